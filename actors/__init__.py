@@ -1,0 +1,1 @@
+"""The processes that the supervisor runs, and the runtime they share."""

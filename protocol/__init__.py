@@ -1,0 +1,1 @@
+"""Plain data and pure functions that the supervisor and every actor share, plus the channel between them."""

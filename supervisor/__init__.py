@@ -1,0 +1,1 @@
+"""The long-lived service, the relay and the command line."""
