@@ -1,0 +1,26 @@
+"""The console's channel."""
+
+from .common import Message, Ready
+from .control import Command, Status
+from .provider import Look, PersonInput
+
+
+class Listen(Message):
+    """Request, answered with the page's URL on loopback, token included. Asking again gives the same."""
+
+
+class Changed(Message):
+    """Sent after Listen and on every change, a new journal entry included."""
+
+    status: Status
+
+
+class ToBrowser(Message):
+    """Request, passed on to that session's provider. Input is refused unless the session is taken over."""
+
+    session: str
+    request: Look | PersonInput
+
+
+Inbox = Listen | Changed
+Outbox = Ready | Command | ToBrowser

@@ -1,0 +1,46 @@
+"""The mcp-front's channel."""
+
+from msgspec import Raw
+
+from .broker import Allow, Deny, Pending
+from .common import Message, Ready, SessionInfo
+from .worker import Need
+
+
+class Serve(Message):
+    """Request, answered once the front listens on this socket for the session's relay."""
+
+    session: SessionInfo
+    socket: str
+
+
+class Asking(Message):
+    """A call waits for the person; the client may be able to ask them."""
+
+    call: int
+    request: Pending
+
+
+class Introduce(Message):
+    client: str
+
+
+class Admit(Message):
+    """Request, answered with a Reply. Cancelling it halts the call."""
+
+    call: int
+    tool: str
+    arguments: Raw
+    summary: str
+    expires_at: float  # time.monotonic()
+
+
+class Require(Message):
+    """Request for a grant on behalf of a tool that the front performs itself, answered with an Approval."""
+
+    need: Need
+    expires_at: float
+
+
+Inbox = Serve | Asking
+Outbox = Ready | Introduce | Admit | Require | Allow | Deny

@@ -1,0 +1,70 @@
+"""Shared by the actors that perform tool calls: browser-provider and desktop-driver."""
+
+from msgspec import Raw, Struct
+
+from ..errors import Code
+from ..grants import Grant
+from .common import Message, Ready, SessionInfo
+
+
+class Reply(Struct, frozen=True):
+    text: str
+    image: bytes | None = None
+    image_type: str = "image/jpeg"
+    place: str = ""  # for the journal: a URL without its query, or an application's name
+
+
+class Approval(Struct, frozen=True):
+    paths: tuple[str, ...] = ()  # for a transfer: the files to upload, or where the download now is
+
+
+class Attach(Message):
+    """The first message: the one session that this actor will ever serve."""
+
+    session: SessionInfo
+    ref_prefix: str  # letters that no other live or earlier actor of the session has; a ref is this and a number
+    temp_dir: str  # short, private, and removed with the actor
+    after_crash: bool = False  # its predecessor died, and may have left keys or buttons held
+
+
+class Invoke(Message):
+    """Request, answered with a Reply."""
+
+    call: int
+    tool: str
+    arguments: Raw
+    expires_at: float  # time.monotonic(), which all processes share
+
+
+class Halt(Message):
+    """End one call as soon as that is safe, with this error."""
+
+    call: int
+    code: Code
+    message: str
+
+
+class Void(Message):
+    """The person has resumed the session: refs are void, and acting needs a new observation."""
+
+
+class Need(Message):
+    """Request for a grant, answered with an Approval."""
+
+    call: int
+    grant: Grant
+    scope: str
+    detail: str = ""  # shown to the person; an approval for once covers exactly this
+    paths: tuple[str, ...] = ()  # proposed files to upload, or a proposed destination
+    download: str = ""  # the download's folder name in the quarantine
+    always_ask: bool = False  # neither the settings nor a lasting approval can answer it
+
+
+class Adopt(Message):
+    """This process leads a group of its own, which must die with the actor even if it is frozen."""
+
+    pid: int
+
+
+Inbox = Attach | Invoke | Halt | Void
+Outbox = Ready | Need | Adopt

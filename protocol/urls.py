@@ -1,0 +1,121 @@
+"""Which addresses may be opened, and how origins are named and matched."""
+
+import ipaddress
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from .errors import Refusal
+
+URL_CHARS_MAX = 8192
+BLANK = "about:blank"
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)  # `localhost:3000` has no scheme
+_HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:.]+")
+_LOCAL_SUFFIXES = (".localhost", ".local", ".test", ".internal", ".lan")
+_PATTERN = re.compile(r"(?:(https?)://)?(\*\.)?(\[[0-9a-f:.]+\]|[^\s/:*@?#\[\]]+)(?::(\d{1,5}|\*))?/?")
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}" + ("" if self.port == DEFAULT_PORTS[self.scheme] else f":{self.port}")
+
+
+def _ascii_host(host: str) -> str:
+    return host.strip("[]").rstrip(".").encode("idna").decode().lower()
+
+
+def origin_of(url: str) -> Origin | None:
+    """The origin of an http(s), ws(s) or blob address; None for any other."""
+    try:
+        parts = urlsplit(url.removeprefix("blob:").replace("\\", "/"))  # browsers read a backslash as a slash
+        scheme = {"ws": "http", "wss": "https"}.get(parts.scheme, parts.scheme)
+        host = _ascii_host(parts.hostname or "")
+        if scheme in DEFAULT_PORTS and _HOST.fullmatch(host):
+            return Origin(scheme, host, parts.port or DEFAULT_PORTS[scheme])
+    except ValueError:
+        pass
+    return None
+
+
+def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def normalize_url(typed: str) -> str:
+    """What a person means by an address, or INVALID_URL. Only http(s) without credentials, and about:blank, pass."""
+    url = typed.strip()
+    if url.lower() == BLANK:
+        return BLANK
+    if len(url) > URL_CHARS_MAX:
+        raise Refusal("INVALID_URL", f"The URL has {len(url)} characters; the limit is {URL_CHARS_MAX}.")
+    if re.search(r"[\x00-\x1f\x7f]", url):
+        raise Refusal("INVALID_URL", "The URL holds a control character; percent-encode it.")
+    if not _SCHEME.match(url):
+        url = _with_likely_scheme(url.removeprefix("//"))
+    scheme = url.partition(":")[0].lower()
+    if scheme not in DEFAULT_PORTS:
+        raise Refusal("INVALID_URL", f"Only http, https and about:blank open, not {scheme}:. Give a web address.")
+    if origin_of(url) is None:
+        raise Refusal("INVALID_URL", "The URL has no valid host and port. Give one like https://example.com/page.")
+    if "@" in urlsplit(url).netloc:
+        raise Refusal("INVALID_URL", "The URL holds credentials. Open it without them.")
+    return url
+
+
+def _with_likely_scheme(bare: str) -> str:
+    origin = origin_of(f"https://{bare}")
+    is_local = origin is not None and (
+        "." not in origin.host
+        or origin.host.endswith(_LOCAL_SUFFIXES)
+        or address_of(origin.host) is not None
+        or origin.port not in (443, 8443)
+    )
+    return f"http://{bare}" if is_local and origin and ":443" not in urlsplit(f"//{bare}").netloc else f"https://{bare}"
+
+
+def without_query(url: str) -> str:
+    """The form that the journal may keep: no credentials, query or fragment."""
+    origin = origin_of(url)
+    return f"{origin}{urlsplit(url).path}" if origin else url.partition(":")[0][:16] + ":"
+
+
+class OriginPattern(NamedTuple):
+    """`example.com`, `*.example.com`, `https://example.com` or `localhost:3000`. A part left out matches anything,
+    except that a scheme without a port means its default port. `*.` covers the domain itself too."""
+
+    scheme: str | None
+    host: str
+    subdomains: bool
+    port: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> "OriginPattern":
+        found = _PATTERN.fullmatch(text.strip().lower())
+        if not found:
+            raise ValueError(f"{text!r} is not an origin; write example.com, *.example.com or https://example.com:8443")
+        scheme, wildcard, host, port = found.groups()
+        number = None if port == "*" else int(port) if port else DEFAULT_PORTS.get(scheme)
+        return cls(scheme, _ascii_host(host), bool(wildcard), number)
+
+    def matches(self, origin: Origin) -> bool:
+        return (
+            self.scheme in (None, origin.scheme)
+            and self.port in (None, origin.port)
+            and (origin.host == self.host or (self.subdomains and origin.host.endswith(f".{self.host}")))
+        )
+
+
+def matches_any(patterns: Sequence[str], origin: Origin) -> bool:
+    return any(OriginPattern.parse(pattern).matches(origin) for pattern in patterns)
