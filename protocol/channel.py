@@ -129,7 +129,7 @@ class Channel:
         Each message gets its own task, and runs up to its first checkpoint before the next one starts.
         """
         decode = msgspec.msgpack.Decoder(inbox).decode
-        with self._life:
+        with self._life:  # the body runs even if the channel is closed already, so the socket always is
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._write_backlog)
                 try:

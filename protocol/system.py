@@ -81,6 +81,13 @@ def started_at(pid: int) -> float | None:
         return None
 
 
+def is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
 def kill_group(leader: int, leader_started_at: float | None) -> None:
     """Kill a process group, frozen or not. A pid is not reused while its group has members."""
     if started_at(leader) in (None, leader_started_at):

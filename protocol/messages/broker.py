@@ -45,6 +45,13 @@ class Arrived(Message):
     download: Quarantined
 
 
+class Alert(Message):
+    """Tell the person at this session's desktop that the agent wants their help."""
+
+    session: SessionInfo
+    text: str
+
+
 class Lapse(Message):
     """The session has been idle too long: its grants end."""
 
@@ -64,6 +71,10 @@ class Deny(Message):
 
 class Revoke(Message):
     id: str
+
+
+class ListGrants(Message):
+    """Request, answered with a Listing."""
 
 
 class Listing(Message):
@@ -86,5 +97,5 @@ class OpenConsole(Message):
     """Request, answered with the console's URL, token included."""
 
 
-Inbox = Ask | Arrived | Lapse | SessionEnded | Allow | Deny | Revoke
+Inbox = Ask | Arrived | Alert | Lapse | SessionEnded | Allow | Deny | Revoke | ListGrants
 Outbox = Ready | Listing | Waiting | OpenConsole

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ..settings import ProfileName, Settings
-from .broker import Allow, Deny, Granted, OpenConsole, Pending, Revoke
+from .broker import Allow, Deny, Granted, ListGrants, OpenConsole, Pending, Revoke
 from .common import ActorKind, Message
 
 
@@ -56,7 +56,7 @@ class Resume(Message):
 
 
 class Shutdown(Message):
-    only_if_idle: bool = False
+    """Settle admitted work, then exit. Answered at once with the pid to wait for."""
 
 
 class Hello(Message):
@@ -82,4 +82,4 @@ class Welcome(Struct, frozen=True):
 
 # Each is answered with a sentence for the person.
 Command = Stop | Takeover | Resume | Allow | Deny | Revoke
-Inbox = Command | OpenConsole | Shutdown | Hello | Reconnect
+Inbox = Command | ListGrants | OpenConsole | Shutdown | Hello | Reconnect

@@ -1,0 +1,77 @@
+"""`reins doctor`: check what a session would need on this machine."""
+
+import os
+import platform
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from ...protocol import system
+from ...protocol.errors import Refusal
+from ...protocol.paths import Home
+from ...protocol.settings import Settings, load_settings
+from ...protocol.version import VERSION
+from ..client import Gone
+from .doctor_browser import check_browser
+from .status import read_status
+from .terminal import printable
+
+Finding = tuple[Literal["ok", "note", "fail"], str, str]
+
+
+def configure(name: str, parser: ArgumentParser) -> None:
+    parser.add_argument("--fix", action="store_true", help="install a browser if there is none")
+    parser.add_argument("--quiet", action="store_true", help="print only what fails")
+
+
+def run(name: str, args: Namespace) -> None:
+    has_failed = False
+    for verdict, topic, text in _findings(Home(), args.fix):
+        has_failed |= verdict == "fail"
+        if verdict == "fail" or not args.quiet:
+            print(f"{verdict:<5} {topic:<9} {printable(text)}", flush=True)
+    sys.exit(has_failed)
+
+
+def _findings(home: Home, fix: bool) -> Iterator[Finding]:
+    yield "ok", "reins", f"{VERSION} on Python {platform.python_version()}, {platform.system()}"
+    try:
+        home.create()
+        yield "ok", "home", str(home.root)
+    except OSError as error:
+        yield "fail", "home", f"{error}. Set REINS_HOME to a folder that you can write to."
+    try:
+        settings = load_settings(home.config, os.environ, (), Path.cwd())
+        yield "ok", "settings", str(home.config) if home.config.exists() else f"the defaults (no {home.config})"
+    except Refusal as refusal:
+        settings = Settings()
+        yield "fail", "settings", refusal.message
+    environ = system.with_desktop(os.environ, os.getpid())
+    if system.has_display(environ):
+        yield "ok", "display", environ.get("WAYLAND_DISPLAY") or environ.get("DISPLAY") or "found"
+    else:
+        yield "note", "display", "none found, so the browser runs headless and the desktop tools are off"
+    works, text = check_browser(settings, environ, fix)
+    yield "ok" if works else "fail", "browser", text
+    yield from _service_findings(home)
+
+
+def _service_findings(home: Home) -> Iterator[Finding]:
+    try:
+        status = read_status(home)
+    except Gone:
+        yield "ok", "service", "not running; the first client starts it"
+        return
+    except OSError as error:
+        yield "fail", "service", f"it does not answer: {error}"
+        return
+    if status["version"] == VERSION:
+        yield "ok", "service", f"pid {status['pid']}, {len(status['sessions'])} session(s); its log is {home.log}"
+    else:
+        yield "note", "service", f"it runs {status['version']}; `reins service stop` lets {VERSION} take its place"
+    if status["hold"]:
+        yield "note", "service", f"every session is {status['hold'].replace('_', ' ')}; `reins resume` ends that"
+    for problem in status["problems"]:
+        yield "fail", "service", problem

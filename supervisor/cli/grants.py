@@ -1,0 +1,67 @@
+"""`reins grants`, `allow`, `deny` and `revoke`."""
+
+import json
+import os
+import time
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from ...protocol.paths import Home
+from ..client import Control
+from .status import render_pending
+from .terminal import printable, require_person, table
+
+
+def configure(name: str, parser: ArgumentParser) -> None:
+    if name == "grants":
+        parser.add_argument("--json", action="store_true", help="print them as one line of JSON")
+        return
+    parser.add_argument("id", help="an id from `reins grants`")
+    if name == "allow":
+        spans = parser.add_mutually_exclusive_group()
+        for span, meaning in (
+            ("once", "for this one call (default)"),
+            ("session", "for its session"),
+            ("always", "until revoked"),
+        ):
+            spans.add_argument(f"--{span}", dest="span", action="store_const", const=span, help=meaning)
+        parser.add_argument(
+            "--with", dest="also", default="", metavar="GRANTS", help="related grants too: `all` or a list"
+        )
+        parser.add_argument("--path", action="append", default=[], help="the file to upload, or where to save, instead")
+
+
+def run(name: str, args: Namespace) -> None:
+    if name == "allow":
+        require_person(name)
+    control = Control.starting(Home())
+    if name == "grants":
+        listing = control.request("ListGrants")
+        shown = {key: listing[key] for key in ("pending", "grants", "problem")}
+        print(json.dumps(shown) if args.json else "\n".join(_render(shown)))
+    elif name == "allow":
+        also = [grant.strip().lower() for grant in args.also.split(",") if grant.strip()]
+        if also == ["all"]:
+            pending = control.request("ListGrants")["pending"]
+            also = [grant for request in pending if request["id"] == args.id for grant in request["relatives"]]
+        paths = [os.path.join(os.getcwd(), os.path.expanduser(path)) for path in args.path]
+        print(printable(control.request("Allow", id=args.id, span=args.span or "once", also=also, paths=paths)))
+    else:
+        print(printable(control.request(name.capitalize(), id=args.id)))
+
+
+def _render(listing: Any) -> list[str]:
+    rows = [(grant["id"], grant["grant"], _lasts(grant), grant["scope"]) for grant in listing["grants"]]
+    return [
+        *([f"Problem: {printable(listing['problem'])}", ""] if listing["problem"] else []),
+        *(render_pending(listing["pending"]) if listing["pending"] else ["No request is waiting."]),
+        "",
+        *(table(("ID", "GRANT", "LASTS", "SCOPE"), rows) if rows else ["No grant is live."]),
+    ]
+
+
+def _lasts(grant: Any) -> str:
+    if grant["span"] == "always":
+        return "always"
+    until = time.strftime("%H:%M", time.localtime(grant["expires_at"]))
+    return f"{'once in' if grant['span'] == 'once' else 'all of'} {grant['session']}, until {until}"

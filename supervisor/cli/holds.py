@@ -1,0 +1,20 @@
+"""`reins stop`, `takeover` and `resume`."""
+
+from argparse import ArgumentParser, Namespace
+
+from ...protocol.paths import Home
+from ..client import Control
+from .terminal import printable, require_person
+
+
+def configure(name: str, parser: ArgumentParser) -> None:
+    parser.add_argument("session", nargs="?", help="an id from `reins status`; without one, every session")
+    if name == "resume":
+        parser.add_argument("--keep-login", metavar="NAME", help="keep the browser's logins as this profile")
+
+
+def run(name: str, args: Namespace) -> None:
+    if name == "resume":
+        require_person(name)
+    # A hold applies to sessions that have yet to come, so it needs a service even if none is running.
+    print(printable(Control.starting(Home()).request(name.capitalize(), **vars(args))))

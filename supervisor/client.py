@@ -1,0 +1,119 @@
+"""Finding, starting and talking to the service. The relay imports this, so it uses the standard library only."""
+
+import fcntl
+import json
+import os
+import socket
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from ..protocol.paths import Home
+from ..protocol.version import VERSION
+
+START_DEADLINE_S = 30
+ANSWER_DEADLINE_S = 40
+
+
+class ServiceError(Exception):
+    """Its text is for the person."""
+
+
+class Gone(ServiceError):
+    """The service is not there, or is on its way out."""
+
+
+def connect(home: Home, path: Path) -> socket.socket:
+    sock = socket.socket(socket.AF_UNIX)
+    sock.settimeout(ANSWER_DEADLINE_S)
+    try:
+        home.check_run_dir()
+        sock.connect(str(path))
+    except (FileNotFoundError, ConnectionError):
+        sock.close()
+        raise Gone("The Reins service is not running.") from None
+    return sock
+
+
+def take_lock(home: Home) -> int | None:
+    """The descriptor that makes its holder this home's one service, or None if there is one already."""
+    home.create()
+    descriptor = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_running(home: Home) -> bool:
+    lock = take_lock(home)
+    if lock is not None:
+        os.close(lock)
+    return lock is None
+
+
+def spawn_service(home: Home, lock: int, on_demand: bool) -> None:
+    import subprocess  # slow to import, and a warm start has no use for it
+
+    environ = {name: value for name, value in os.environ.items() if not name.startswith("REINS_")}
+    with open(os.open(home.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as log:
+        subprocess.run(
+            [sys.executable, "-P", "-m", str(__package__), str(lock), "on-demand" if on_demand else "lasting"],
+            cwd="/",
+            env=environ | {"REINS_HOME": str(home.root)},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[lock],
+            start_new_session=True,
+        )
+
+
+class Control:
+    """A connection to the control socket."""
+
+    def __init__(self, home: Home) -> None:
+        self.socket = connect(home, home.control_socket)
+
+    @classmethod
+    def starting(cls, home: Home, on_demand: bool = True) -> "Control":
+        """Connect, starting the service if there is none. Whoever gets the lock starts it; the others wait."""
+        deadline = time.monotonic() + START_DEADLINE_S
+        starts = 0
+        while time.monotonic() < deadline and starts < 3:
+            try:
+                return cls(home)
+            except Gone:
+                lock = take_lock(home)
+            if lock is not None:
+                starts += 1
+                try:
+                    spawn_service(home, lock, on_demand)
+                finally:
+                    os.close(lock)
+            time.sleep(0.01)
+        raise ServiceError(f"The Reins service did not start; see {home.log}.")
+
+    def request(self, kind: str, **fields: Any) -> Any:
+        envelope = {"version": VERSION, "request": {"type": kind, **fields}}
+        try:
+            # Environment variables and paths need not be valid UTF-8.
+            self.socket.sendall(json.dumps(envelope, ensure_ascii=False).encode(errors="replace") + b"\n")
+            with self.socket.makefile("rb") as answers:
+                line = answers.readline()
+        except TimeoutError:
+            raise ServiceError(f"The Reins service did not answer within {ANSWER_DEADLINE_S} s.") from None
+        except ConnectionError:
+            line = b""
+        if not line.endswith(b"\n"):
+            raise Gone("The Reins service ended before it answered.")
+        answer = json.loads(line)
+        if "error" in answer:
+            raise (Gone if answer.get("restarting") else ServiceError)(answer["error"])
+        return answer["ok"]
+
+    def close(self) -> None:
+        self.socket.close()

@@ -1,0 +1,189 @@
+"""The supervisor's life: start, sessions coming and going, housekeeping, and an orderly end."""
+
+import contextlib
+import logging
+import os
+import secrets
+import signal
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import trio
+
+from ..protocol import system
+from ..protocol.errors import Refusal
+from ..protocol.messages.broker import Lapse, Listing
+from ..protocol.messages.common import SessionEnded, SessionInfo
+from ..protocol.messages.control import Hello, Welcome
+from ..protocol.messages.front import Serve
+from ..protocol.paths import Home
+from ..protocol.settings import load_settings
+from . import sockets
+from .actor import Actor
+from .admission import SERVICE_STOPPING, Admission
+from .footprint import clear_leftovers
+from .holds import Holds
+from .journal import Journal
+from .memory import Memory
+from .pool import Pool, Slot
+from .routing import route
+from .session import Session
+from .workers import Workers
+
+SESSIONS_MAX = 32
+LONG_IDLE_S = 1800
+HOUSEKEEPING_EVERY_S = 1
+LEAVING_GRACE_S = 0.5
+LOG_BYTES_MAX = 8 * 2**20
+CLIENT_LEFT = Refusal("STOPPED", "The client has left.")
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, home: Home, nursery: trio.Nursery, on_demand: bool) -> None:
+        self.home = home
+        self.sessions: dict[str, Session] = {}
+        self.listing = Listing()
+        self.next_change = trio.Event()
+        self.memory = Memory(home.state)
+        self.journal = Journal(home.journal, self.changed)
+        self.pool = Pool(home, clear_leftovers(home), nursery, partial(route, self), self.changed)
+        self.broker = Slot("grant-broker", self.pool, self._after_broker)
+        self.console = Slot("console", self.pool)
+        self.workers = Workers(self)
+        self.holds = Holds(self)
+        self.admission = Admission(self)
+        self._on_demand = on_demand
+        self._stopping = trio.Event()
+        self._active_at = trio.current_time()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping.is_set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def changed(self) -> None:
+        self.next_change.set()
+        self.next_change = trio.Event()
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            await self.next_change.wait()
+
+    def report_fault(self, error: Exception) -> None:
+        """A bug met while serving one caller must not end the service for the others."""
+        log.error("internal fault", exc_info=error)
+
+    async def run(self) -> None:
+        nursery = self.pool.nursery
+        await nursery.start(sockets.serve, self)
+        self.pool.refill()
+        nursery.start_soon(self._start_broker)
+        nursery.start_soon(self._keep_house)
+        await self._stopping.wait()
+        for session in self.sessions.values():
+            session.halt_flights(SERVICE_STOPPING)
+        await self.wait_until(lambda: not any(session.flights for session in self.sessions.values()))
+        await trio.sleep(0.05)  # the last replies are on their way to the fronts
+        await self.pool.close()
+
+    def open_session(self, hello: Hello) -> Session:
+        if self.is_stopping:
+            raise Refusal("STOPPED", "The service is shutting down.")
+        if len(self.sessions) >= SESSIONS_MAX:
+            raise Refusal("BUSY", f"The service already has {SESSIONS_MAX} sessions, which is its limit. Close one.")
+        if hello.session in self.sessions:
+            raise Refusal("BUSY", "The service is still closing this session's last connection. Try again.")
+        info = SessionInfo(
+            id=hello.session or secrets.token_hex(3),
+            settings=hello.settings or load_settings(self.home.config, hello.environ, hello.flags, Path(hello.cwd)),
+            environ=system.with_desktop(hello.environ, hello.pid),
+            cwd=hello.cwd,
+        )
+        session = self.sessions[info.id] = Session(info, hello.pid, self.holds.of(info.id), self.pool, self.changed)
+        if hello.session:
+            session.lost.add("browser-provider")
+        self.changed()
+        return session
+
+    async def welcome(self, session: Session) -> Welcome:
+        """Give the session's relay a fresh front. Its browser, if it has one, carries on."""
+
+        async def prepare(front: Actor) -> None:
+            front.session = session
+            await front.ask(Serve(session.info, str(front.footprint.temp / "mcp")), type(None))
+
+        if session.front.actor:
+            session.front.actor.kill()
+        front = await session.front.get(prepare)
+        return Welcome(session.id, session.info.settings, str(front.footprint.temp / "mcp"))
+
+    async def end_session(self, session: Session) -> None:
+        session.is_connected = False
+        session.front.dismiss()
+        session.halt_flights(CLIENT_LEFT)
+        self.changed()
+        with trio.move_on_after(LEAVING_GRACE_S):
+            await session.wait_until(lambda: not session.flights)
+        self.workers.release_desktop(session)
+        # A taken-over browser is the person's until they release it.
+        await self.wait_until(lambda: session.hold != "taken_over" or not session.provider.actor)
+        session.provider.dismiss()
+        del self.sessions[session.id]
+        self.broker.tell(SessionEnded(session.id))
+        if not self.is_stopping and not system.is_running(session.relay_pid):
+            self.holds.forget(session)
+        self._active_at = trio.current_time()
+        self.changed()
+
+    async def _start_broker(self) -> None:
+        with contextlib.suppress(Refusal):  # whoever needs it next is told why it is down
+            await self.broker.get()
+
+    async def _after_broker(self, broker: Actor) -> None:
+        self.listing = Listing()
+        self.changed()
+        if not self.is_stopping:
+            self.pool.nursery.start_soon(self._start_broker)
+
+    async def _keep_house(self) -> None:
+        while True:
+            await trio.sleep(HOUSEKEEPING_EVERY_S)
+            now = trio.current_time()
+            self.workers.expire_lease(now)
+            for session in self.sessions.values():
+                self._active_at = max(self._active_at, now if session.flights else session.active_at)
+                is_idle = not session.flights and now - session.active_at >= session.info.settings.idle_ttl_seconds
+                if is_idle and not session.has_lapsed:
+                    session.has_lapsed = True
+                    self.broker.tell(Lapse(session.id))
+                    self.workers.release_desktop(session)
+            if now - self._active_at >= LONG_IDLE_S:
+                if spare := self.pool.spare("browser-provider"):
+                    spare.dismiss()
+                if self._on_demand and not self.sessions:
+                    self.stop()
+            if not self.home.lock.exists() or not self.home.control_socket.exists():
+                log.warning("stopping: the lock or the socket was deleted, so no client can find this service")
+                self.stop()
+            with contextlib.suppress(OSError):
+                if self.home.log.stat().st_size > LOG_BYTES_MAX:
+                    os.truncate(self.home.log, 0)
+
+
+async def run_service(home: Home, on_demand: bool) -> None:
+    async def stop_on_signal(service: Service, task_status: trio.TaskStatus[None]) -> None:
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            task_status.started()
+            async for _ in signals:
+                service.stop()
+
+    async with trio.open_nursery() as nursery:
+        service = Service(home, nursery, on_demand)
+        await nursery.start(stop_on_signal, service)
+        await service.run()
+        nursery.cancel_scope.cancel()
