@@ -1,0 +1,1 @@
+"""Decides grants: from the settings, from earlier approvals, or by asking the person."""

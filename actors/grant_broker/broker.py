@@ -1,0 +1,277 @@
+"""Answers asks, and takes the person's decisions. It denies whatever nothing allows."""
+
+import contextlib
+import os
+import time
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+import msgspec
+import trio
+
+from ...protocol.channel import Channel, Handler
+from ...protocol.errors import Refusal
+from ...protocol.grants import TRANSFERS, WISHES
+from ...protocol.messages import broker
+from ...protocol.messages.broker import (
+    Alert,
+    Allow,
+    Arrived,
+    Ask,
+    Deny,
+    Lapse,
+    ListGrants,
+    Listing,
+    OpenConsole,
+    Pending,
+    Revoke,
+    Waiting,
+)
+from ...protocol.messages.common import SessionEnded, SessionInfo
+from ...protocol.messages.worker import Approval, Need
+from ...protocol.paths import Home
+from . import uploads
+from .lasting import Lasting
+from .ledger import REQUEST_OPEN_S, Ledger, Request, denied
+from .notify import notify
+from .quarantine import Quarantine, move_out
+
+# The rest of a call's time is left for the step that an approval allows.
+WAIT_SHARE = 0.7
+
+
+class Broker:
+    def __init__(self, channel: Channel, home: Home, nursery: trio.Nursery) -> None:
+        self._channel = channel
+        self._home = home
+        self._nursery = nursery
+        self._ledger = Ledger()
+        self._lasting = Lasting(home.grants)
+        self._quarantine = Quarantine(home.quarantine)
+        self._settled_downloads: dict[tuple[str | None, str], Path | None] = {}  # None: discarded
+        self._moving = trio.Lock()
+        self._told = Listing()
+        self._change = trio.Event()
+
+    async def handle(self, message: broker.Inbox) -> object:
+        self._ledger.expire(time.time())
+        try:
+            match message:
+                case Ask():
+                    return await self._ask(message)
+                case Arrived():
+                    await self._receive(message)
+                case Alert():
+                    self._nursery.start_soon(self._notify, message.session, message.text, lambda: True)
+                case Lapse():
+                    self._ledger.end_grants(message.session)
+                case SessionEnded():
+                    self._ledger.end_session(message.session)
+                    settled = self._settled_downloads.items()
+                    self._settled_downloads = {key: path for key, path in settled if key[0] != message.session}
+                case Allow() | Deny():
+                    return await self._decide(message)
+                case Revoke():
+                    return self._revoke(message.id)
+                case ListGrants():
+                    return self._listing()
+        finally:
+            self._changed()
+        return None
+
+    async def keep_time(self) -> None:
+        self._changed()
+        while True:
+            next_expiry = self._ledger.expire(time.time())
+            with trio.move_on_after(max(0, next_expiry - time.time()) if next_expiry else float("inf")) as timer:
+                await self._change.wait()
+            if timer.cancelled_caught:
+                self._ledger.expire(time.time())
+                self._changed()
+
+    def _listing(self) -> Listing:
+        pending = [each.pending for each in self._ledger.waiting()]
+        pending += [each.pending for each in self._quarantine.waiting.values()]
+        grants = (*self._lasting.live(), *self._ledger.live())
+        return Listing(tuple(pending), grants, self._lasting.problem)
+
+    def _changed(self) -> None:
+        listing = self._listing()
+        if listing != self._told:
+            self._told = listing
+            self._channel.tell(listing)
+        self._change.set()
+        self._change = trio.Event()
+
+    async def _ask(self, ask: Ask) -> Approval:
+        session = ask.session
+        need = msgspec.structs.replace(ask.need, paths=uploads.resolve(ask.need.paths, session.cwd))
+        wish = WISHES[need.grant].format(scope=need.scope)
+        if session.settings.grants.of(need.grant) == "deny":
+            raise Refusal("GRANT_DENIED", f'You may not {wish}: the setting grants.{need.grant} is "deny".')
+        look = self._look_at_download if need.download else self._look_at_request
+        if need.download in self._quarantine.waiting:
+            self._quarantine.propose(need.download, need.paths)
+        told = None
+        with trio.move_on_after(max(0, ask.expires_at - time.monotonic()) * WAIT_SHARE):
+            while isinstance(found := look(session, need), Pending):
+                if found.id != told:
+                    told = found.id
+                    self._changed()
+                    self._channel.tell(Waiting(session.id, need.call, found))
+                await self._change.wait()
+            return found
+        raise Refusal(
+            "GRANT_PENDING", f"The person has been asked whether you may {wish}. Repeat the call to keep waiting."
+        )
+
+    def _look_at_request(self, session: SessionInfo, need: Need) -> Approval | Pending:
+        request = self._ledger.find(session.id, need)
+        if request and request.answer is not None:
+            return self._ledger.take_answer(request)
+        if need.grant == "upload" and uploads.is_approved_ahead(need.paths, session, self._home.root):
+            return Approval(uploads.check_readable(need.paths))
+        is_allowed = session.settings.grants.of(need.grant) == "allow" and need.grant not in TRANSFERS
+        if (is_allowed and not need.always_ask) or self._is_covered(session.id, need):
+            return Approval()
+        if request is None:
+            _refuse_if_unattended(session, need)
+            request = self._ledger.open(session, need, time.time())
+            self._announce(session, request.pending)
+        return request.pending
+
+    def _is_covered(self, session: str, need: Need) -> bool:
+        return not need.always_ask and (
+            self._ledger.covers(session, need.grant, need.scope) or self._lasting.covers(need.grant, need.scope)
+        )
+
+    def _look_at_download(self, session: SessionInfo, need: Need) -> Approval | Pending:
+        if (session.id, need.download) in self._settled_downloads:
+            if path := self._settled_downloads[session.id, need.download]:
+                return Approval((str(path),))
+            raise denied(need)
+        download = self._quarantine.waiting.get(need.download)
+        if download is None or download.pending.session != session.id:
+            raise Refusal("INVALID_ARGUMENT", "That download is no longer in quarantine. Ask the person where it went.")
+        _refuse_if_unattended(session, need)
+        return download.pending
+
+    async def _receive(self, arrived: Arrived) -> None:
+        session, download = arrived.session, arrived.download.download
+        settings = session.settings
+        self._quarantine.add(download, arrived.download.origin, session.id)
+        pending = self._quarantine.waiting[download].pending
+        if settings.grants.download == "deny":
+            await self._settle_download(download, None)
+        elif settings.download_dir or settings.grants.download == "allow":
+            await self._settle_download(download, os.path.join(settings.download_dir or pending.paths[0], ""))
+        elif not settings.unattended:
+            self._announce(session, pending)
+
+    async def _settle_download(self, key: str, destination: str | None) -> Path | None:
+        async with self._moving:
+            download = self._quarantine.waiting.get(key)
+            if download is None:
+                raise Refusal("INVALID_ARGUMENT", "That download has just been dealt with.")
+            with trio.CancelScope(shield=True):
+                path = await trio.to_thread.run_sync(move_out, download.file, destination) if destination else None
+            self._settled_downloads[download.pending.session, key] = path
+            del self._quarantine.waiting[key]
+            self._quarantine.remove_files(key)
+            return path
+
+    async def _decide(self, answer: Allow | Deny) -> str:
+        pending = next((each for each in self._listing().pending if each.id == answer.id), None)
+        if pending is None:
+            raise Refusal("INVALID_ARGUMENT", f"No request {answer.id} is waiting; it was answered or has expired.")
+        if isinstance(answer, Allow):
+            _check_fit(answer, pending)
+        if download := self._quarantine.find(answer.id):
+            destination = os.path.expanduser((answer.paths or pending.paths)[0]) if isinstance(answer, Allow) else None
+            path = await self._settle_download(download, destination)
+            return f"Saved the download as {path}." if path else f"Deleted the download from {pending.scope}."
+        request = self._ledger.requests[answer.id]
+        if isinstance(answer, Deny):
+            request.answer = denied(request.need)
+            return f"Denied: {pending.wish}."
+        return self._allow(request, answer)
+
+    def _allow(self, request: Request, allow: Allow) -> str:
+        pending = request.pending
+        if allow.span == "once":
+            request.answer = Approval(uploads.check_readable(uploads.resolve(allow.paths, "/") or pending.paths))
+            return f"Allowed once: {pending.wish}."
+        grants = tuple(dict.fromkeys((pending.grant, *allow.also)))
+        if allow.span == "always":
+            self._lasting.give(grants, pending.scope)
+        else:
+            self._ledger.give(request, grants, time.time())
+        for other in self._ledger.waiting():
+            if self._is_covered(other.pending.session or "", other.need):
+                del self._ledger.requests[other.pending.id]
+        lasts = "always" if allow.span == "always" else "for this session"
+        return f"Allowed {lasts}: {', '.join(grants)} for {pending.scope}."
+
+    def _revoke(self, grant_id: str) -> str:
+        given = self._ledger.revoke(grant_id) or self._lasting.revoke(grant_id)
+        if given is None:
+            raise Refusal(
+                "INVALID_ARGUMENT", self._lasting.problem or f"No grant {grant_id} is live; see `reins grants`."
+            )
+        return f"Revoked: {given.grant} for {given.scope}."
+
+    def _announce(self, session: SessionInfo, pending: Pending) -> None:
+        def is_open() -> bool:
+            return any(each.id == pending.id for each in self._listing().pending)
+
+        self._nursery.start_soon(self._notify, session, f"The agent wants to {pending.wish}.", is_open)
+
+    async def _notify(self, session: SessionInfo, text: str, is_open: Callable[[], bool]) -> None:
+        with trio.move_on_after(REQUEST_OPEN_S):
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(notify, session.environ, text, lambda: self._channel.ask(OpenConsole(), str))
+                while is_open():
+                    await self._change.wait()
+                nursery.cancel_scope.cancel()
+
+
+def _refuse_if_unattended(session: SessionInfo, need: Need) -> None:
+    if not session.settings.unattended:
+        return
+    if need.always_ask:
+        remedy = "No setting allows this ahead"
+    elif need.grant == "download":
+        remedy = "The setting download_dir would allow it"
+    elif need.grant == "upload" and need.paths:
+        remedy = "The setting upload_dirs would allow it"
+    else:
+        remedy = f'The setting grants.{need.grant} = "allow" would allow it'
+    wish = WISHES[need.grant].format(scope=need.scope)
+    raise Refusal("GRANT_DENIED", f"Nobody can be asked whether you may {wish}, as this run is unattended. {remedy}.")
+
+
+def _check_fit(allow: Allow, pending: Pending) -> None:
+    problem = None
+    if allow.span not in pending.spans:
+        problem = "it can only be allowed once"
+    elif strangers := set(allow.also) - {pending.grant, *pending.relatives}:
+        problem = f"it cannot also give {', '.join(sorted(strangers))}"
+    elif allow.also and allow.span == "once":
+        problem = "related grants need an approval for the session or for always"
+    elif allow.paths and not pending.paths:
+        problem = "it has no path to replace"
+    elif pending.grant == "download" and len(allow.paths) > 1:
+        problem = "a download has one destination"
+    elif not all(os.path.isabs(os.path.expanduser(path)) for path in allow.paths):
+        problem = "a path must be absolute"
+    if problem:
+        raise Refusal("INVALID_ARGUMENT", f"Request {pending.id} is still waiting: {problem}.")
+
+
+@contextlib.asynccontextmanager
+async def start(channel: Channel) -> AsyncIterator[Handler]:
+    async with trio.open_nursery() as nursery:
+        broker = Broker(channel, Home(), nursery)
+        nursery.start_soon(broker.keep_time)
+        yield broker.handle
+        nursery.cancel_scope.cancel()

@@ -1,0 +1,34 @@
+"""Which files may be uploaded."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...protocol.errors import Refusal
+from ...protocol.messages.common import SessionInfo
+
+
+def resolve(paths: Iterable[str], cwd: str) -> tuple[str, ...]:
+    """Links are followed here, so that the person is shown the file that would really be sent."""
+    try:
+        return tuple(os.path.realpath(os.path.join(cwd, os.path.expanduser(path))) for path in paths)
+    except ValueError as error:
+        raise Refusal("INVALID_ARGUMENT", f"That is not a path: {error}.") from None
+
+
+def is_approved_ahead(paths: tuple[str, ...], session: SessionInfo, home: Path) -> bool:
+    """`upload = "allow"` covers only content that the agent brings itself: it never opens the disk to it."""
+    if not paths:
+        return session.settings.grants.upload == "allow"
+    folders = resolve(session.settings.upload_dirs, session.cwd)
+    return all(
+        any(Path(path).is_relative_to(folder) for folder in folders) and not Path(path).is_relative_to(home)
+        for path in paths
+    )
+
+
+def check_readable(paths: tuple[str, ...]) -> tuple[str, ...]:
+    for path in paths:
+        if not os.path.isfile(path) or not os.access(path, os.R_OK):
+            raise Refusal("INVALID_ARGUMENT", f"{path} is not a file that can be read. Name another.")
+    return paths

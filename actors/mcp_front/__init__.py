@@ -1,0 +1,1 @@
+"""Speaks MCP for one session, and checks each call before the supervisor sees it."""

@@ -1,0 +1,82 @@
+"""The front's life: wait as a spare, then serve one relay."""
+
+import contextlib
+import gc
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any, cast
+
+import trio
+from mcp import Client
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from ...protocol.channel import FRAME_BYTES_MAX, Channel, Handler
+from ...protocol.lines import Lines, listen_unix
+from ...protocol.messages import front
+from ...protocol.messages.common import SessionInfo
+from ...protocol.messages.front import Asking, Introduce, Serve
+from ...protocol.settings import Settings
+from .jobs import Jobs
+from .server import make_server
+
+LAST_REPLIES_S = 0.1
+
+
+class _TextStream:
+    """As much of a text file as the SDK's stdio transport uses."""
+
+    def __init__(self, stream: trio.SocketStream) -> None:
+        self._stream = stream
+        self._lines = Lines(stream, FRAME_BYTES_MAX)
+
+    def __aiter__(self) -> "_TextStream":
+        return self
+
+    async def __anext__(self) -> str:
+        return (await anext(self._lines)).decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        with contextlib.suppress(trio.BrokenResourceError):
+            await self._stream.send_all(text.encode())
+
+    async def flush(self) -> None:
+        pass
+
+
+async def _serve_relay(server: Server[Any], listener: trio.SocketListener) -> None:
+    async with listener:
+        stream = await listener.accept()
+    text = cast(Any, _TextStream(stream))
+    async with stream, stdio_server(text, text) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _rehearse(channel: Channel, nursery: trio.Nursery) -> None:
+    """The SDK builds its validators on first use. A spare has the time for that; a starting client does not."""
+    server = make_server(Jobs(channel, SessionInfo("", Settings(), {}, ""), nursery), {}, lambda name: None)
+    for mode in ("legacy", "auto"):
+        async with Client(server, mode=mode) as client:
+            await client.list_tools()
+            await client.call_tool("rehearsal")
+    gc.freeze()
+
+
+@contextlib.asynccontextmanager
+async def start(channel: Channel) -> AsyncIterator[Handler]:
+    jobs: Jobs | None = None
+
+    async def handle(message: front.Inbox) -> None:
+        nonlocal jobs
+        match message:
+            case Serve():
+                jobs = Jobs(channel, message.session, nursery)
+                server = make_server(jobs, message.session.environ, lambda name: channel.tell(Introduce(name)))
+                nursery.start_soon(_serve_relay, server, await listen_unix(Path(message.socket)))
+            case Asking() if jobs:
+                jobs.note(message)
+
+    async with trio.open_nursery() as nursery:
+        await _rehearse(channel, nursery)
+        yield handle
+        nursery.cancel_scope.relative_deadline = LAST_REPLIES_S

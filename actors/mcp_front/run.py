@@ -1,0 +1,54 @@
+"""One MCP tool call, which is one step or, for a tool that the front performs, several."""
+
+import time
+from typing import Any, TypeVar
+
+import msgspec
+import trio
+
+from ...protocol.channel import Channel, ChannelClosed, encode
+from ...protocol.errors import Outcome, Refusal
+from ...protocol.grants import Grant
+from ...protocol.messages.common import SessionInfo
+from ...protocol.messages.front import Admit, Require
+from ...protocol.messages.worker import Approval, Need, Reply
+from ...protocol.tools.base import Tool
+
+MARGIN_MAX_S = 1
+
+T = TypeVar("T")
+
+
+class Run:
+    def __init__(self, number: int, channel: Channel, session: SessionInfo) -> None:
+        self.session = session
+        self.activity = "working"  # what progress notifications say
+        self._number = number
+        self._channel = channel
+        limit_s = session.settings.tool_call_timeout_ms / 1000
+        # The worker's own answer, which knows the true outcome, gets one margin to arrive, and ours another.
+        self._margin_s = min(MARGIN_MAX_S, limit_s / 8)
+        self._expires_at = time.monotonic() + limit_s - 2 * self._margin_s
+
+    @property
+    def remaining_s(self) -> float:
+        return max(0, self._expires_at - time.monotonic())
+
+    async def step(self, tool: Tool) -> Reply:
+        """Pass one ordinary tool call through admission, grants and the journal."""
+        admit = Admit(self._number, tool.tool, msgspec.Raw(encode(tool)), tool.summary(), self._expires_at)
+        return await self._ask(admit, Reply, "not_delivered" if tool.effect == "read" else "uncertain")
+
+    async def require(self, grant: Grant, scope: str, **particulars: Any) -> Approval:
+        need = Need(self._number, grant, scope, **particulars)
+        return await self._ask(Require(need, self._expires_at), Approval, "not_delivered")
+
+    async def _ask(self, message: object, answer_type: type[T], unknown: Outcome) -> T:
+        try:
+            with trio.move_on_after(self.remaining_s + self._margin_s):
+                return await self._channel.ask(message, answer_type)
+        except ChannelClosed:
+            problem = "The Reins service went down during this call. The next call restarts it."
+            raise Refusal("ACTOR_CRASHED", problem, unknown) from None
+        limit_ms = self.session.settings.tool_call_timeout_ms
+        raise Refusal("TIMEOUT", f"There was no answer within {limit_ms} ms. Observe again before going on.", unknown)
