@@ -1,0 +1,154 @@
+"""A private Reins home, with real MCP clients and the real command line on it."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import sys
+import time
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import trio
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+
+from reins.protocol.paths import Home
+from reins.supervisor.cli.status import read_status
+from reins.supervisor.client import Control
+
+REINS = str(Path(sys.executable).parent / "reins")
+PATIENCE_S = 30
+
+
+@dataclass
+class Answer:
+    text: str
+    error: dict | None
+    images: list
+
+    @property
+    def code(self):
+        return self.error and self.error["code"]
+
+    def ref(self, label):
+        return ref_of(self.text, label)
+
+
+def ref_of(text, label):
+    """The ref on the first line that holds `label`, such as 'button "Pay"'."""
+    for line in text.splitlines():
+        if label in line and (found := re.search(r"\[ref=(\w+)\]", line[line.index(label) :])):
+            return found[1]
+    raise AssertionError(f"no ref for {label} in:\n{text}")
+
+
+class Agent:
+    """An MCP client. Tool names may leave out `browser_`."""
+
+    def __init__(self, client, name=None):
+        self.client = client
+        self.name = name
+
+    async def call(self, tool, /, **arguments):
+        has_family = tool.startswith(("browser_", "desktop_", "jev_")) or tool == "request_takeover"
+        result = await self.client.call_tool(tool if has_family else f"browser_{tool}", arguments)
+        text = "\n".join(block.text for block in result.content if block.type == "text")
+        images = [block for block in result.content if block.type == "image"]
+        return Answer(text, json.loads(text) if result.is_error else None, images)
+
+    async def ok(self, tool, /, **arguments):
+        answer = await self.call(tool, **arguments)
+        assert answer.error is None, f"{tool} {arguments}: {answer.text}"
+        return answer
+
+    async def fails(self, code, tool, /, **arguments):
+        """The error's JSON, which must have this code."""
+        answer = await self.call(tool, **arguments)
+        assert answer.code == code, f"{tool} {arguments}: {answer.text}"
+        return answer.error
+
+
+class Reins:
+    def __init__(self, root):
+        self.home = Home(root)
+        # An empty DISPLAY keeps tests off the developer's own desktop.
+        self.environ = {"REINS_HOME": str(root), "DISPLAY": "", "WAYLAND_DISPLAY": ""}
+        self._clients = 0
+
+    @asynccontextmanager
+    async def connect(self, *flags, env=None, cwd=None, **client_options):
+        """A new session. `flags` are settings such as "--grants.script=allow"; `env` adds to a stripped environment."""
+        self._clients += 1
+        name = f"test-{self._clients}"
+        server = StdioServerParameters(command=REINS, args=["mcp", *flags], env=self.environ | (env or {}), cwd=cwd)
+        info = Implementation(name=name, version="1")
+        async with Client(server, client_info=info, **client_options) as client:
+            await client.list_tools()
+            yield Agent(client, name)
+
+    def cli(self, *arguments, person=False, check=True, env=None, **options):
+        """Run `reins …`. A person has a terminal on standard input."""
+        ends = pty.openpty() if person else ()
+        if person or "input" not in options:
+            options["stdin"] = ends[1] if person else subprocess.DEVNULL
+        try:
+            environ = os.environ | self.environ | (env or {})
+            ran = subprocess.run([REINS, *arguments], env=environ, capture_output=True, text=True, **options)
+        finally:
+            for end in ends:
+                os.close(end)
+        assert not check or ran.returncode == 0, ran.stdout + ran.stderr
+        return ran
+
+    def command(self, kind, **fields):
+        """What the command line sends, without starting a process: `command("Allow", id=…, span="session")`."""
+        control = Control(self.home)
+        try:
+            return control.request(kind, **fields)
+        finally:
+            control.close()
+
+    def status(self):
+        return read_status(self.home)
+
+    def session(self, agent):
+        return next(session for session in self.status()["sessions"] if session["client"] == agent.name)
+
+    def pid(self, kind, agent=None):
+        session = agent and self.session(agent)["id"]
+        actors = self.status()["actors"]
+        return next(
+            each["pid"] for each in actors if (each["kind"], each["session"], each["spare"]) == (kind, session, False)
+        )
+
+    async def pending(self, grant=None):
+        """Wait for a request to the person."""
+        return await eventually(
+            lambda: next((each for each in self.status()["pending"] if grant in (None, each["grant"])), None)
+        )
+
+    @asynccontextmanager
+    async def answering(self, kind="Allow", grant=None, **fields):
+        """Play the person for one request that the block causes."""
+
+        async def answer():
+            self.command(kind, id=(await self.pending(grant))["id"], **fields)
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(answer)
+            yield
+
+    def stop(self):
+        self.cli("service", "stop")
+
+
+async def eventually(condition, within_s=PATIENCE_S):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + within_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {within_s} s"
+        await trio.sleep(0.02)
+    return value
