@@ -52,7 +52,10 @@ def load_settings(config: Path, environ: Mapping[str, str], flags: Sequence[str]
     """Relative paths start at the file's folder in the file, and at `cwd` elsewhere."""
     values: dict[str, Any] = {}
     for key, value in _read_file(config).items():
-        values |= _checked(key, value, f"{key} in {config}", config.parent)
+        setting = _checked(key, value, f"{key} in {config}", config.parent)
+        if setting.keys() & values.keys():
+            raise _bad(f"{config} sets {key.lower()} twice")
+        values |= setting
     for key, value in environ.items():
         if key.startswith("REINS_") and key != "REINS_HOME" and not key.startswith(SECRET_PREFIX) and value:
             values |= _checked(key.removeprefix("REINS_"), value, key, cwd)

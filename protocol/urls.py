@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from .errors import Refusal
 
@@ -28,6 +28,10 @@ class Origin(NamedTuple):
         return f"{self.scheme}://{host}" + ("" if self.port == DEFAULT_PORTS[self.scheme] else f":{self.port}")
 
 
+def _split(url: str) -> SplitResult:
+    return urlsplit(url.replace("\\", "/"))  # browsers read a backslash as a slash
+
+
 def _ascii_host(host: str) -> str:
     return host.strip("[]").rstrip(".").encode("idna").decode().lower()
 
@@ -35,7 +39,7 @@ def _ascii_host(host: str) -> str:
 def origin_of(url: str) -> Origin | None:
     """The origin of an http(s), ws(s) or blob address; None for any other."""
     try:
-        parts = urlsplit(url.removeprefix("blob:").replace("\\", "/"))  # browsers read a backslash as a slash
+        parts = _split(url.removeprefix("blob:"))
         scheme = {"ws": "http", "wss": "https"}.get(parts.scheme, parts.scheme)
         host = _ascii_host(parts.hostname or "")
         if scheme in DEFAULT_PORTS and _HOST.fullmatch(host):
@@ -67,28 +71,27 @@ def normalize_url(typed: str) -> str:
     scheme = url.partition(":")[0].lower()
     if scheme not in DEFAULT_PORTS:
         raise Refusal("INVALID_URL", f"Only http, https and about:blank open, not {scheme}:. Give a web address.")
-    if origin_of(url) is None:
+    if "://" not in url[:8] or origin_of(url) is None:
         raise Refusal("INVALID_URL", "The URL has no valid host and port. Give one like https://example.com/page.")
-    if "@" in urlsplit(url).netloc:
+    if "@" in _split(url).netloc:
         raise Refusal("INVALID_URL", "The URL holds credentials. Open it without them.")
     return url
 
 
 def _with_likely_scheme(bare: str) -> str:
-    origin = origin_of(f"https://{bare}")
-    is_local = origin is not None and (
-        "." not in origin.host
-        or origin.host.endswith(_LOCAL_SUFFIXES)
-        or address_of(origin.host) is not None
-        or origin.port not in (443, 8443)
-    )
-    return f"http://{bare}" if is_local and origin and ":443" not in urlsplit(f"//{bare}").netloc else f"https://{bare}"
+    """Public names speak https; machines nearby, and unusual ports, mostly do not."""
+    origin = origin_of(f"http://{bare}")
+    if origin is None or origin.port in (443, 8443):
+        return f"https://{bare}"
+    is_local = "." not in origin.host or origin.host.endswith(_LOCAL_SUFFIXES) or address_of(origin.host) is not None
+    return f"http://{bare}" if is_local or origin.port != 80 else f"https://{bare}"
 
 
 def without_query(url: str) -> str:
     """The form that the journal may keep: no credentials, query or fragment."""
-    origin = origin_of(url)
-    return f"{origin}{urlsplit(url).path}" if origin else url.partition(":")[0][:16] + ":"
+    if url.lower().startswith(("http:", "https:")) and (origin := origin_of(url)):
+        return f"{origin}{_split(url).path}"
+    return url if url in ("", BLANK) else url.partition(":")[0][:16] + ":"
 
 
 class OriginPattern(NamedTuple):

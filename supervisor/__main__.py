@@ -26,4 +26,4 @@ if __name__ == "__main__":
     os.set_inheritable(int(sys.argv[1]), False)
     if os.fork():  # some clients end a server by walking its process tree, so leave it
         os._exit(0)
-    run(Home(), on_demand=sys.argv[2] == "on-demand")
+    run(Home(), on_demand=True)

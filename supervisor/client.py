@@ -55,13 +55,13 @@ def is_running(home: Home) -> bool:
     return lock is None
 
 
-def spawn_service(home: Home, lock: int, on_demand: bool) -> None:
+def spawn_service(home: Home, lock: int) -> None:
     import subprocess  # slow to import, and a warm start has no use for it
 
     environ = {name: value for name, value in os.environ.items() if not name.startswith("REINS_")}
     with open(os.open(home.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as log:
         subprocess.run(
-            [sys.executable, "-P", "-m", str(__package__), str(lock), "on-demand" if on_demand else "lasting"],
+            [sys.executable, "-P", "-m", str(__package__), str(lock)],
             cwd="/",
             env=environ | {"REINS_HOME": str(home.root)},
             stdin=subprocess.DEVNULL,
@@ -79,7 +79,7 @@ class Control:
         self.socket = connect(home, home.control_socket)
 
     @classmethod
-    def starting(cls, home: Home, on_demand: bool = True) -> "Control":
+    def starting(cls, home: Home) -> "Control":
         """Connect, starting the service if there is none. Whoever gets the lock starts it; the others wait."""
         deadline = time.monotonic() + START_DEADLINE_S
         starts = 0
@@ -91,7 +91,7 @@ class Control:
             if lock is not None:
                 starts += 1
                 try:
-                    spawn_service(home, lock, on_demand)
+                    spawn_service(home, lock)
                 finally:
                     os.close(lock)
             time.sleep(0.01)

@@ -66,6 +66,11 @@ class Service:
     def stop(self) -> None:
         self._stopping.set()
 
+    def stay_warm(self) -> None:
+        self._on_demand = False
+        self._active_at = trio.current_time()
+        self.pool.refill()
+
     def changed(self) -> None:
         self.next_change.set()
         self.next_change = trio.Event()

@@ -12,7 +12,7 @@ from ..protocol.errors import Refusal
 from ..protocol.lines import Lines, LineTooLong, listen_unix
 from ..protocol.messages import control
 from ..protocol.messages.broker import ListGrants, Listing
-from ..protocol.messages.control import Hello, Reconnect, Shutdown
+from ..protocol.messages.control import Hello, Reconnect, Shutdown, StayWarm
 from ..protocol.version import VERSION
 from .routing import obey
 from .session import Session
@@ -127,6 +127,9 @@ class _Connection:
                 raise Refusal("INVALID_ARGUMENT", "A connection says Hello once, before it reconnects.")
             case ListGrants():
                 return await (await self._service.broker.get()).ask(request, Listing)
+            case StayWarm():
+                self._service.stay_warm()
+                return None
             case Shutdown():
                 self._service.stop()
                 return os.getpid()

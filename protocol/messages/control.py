@@ -59,6 +59,10 @@ class Shutdown(Message):
     """Settle admitted work, then exit. Answered at once with the pid to wait for."""
 
 
+class StayWarm(Message):
+    """Start any spare that is missing, and do not exit when idle."""
+
+
 class Hello(Message):
     """A relay opens its session, which lasts as long as this connection. Answered with a Welcome."""
 
@@ -82,4 +86,4 @@ class Welcome(Struct, frozen=True):
 
 # Each is answered with a sentence for the person.
 Command = Stop | Takeover | Resume | Allow | Deny | Revoke
-Inbox = Command | ListGrants | OpenConsole | Shutdown | Hello | Reconnect
+Inbox = Command | ListGrants | OpenConsole | StayWarm | Shutdown | Hello | Reconnect

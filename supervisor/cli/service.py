@@ -20,7 +20,7 @@ def run(name: str, args: Namespace) -> None:
 
 
 def _start(home: Home) -> None:
-    Control.starting(home, on_demand=False).close()
+    Control.starting(home).request("StayWarm")
     deadline = time.monotonic() + START_DEADLINE_S
     while not (status := read_status(home))["warm"] and time.monotonic() < deadline:
         time.sleep(0.05)
