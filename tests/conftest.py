@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from tests.support.counter import Counter
 from tests.support.service import Reins
 from tests.support.shared import SharedSession
 from tests.support.site import Site
@@ -38,3 +39,10 @@ def site():
     served = Site()
     yield served
     served.close()
+
+
+@pytest.fixture
+def counter(site):
+    page = Counter(site)
+    yield page
+    page.answering.set()

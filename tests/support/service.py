@@ -152,3 +152,16 @@ async def eventually(condition, within_s=PATIENCE_S):
         assert time.monotonic() < deadline, f"still false after {within_s} s"
         await trio.sleep(0.02)
     return value
+
+
+@asynccontextmanager
+async def in_flight(agent, tool, /, **arguments):
+    """Run a call while the block runs. After the block, the yielded list holds its answer."""
+    answers = []
+
+    async def call():
+        answers.append(await agent.call(tool, **arguments))
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(call)
+        yield answers

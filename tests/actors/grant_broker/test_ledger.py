@@ -1,0 +1,78 @@
+import pytest
+
+from reins.actors.grant_broker.lasting import Lasting
+from reins.actors.grant_broker.ledger import REQUEST_OPEN_S, REQUESTS_PER_SESSION_MAX, Ledger
+from reins.actors.grant_broker.quarantine import Quarantine, move_out
+from reins.protocol.errors import Refusal
+from reins.protocol.messages.common import SessionInfo
+from reins.protocol.messages.worker import Approval, Need
+from reins.protocol.settings import Settings
+
+SESSION = SessionInfo("s1", Settings(session_ttl_seconds=1000), {}, "/")
+SCRIPT = Need(1, "script", "https://a.test", "1 + 1")
+
+
+def test_a_retry_joins_only_the_exact_request_of_its_own_session():
+    ledger = Ledger()
+    request = ledger.open(SESSION, SCRIPT, 0)
+    assert ledger.find("s1", Need(2, "script", "https://a.test", "1 + 1")) is request
+    assert ledger.find("s1", Need(2, "script", "https://a.test", "2 + 2")) is None
+    assert ledger.find("s2", SCRIPT) is None
+
+
+def test_requests_unused_approvals_and_session_grants_expire():
+    ledger = Ledger()
+    request = ledger.open(SESSION, SCRIPT, 0)
+    request.answer = Approval()
+    ledger.give(request, ("cookies",), 0)
+    assert ledger.expire(1) == REQUEST_OPEN_S
+    assert [given.span for given in ledger.live()] == ["session", "once"]
+    assert ledger.expire(REQUEST_OPEN_S) == 1000
+    assert ledger.find("s1", SCRIPT) is None
+    assert ledger.covers("s1", "cookies", "https://a.test")
+    assert not ledger.covers("s2", "cookies", "https://a.test")
+    assert ledger.expire(1000) is None
+    assert ledger.live() == []
+
+
+def test_an_agent_cannot_bury_the_person_in_requests():
+    ledger = Ledger()
+    for number in range(REQUESTS_PER_SESSION_MAX):
+        ledger.open(SESSION, Need(1, "script", "https://a.test", str(number)), 0)
+    with pytest.raises(Refusal, match="already wait"):
+        ledger.open(SESSION, SCRIPT, 0)
+
+
+def test_grants_stored_in_format_1_open(tmp_path):
+    (tmp_path / "grants.json").write_text(
+        '\ufeff{"v": 1, "grants": [{"id": "g1", "grant": "app", "scope": "Calc"}]}\r\n'
+    )
+    assert Lasting(tmp_path / "grants.json").covers("app", "Calc")
+
+
+@pytest.mark.parametrize("content", ['{"v": 1, "grants": [', '{"v": 2, "grants": []}'])
+def test_an_unreadable_grants_file_is_named_and_never_replaced(tmp_path, content):
+    path = tmp_path / "grants.json"
+    path.write_text(content)
+    lasting = Lasting(path)
+    assert lasting.live() == []
+    with pytest.raises(Refusal, match=r"grants\.json cannot be read"):
+        lasting.give(("app",), "Calc")
+    assert path.read_text() == content
+
+
+def test_downloads_stored_in_format_1_wait_again(tmp_path):
+    (tmp_path / "d1").mkdir()
+    (tmp_path / "d1" / "receipt.pdf").write_text("paid")
+    (tmp_path / "d1.json").write_text('{"v":1,"origin":"https://shop.test","session":"s1"}')
+    assert Quarantine(tmp_path).waiting["d1"].pending.detail == "receipt.pdf (4 bytes)"
+
+
+def test_saving_never_overwrites_or_follows_a_link(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "a.txt").write_text("mine")
+    (tmp_path / "out" / "a (1).txt").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "a.txt").write_text("new")
+    assert move_out(tmp_path / "a.txt", str(tmp_path / "out")) == tmp_path / "out" / "a (2).txt"
+    assert [(tmp_path / "out" / name).read_text() for name in ("a.txt", "a (2).txt")] == ["mine", "new"]
+    assert not (tmp_path / "elsewhere").exists()

@@ -1,0 +1,118 @@
+import pytest
+import trio
+
+from tests.support.processes import are_gone, browser_of, family, folders_of, freeze, kill, relays_of
+from tests.support.service import eventually, in_flight
+from tests.support.wire import open_wire
+
+
+def victim(reins, agent, kind):
+    return reins.status()["pid"] if kind == "supervisor" else reins.pid(kind, agent)
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_each_kill_fails_the_call_truthfully_and_the_connection_goes_on(own_reins, counter, mode):
+    async with own_reins.connect(mode=mode) as agent:
+        session = own_reins.session(agent)["id"]
+        seen_refs = set()
+        for kind in ("browser-provider", "mcp-front", "supervisor"):
+            button = await counter.open(agent, kind)
+            assert button not in seen_refs
+            seen_refs.add(button)
+            doomed = family(victim(own_reins, agent, kind))
+            counter.answering.clear()
+            async with in_flight(agent, "click", ref=button) as answers:
+                await eventually(lambda: counter.count(kind))  # noqa: B023
+                kill(victim(own_reins, agent, kind))
+            counter.answering.set()
+            assert (answers[0].code, answers[0].error["outcome"]) == ("ACTOR_CRASHED", "uncertain")
+
+            after = await agent.ok("navigate", url=counter.url(kind))
+            assert ("restarted after a crash" in after.text) == (kind != "mcp-front")
+            await agent.fails("STALE_REF", "click", ref=button)
+            await agent.ok("click", ref=after.ref('button "Count"'))
+            assert counter.count(kind) == 2
+            await eventually(lambda: are_gone(doomed))  # noqa: B023
+        assert own_reins.session(agent)["id"] == session
+    assert "uncertain (no end recorded)" in own_reins.cli("log").stdout
+
+
+async def test_a_crash_touches_no_other_session(reins, counter):
+    async with reins.connect() as first, reins.connect() as second:
+        await counter.open(first, "first")
+        button = await counter.open(second, "second")
+        provider = reins.pid("browser-provider", first)
+        folders = folders_of(provider)
+        async with in_flight(first, "wait_for", text="never") as answers:
+            await eventually(lambda: reins.session(first)["running"])
+            kill(provider)
+        assert answers[0].error | {"message": ""} == {
+            "code": "ACTOR_CRASHED",
+            "short_term": True,
+            "message": "",
+            "outcome": "not_delivered",
+        }
+        await second.ok("click", ref=button)
+        await counter.open(first, "first")
+        assert not any(folder.exists() for folder in folders)
+        restarts = {each["pid"]: each["restarts"] for each in reins.status()["actors"]}
+        assert [restarts[reins.pid("browser-provider", agent)] for agent in (first, second)] == [1, 0]
+
+
+@pytest.mark.parametrize("ending", ["kill the relay", "close its input", "close its input with the browser frozen"])
+async def test_a_session_that_ends_leaves_nothing(reins, counter, ending):
+    async with open_wire(reins) as wire:
+        await wire.call("browser_navigate", url=counter.url())
+        status = reins.status()
+        session = status["sessions"][-1]["id"]
+        actors = {each["kind"]: each["pid"] for each in status["actors"] if each["session"] == session}
+        processes, folders = family(wire.process.pid, *actors.values()), folders_of(*actors.values())
+        if "frozen" in ending:
+            freeze(*family(browser_of(actors["browser-provider"])))
+        wire.process.kill() if ending == "kill the relay" else await wire.process.stdin.aclose()
+        await eventually(lambda: are_gone(processes, folders), within_s=10)
+
+
+async def test_the_next_start_clears_what_a_killed_service_left(own_reins, counter):
+    async with own_reins.connect() as agent:
+        await counter.open(agent)
+        provider = own_reins.pid("browser-provider", agent)
+        processes, folders = family(provider), folders_of(provider)
+        marker = folders[0] / "left-over"
+        marker.touch()
+        freeze(*processes)
+        kill(own_reins.status()["pid"])
+        await trio.sleep(0.2)
+        assert own_reins.home.control_socket.exists()
+    assert not relays_of(own_reins)
+    own_reins.cli("service", "start")
+    await eventually(lambda: are_gone(processes, [marker]))
+
+
+@pytest.mark.parametrize("kind", ["browser-provider", "mcp-front"])
+async def test_a_frozen_actor_times_out_and_is_replaced(reins, counter, kind):
+    async with reins.connect("--tool-call-timeout-ms=9000") as agent:
+        button = await counter.open(agent)
+        frozen = reins.pid(kind, agent)
+        freeze(frozen)
+        assert (await agent.fails("TIMEOUT", "click", ref=button))["outcome"] == "uncertain"
+        if kind == "browser-provider":
+            await eventually(lambda: are_gone([frozen]))
+        await agent.ok("click", ref=await counter.open(agent))
+        assert are_gone([frozen])
+        assert counter.count() == 1
+
+
+async def test_without_room_for_the_journal_nothing_is_done(own_reins, counter):
+    async with own_reins.connect() as agent:
+        button = await counter.open(agent)
+        own_reins.home.journal.unlink()
+        own_reins.home.journal.symlink_to("/dev/full")
+        error = await agent.fails("INTERNAL", "click", ref=button)
+        assert "No space left on device" in error["message"]
+        assert (error["outcome"], counter.count()) == ("not_delivered", 0)
+        await agent.ok("snapshot")
+        assert "journal" in own_reins.status()["problems"][0]
+        own_reins.home.journal.unlink()
+        await agent.ok("click", ref=button)
+        assert counter.count() == 1

@@ -1,0 +1,183 @@
+import json
+import os
+import random
+import signal
+
+import pytest
+import trio
+
+from tests.support.processes import are_gone, browser_of, freeze, kill
+from tests.support.service import eventually, in_flight
+
+
+async def reaches(reins, agent, state):
+    await eventually(lambda: reins.session(agent)["state"] == state)
+
+
+async def test_a_stop_lets_the_admitted_click_finish_and_refuses_the_rest(reins, counter):
+    async with reins.connect() as agent:
+        button = await counter.open(agent)
+        session = reins.session(agent)["id"]
+        counter.answering.clear()
+        async with in_flight(agent, "click", ref=button) as admitted:
+            await eventually(counter.count)
+            async with in_flight(agent, "click", ref=button) as queued:
+                await eventually(lambda: len(reins.session(agent)["running"]) == 2)
+                reins.command("Stop", session=session)
+            assert reins.session(agent)["state"] == "stopping"
+            counter.answering.set()
+        assert "1 clicks" in admitted[0].text
+        assert (queued[0].code, queued[0].error["outcome"]) == ("STOPPED", "not_delivered")
+        await reaches(reins, agent, "stopped")
+        await agent.fails("STOPPED", "snapshot")
+        await agent.fails("STOPPED", "request_takeover")
+
+        assert "in a terminal" in reins.cli("resume", session, check=False).stderr
+        reins.cli("resume", session, person=True)
+        assert (await agent.call("click", ref=button)).code in ("OBSERVE_FIRST", "STALE_REF")
+        await agent.fails("OBSERVE_FIRST", "press_key", key="Enter")
+        await agent.ok("click", ref=(await agent.ok("snapshot")).ref('button "Count"'))
+        assert counter.count() == 2
+
+
+async def test_a_stop_ends_a_wait_and_a_batch_between_items(reins, counter):
+    async with reins.connect() as agent:
+        click = {"name": "click", "input": {"ref": await counter.open(agent)}}
+        wait = {"name": "wait_for", "input": {"text": "never", "timeoutMs": 30000}}
+        async with in_flight(agent, "batch", actions=[click, wait, click], stop_on_error=False) as answers:
+            await eventually(lambda: reins.session(agent)["running"] == ["browser_wait_for"])
+            reins.cli("stop", reins.session(agent)["id"])
+        error = answers[0].error
+        assert (error["code"], error["outcome"], counter.count()) == ("STOPPED", "delivered", 1)
+        assert error["message"].startswith("batch: 1 done, 1 failed, 1 not started")
+
+
+async def test_a_hanging_actor_is_ended_before_the_state_is_stopped(reins, counter):
+    async with reins.connect() as agent:
+        button = await counter.open(agent)
+        provider = reins.pid("browser-provider", agent)
+        freeze(provider)
+        async with in_flight(agent, "click", ref=button) as answers:
+            await eventually(lambda: reins.session(agent)["running"])
+            assert "finishing" in reins.command("Stop", session=reins.session(agent)["id"])
+            assert reins.session(agent)["state"] == "stopping"
+        assert (answers[0].code, answers[0].error["outcome"]) == ("STOPPED", "uncertain")
+        await eventually(lambda: are_gone([provider]))
+        assert counter.count() == 0
+
+
+async def test_holds_cover_new_sessions_and_survive_a_crash(own_reins):
+    own_reins.cli("stop")
+    async with own_reins.connect() as first:
+        await first.fails("STOPPED", "snapshot")
+        own_reins.cli("resume", person=True)
+        session = own_reins.session(first)["id"]
+        own_reins.cli("takeover", session)
+        supervisor = own_reins.status()["pid"]
+        kill(supervisor)
+        await eventually(lambda: are_gone([supervisor]))
+        await first.fails("TAKEN_OVER", "screenshot")
+        own_reins.cli("stop")
+    own_reins.stop()
+    async with own_reins.connect() as second:
+        await second.fails("STOPPED", "navigate", url="about:blank")
+
+
+@pytest.mark.parametrize("stored", ['{"v":1,"hold":"stopped","sessions":{},"prefixes_given":3}', '{"v":1,"ho'])
+async def test_a_stored_stop_holds_and_so_does_an_unreadable_state(own_reins, stored):
+    own_reins.home.create()
+    own_reins.home.state.write_text(stored)
+    async with own_reins.connect() as agent:
+        await agent.fails("STOPPED", "snapshot")
+    own_reins.cli("resume", person=True)
+    assert (own_reins.status()["hold"], own_reins.status()["problems"]) == (None, [])
+
+
+async def test_a_taken_over_browser_outlives_its_client_until_it_is_released(reins, counter):
+    async with reins.connect() as agent:
+        await counter.open(agent)
+        browser = browser_of(reins.pid("browser-provider", agent))
+        session = reins.session(agent)["id"]
+        reins.cli("takeover", session)
+    await eventually(lambda: not reins.session(agent)["connected"])
+    await trio.sleep(1)
+    assert not are_gone([browser])
+    reins.cli("resume", session, person=True)
+    await eventually(lambda: are_gone([browser]))
+
+
+async def test_the_agent_asks_for_help_rejoins_the_wait_and_hears_of_a_handback_it_missed(reins):
+    async with reins.connect("--tool-call-timeout-ms=1500") as agent:
+        await agent.fails("TAKEN_OVER", "request_takeover", reason="Please sign in")
+        assert "asks for help: Please sign in" in reins.cli("status").stdout
+        await agent.fails("TAKEN_OVER", "request_takeover")
+        reins.command("Resume", session=reins.session(agent)["id"])
+        assert "handed back" in (await agent.ok("request_takeover")).text
+        assert reins.session(agent)["state"] == "ready"
+    async with reins.connect("--unattended") as agent:
+        assert "unattended" in (await agent.fails("GRANT_DENIED", "request_takeover"))["message"]
+
+
+async def test_sigterm_settles_admitted_work_first(own_reins, counter):
+    async with own_reins.connect() as agent:
+        button = await counter.open(agent)
+        supervisor = own_reins.status()["pid"]
+        counter.answering.clear()
+        async with in_flight(agent, "click", ref=button) as answers:
+            await eventually(counter.count)
+            os.kill(supervisor, signal.SIGTERM)
+            await trio.sleep(0.3)
+            counter.answering.set()
+        assert "1 clicks" in answers[0].text
+        await eventually(lambda: are_gone([supervisor]))
+        assert list(own_reins.home.actors.iterdir()) == []
+
+
+def journal_outcomes(reins, session):
+    steps = [json.loads(line) for line in reins.home.journal.read_text().splitlines()]
+    return [
+        step for step in steps if (step["session"], step["name"], step["event"]) == (session, "browser_click", "end")
+    ]
+
+
+async def test_stops_takeovers_and_cancels_at_random_moments(own_reins, counter):
+    """After each, the server's count lies between the clicks reported delivered and those plus the uncertain."""
+    async with own_reins.connect() as agent:
+        session = own_reins.session(agent)["id"]
+        await counter.open(agent)
+        codes = set()
+        for seed in range(210):
+            chance = random.Random(seed)
+            interruption = chance.choice(["Stop", "Takeover", "cancel"])
+            button = (await agent.ok("snapshot")).ref('button "Count"')
+            count_before, steps_before = counter.count(), len(journal_outcomes(own_reins, session))
+            told = []
+
+            async def click(button=button, told=told):
+                answer = await agent.call("click", ref=button)
+                told.append(answer.error["outcome"] if answer.error else "delivered")
+                codes.add(answer.code)
+
+            async with trio.open_nursery() as nursery:
+                for _ in range(3):
+                    nursery.start_soon(click)
+                await trio.sleep(chance.uniform(0, 0.08))
+                if interruption == "cancel":
+                    nursery.cancel_scope.cancel()
+                else:
+                    own_reins.command(interruption, session=session)
+                    await eventually(lambda: own_reins.session(agent)["state"] != "stopping")
+                    count_when_held = counter.count()
+            if interruption == "cancel":
+                await agent.ok("snapshot")  # it queues behind whatever still runs in the tab
+                await eventually(lambda: not own_reins.session(agent)["running"])
+            else:
+                await trio.sleep(0.02)
+                assert counter.count() == count_when_held, f"seed {seed}: input landed after the hold"
+                own_reins.command("Resume", session=session)
+            recorded = [step["outcome"] for step in journal_outcomes(own_reins, session)[steps_before:]]
+            assert interruption == "cancel" or sorted(told) == sorted(recorded), f"seed {seed}"
+            landed = counter.count() - count_before
+            delivered = recorded.count("delivered")
+            assert delivered <= landed <= delivered + recorded.count("uncertain"), f"seed {seed}: {recorded}"
+        assert {None, "STOPPED", "TAKEN_OVER"} <= codes

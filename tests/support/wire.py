@@ -1,0 +1,51 @@
+"""`reins mcp` spoken to line by line, for what no real client would send."""
+
+import json
+import os
+import subprocess
+from contextlib import asynccontextmanager
+
+import trio
+
+from reins.protocol.lines import Lines
+
+from .service import REINS
+
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "wire", "version": "1"}}
+
+
+class Wire:
+    def __init__(self, process):
+        self.process = process
+        self._lines = Lines(process.stdout, 2**26)
+
+    async def send(self, message):
+        line = message if isinstance(message, bytes) else json.dumps({"jsonrpc": "2.0"} | message).encode()
+        await self.process.stdin.send_all(line + b"\n")
+
+    async def receive(self):
+        with trio.fail_after(60):
+            return json.loads(await anext(self._lines))
+
+    async def exchange(self, message):
+        await self.send(message)
+        return await self.receive()
+
+    async def call(self, tool, request_id=7, **arguments):
+        params = {"name": tool, "arguments": arguments}
+        return (await self.exchange({"id": request_id, "method": "tools/call", "params": params}))["result"]
+
+
+@asynccontextmanager
+async def open_wire(reins, *flags, capabilities=None):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    process = await trio.lowlevel.open_process([REINS, "mcp", *flags], env=os.environ | reins.environ, **pipes)
+    try:
+        wire = Wire(process)
+        await wire.exchange({"id": 0, "method": "initialize", "params": HELLO | {"capabilities": capabilities or {}}})
+        await wire.send({"method": "notifications/initialized"})
+        yield wire
+    finally:
+        process.kill()
+        with trio.CancelScope(shield=True):
+            await process.wait()
