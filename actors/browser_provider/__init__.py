@@ -1,0 +1,1 @@
+"""The browser-provider: one session's browser, and the engine that reads and works its pages."""

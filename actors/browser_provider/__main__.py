@@ -1,0 +1,6 @@
+from ...protocol.messages.provider import Inbox
+from ..runtime import serve
+from .bridge import run
+from .provider import start
+
+run(serve, Inbox, start)

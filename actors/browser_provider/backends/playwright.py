@@ -1,0 +1,98 @@
+"""The default backend: a private Chromium that Playwright launches over a pipe."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import psutil
+import trio
+from playwright.async_api import BrowserContext, Error, Page
+
+from ....protocol.errors import Refusal
+from ....protocol.messages.worker import Adopt
+from ....protocol.system import find_browser, has_display
+from ...calls import Call
+from ..bridge import wait
+from .base import Backend
+
+LAUNCH_TIMEOUT_MS = 30_000
+BACKGROUND_TAB_WAIT_S = 5
+ERROR_CHARS_MAX = 600
+
+# What the browser printed, and what to do about it.
+_FIXES = {
+    "sandbox": "This system does not let Chromium use its sandbox. Allow user namespaces, or set sandbox = false.",
+    "shared libraries": "Install the missing library, or run `reins doctor --fix`.",
+    "X server|DISPLAY": "The display cannot be opened. Fix DISPLAY, or set headless = true.",
+    "": "Run `reins doctor`, or set executable_path to a working Chrome, Chromium or Edge.",
+}
+
+
+class PrivateBrowser(Backend):
+    async def connect(self, call: Call) -> BrowserContext:
+        environ = self.attach.session.environ
+        headless = self.always_paints = self.settings.headless or not has_display(environ)
+        executable = self._executable()
+        profile = Path("browser").absolute()
+        try:
+            context = await wait(
+                self.playwright.chromium.launch_persistent_context(
+                    profile,
+                    executable_path=executable,
+                    headless=headless,
+                    chromium_sandbox=self.settings.sandbox and os.geteuid() != 0,
+                    env={**environ, "TMPDIR": self.attach.temp_dir},
+                    viewport={"width": 1280, "height": 720} if headless else None,
+                    no_viewport=not headless,
+                    artifacts_dir=Path(self.attach.temp_dir, "artifacts"),
+                    timeout=LAUNCH_TIMEOUT_MS,
+                )
+            )
+        except Error as error:
+            raise _launch_failure(executable, error.message) from None
+        for process in psutil.Process().children(recursive=True):
+            if _leads_group(process.pid):
+                self.channel.tell(Adopt(process.pid))
+        if headless and not self.settings.headless:
+            self.notices.append("no display was found, so the browser is headless")
+        return context
+
+    async def new_page(self, context: BrowserContext) -> Page:
+        if self.always_paints or not context.pages:
+            return await super().new_page(context)
+        # Playwright's own way would pull the window in front of the person's work.
+        before = set(context.pages)
+        session = await wait(context.new_cdp_session(context.pages[0]))
+        await wait(session.send("Target.createTarget", {"url": "about:blank", "background": True}))
+        await wait(session.detach())
+        with trio.move_on_after(BACKGROUND_TAB_WAIT_S):
+            while not (opened := [page for page in context.pages if page not in before]):
+                await trio.sleep(0.005)
+            return opened[0]
+        raise Refusal("TIMEOUT", "The browser did not open a tab. Try again.")
+
+    def _executable(self) -> str:
+        environ = self.attach.session.environ
+        if chosen := self.settings.executable_path:
+            if found := shutil.which(chosen, path=environ.get("PATH")):
+                return found
+            raise Refusal("TOOL_ERROR", f"executable_path {chosen} is not a program. Correct it, or leave it out.")
+        found = find_browser(environ) or self.playwright.chromium.executable_path
+        if not Path(found).exists():
+            raise Refusal("TOOL_ERROR", "No Chrome, Chromium or Edge is installed. Run `reins doctor --fix`.")
+        return found
+
+
+def _leads_group(pid: int) -> bool:
+    try:
+        return os.getpgid(pid) == pid
+    except ProcessLookupError:
+        return False
+
+
+def _launch_failure(executable: str, report: str) -> Refusal:
+    printed = dict.fromkeys(re.findall(r"\[err\] (?:\[[^\]]*\] ?)?(.+)", report))
+    cause = " ".join(line for line in printed if "dbus" not in line.lower()) or report.splitlines()[0]
+    fix = next(fix for sign, fix in _FIXES.items() if re.search(sign, cause))
+    return Refusal("TOOL_ERROR", f"{executable} did not start: {cause[:ERROR_CHARS_MAX]} {fix}")

@@ -1,0 +1,54 @@
+"""Playwright needs asyncio, so Trio runs as a guest on an asyncio loop. They share one thread: a Playwright event
+handler may set a Trio event or cancel a scope, but must not await Trio."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import trio
+
+T = TypeVar("T")
+
+_running: set["asyncio.Future[Any]"] = set()  # asyncio holds its tasks only weakly
+
+
+def run(main: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+    async def host() -> T:
+        loop = asyncio.get_running_loop()
+        ended: asyncio.Future[Any] = loop.create_future()
+        trio.lowlevel.start_guest_run(
+            main,
+            *arguments,
+            run_sync_soon_threadsafe=loop.call_soon_threadsafe,
+            run_sync_soon_not_threadsafe=loop.call_soon,
+            done_callback=ended.set_result,
+            host_uses_signal_set_wakeup_fd=True,
+        )
+        result: T = (await ended).unwrap()
+        return result
+
+    return asyncio.run(host())
+
+
+def start(work: Awaitable[T]) -> "asyncio.Future[T]":
+    """Begin a Playwright call without waiting. Calls go out in the order started; an unread failure is dropped."""
+    future = asyncio.ensure_future(work)
+    _running.add(future)
+    future.add_done_callback(_forget)
+    return future
+
+
+def _forget(future: "asyncio.Future[Any]") -> None:
+    _running.discard(future)
+    if not future.cancelled():
+        future.exception()
+
+
+async def wait(work: Awaitable[T]) -> T:
+    """Await a Playwright call from Trio. Cancelling only stops the waiting: what was sent cannot be recalled, and a
+    key press cut in half would leave the key held."""
+    future = start(work)
+    done = trio.Event()
+    future.add_done_callback(lambda _: done.set())
+    await done.wait()
+    return future.result()

@@ -1,0 +1,164 @@
+"""The session's browser and its tabs. It is started on first use, and again after it has died."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import trio
+from playwright.async_api import BrowserContext, Dialog, Page
+
+from ...protocol.errors import Refusal
+from ..calls import Call
+from .backends.base import Backend
+from .bridge import start, wait
+from .refs import Refs
+from .tab import Tab
+from .world import HOOK
+
+if TYPE_CHECKING:
+    from .reading import Cursor
+
+TABS_MAX = 100
+CLOSE_WAIT_S = 2
+
+
+class Browser:
+    def __init__(self, backend: Backend, ref_prefix: str) -> None:
+        self.backend = backend
+        self.settings = backend.settings
+        self.refs = Refs(ref_prefix)
+        self.context: BrowserContext | None = None
+        self.tabs: dict[int, Tab] = {}
+        self.cursors: dict[str, Cursor] = {}
+        self.cursor_count = 0
+        self.notices = backend.notices  # for the next reply, whatever its tab
+        self.default: int | None = None  # the tab for calls that name none; None once that would be a guess
+        self.last_used: Tab | None = None
+        self.on_tab: list[Callable[[Tab], None]] = []  # called for each new tab, from a Playwright event
+        self._tab_count = 0
+        self._opening = trio.Lock()
+        self._expects_page = False
+
+    async def started(self, call: Call) -> BrowserContext:
+        if self.context is None or self._opening.locked():
+            async with self._opening:
+                if self.context is None:
+                    # A launch that is abandoned halfway would hold the profile against the next one.
+                    with trio.CancelScope(shield=True, deadline=call.deadline + CLOSE_WAIT_S):
+                        await self._adopt(await self.backend.connect(call))
+        if self.context is None:
+            raise Refusal("TIMEOUT", "The browser did not start in time. Try again, or run `reins doctor`.")
+        return self.context
+
+    async def _adopt(self, context: BrowserContext) -> None:
+        await wait(context.add_init_script(HOOK))
+        self.context = context
+        context.on("page", self._on_page)
+        context.on("dialog", self._on_dialog)
+        context.on("close", self._on_closed)
+        for page in context.pages:
+            self._tab_of(page)
+            start(page.evaluate(HOOK))
+        self.default = next(iter(self.tabs), None)
+
+    async def close(self) -> None:
+        if context := self.context:
+            self.context = None
+            with trio.CancelScope(shield=True, deadline=trio.current_time() + CLOSE_WAIT_S):
+                await self.backend.disconnect(context)
+
+    async def new_tab(self, call: Call) -> Tab:
+        context = await self.started(call)
+        if len(self.tabs) >= TABS_MAX:
+            raise Refusal("TABS_BAD_ACTION", f"{TABS_MAX} tabs are open, which is the limit. Close some.")
+        async with self._opening:
+            return await self._open(context)
+
+    async def _open(self, context: BrowserContext) -> Tab:
+        self._expects_page = True
+        try:
+            return self._tab_of(await self.backend.new_page(context))
+        finally:
+            self._expects_page = False
+
+    async def tab(self, call: Call, number: int | None) -> Tab:
+        """The tab with this number, or the one that a call without a number means."""
+        context = await self.started(call)
+        if not self.tabs and number is None:
+            async with self._opening:
+                if not self.tabs:
+                    self.default = (await self._open(context)).id
+        if number is None:
+            number = next(iter(self.tabs)) if len(self.tabs) == 1 else self.default
+        if number not in self.tabs:
+            problem = "Several tabs are open" if number is None else f"There is no tab {number}"
+            advice = "Give a tabId, or choose one with browser_tabs switch."
+            raise Refusal("NO_ACTIVE_TAB", "\n".join([f"{problem}. {advice}", *self.notices, await self.listing()]))
+        if self.tabs[number].lost:
+            async with self._opening:
+                if (lost := self.tabs.get(number)) and lost.lost:
+                    await self._replace(context, lost)
+            return await self.tab(call, number)
+        return self.tabs[number]
+
+    async def _replace(self, context: BrowserContext, lost: Tab) -> None:
+        """A page that crashed or hung is of no more use; an empty one takes over its number."""
+        fresh = await self._open(context)
+        del self.tabs[fresh.id]
+        fresh.id = lost.id
+        self.tabs[lost.id] = fresh
+        fresh.notices.append(f"this tab's page {lost.lost} at {lost.url} and is now blank; navigate to go on")
+        with trio.move_on_after(CLOSE_WAIT_S):
+            await wait(lost.page.close())
+
+    async def listing(self) -> str:
+        with trio.move_on_after(CLOSE_WAIT_S):
+            async with trio.open_nursery() as nursery:
+                for tab in self.tabs.values():
+                    nursery.start_soon(tab.refresh_title)
+        return "\n".join(tab.header for tab in self.tabs.values())
+
+    def void(self) -> None:
+        self.cursors.clear()
+        for tab in self.tabs.values():
+            tab.void()
+
+    def _tab_of(self, page: Page) -> Tab:
+        if known := next((tab for tab in self.tabs.values() if tab.page is page), None):
+            return known
+        self._tab_count += 1
+        tab = self.tabs[self._tab_count] = Tab(self._tab_count, page, self.refs)
+        page.on("close", lambda _: self._on_page_closed(tab))
+        for listener in self.on_tab:
+            listener(tab)
+        return tab
+
+    def _on_page(self, page: Page) -> None:
+        opener = next((tab for tab in self.tabs.values() if tab.popups_expected), None)
+        popup = self._tab_of(page)
+        notice = f"tab {popup.id} opened at {page.url}; give its tabId to use it"
+        if opener and not (self._expects_page and page.url == "about:blank"):
+            opener.popups_expected -= 1
+            opener.notices.append(notice)
+            opener.wake()
+        elif not self._expects_page:
+            self.notices.append(notice)
+
+    def _on_page_closed(self, tab: Tab) -> None:
+        if self.tabs.get(tab.id) is tab:
+            del self.tabs[tab.id]
+        if self.default not in self.tabs:
+            self.default = next(iter(self.tabs)) if len(self.tabs) == 1 else None
+
+    def _on_dialog(self, dialog: Dialog) -> None:
+        if dialog.page is not None:
+            tab = self._tab_of(dialog.page)
+            tab.dialog = dialog
+            tab.interrupt()
+
+    def _on_closed(self, context: BrowserContext) -> None:
+        if context is self.context:
+            self.context = None
+            self.notices.append("the browser had closed, so its tabs are gone; this is a new one")
+            for tab in self.tabs.values():
+                tab.lose("closed")
+            self.tabs.clear()

@@ -1,0 +1,107 @@
+"""What can cut a handler short: a dialog, a page that hangs, and a tab or browser that goes away."""
+
+from contextlib import suppress
+
+import trio
+from playwright.async_api import Dialog, Error
+
+from ...protocol.errors import Refusal
+from ...protocol.messages.worker import Reply
+from ...protocol.tools.base import BrowserTool
+from .bridge import start
+from .step import Handler, Step
+from .tab import Tab, quoted
+from .world import Gone
+
+HANG_S = 10  # a page that answers nothing for this long is stuck; less if the call's own limit is near
+PING_EVERY_S = 0.25
+REVIVE_S = 1
+LOSS_NEWS_S = 0.15  # a call can fail just before the event that says why
+
+
+def dialog_line(dialog: Dialog) -> str:
+    default = f" = {quoted(dialog.default_value)}" if dialog.default_value else ""
+    return f"{dialog.type} {quoted(dialog.message)}{default}"
+
+
+async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | Reply:
+    tab = step.tab
+    hangs = tab.hangs
+    failure: Exception | None = None
+    async with trio.open_nursery() as nursery:
+        tab.interruptible = nursery.cancel_scope
+        try:
+            if handler.manner in ("answers", "aside"):
+                await tab.connected()
+            if handler.manner != "aside":
+                nursery.start_soon(_watch_for_hang, step)
+            if not tab.dialog:
+                await tab.ready()
+                if not step.browser.backend.always_paints:
+                    tab.keep_painting()
+            return await handler.perform(step, tool)
+        except Exception as error:
+            failure = error
+            if isinstance(error, Error | Gone):
+                await trio.sleep(LOSS_NEWS_S)
+        finally:
+            tab.interruptible = None
+            nursery.cancel_scope.cancel()
+    if tab.hangs > hangs:
+        fate = "The tab will be blank on the next call." if tab.lost else "Its script was stopped. Take a snapshot."
+        raise Refusal("TIMEOUT", f"The page in tab {tab.id} stopped answering, as in an endless loop. {fate}")
+    if tab.lost:
+        return await _after_loss(step, handler)
+    if tab.dialog and (failure is None or isinstance(failure, Error | Gone)):
+        return _after_dialog(step, handler, tab.dialog)
+    raise failure or Refusal("DIALOG_OPEN", "A dialog opened and was closed during the call. Take a snapshot.")
+
+
+def _after_dialog(step: Step, handler: Handler, dialog: Dialog) -> str:
+    if step.call.outcome == "not_delivered" and handler.manner == "acts":
+        raise Refusal("DIALOG_OPEN", f"The page opened {dialog_line(dialog)} first. Answer it with browser_dialog.")
+    if step.call.outcome == "uncertain":
+        step.call.outcome = "delivered"  # the dialog is the page's answer to the input
+    step.remarks.append("this dialog blocks the page; answer it with browser_dialog")
+    return dialog_line(dialog)
+
+
+async def _after_loss(step: Step, handler: Handler) -> str:
+    tab = step.tab
+    if tab.lost == "crashed":
+        raise Refusal("ACTOR_CRASHED", f"The page in tab {tab.id} crashed. The tab will be blank on the next call.")
+    await trio.sleep(LOSS_NEWS_S)
+    if step.browser.context is None:
+        raise Refusal("ACTOR_CRASHED", "The browser closed or crashed. The next call starts a new one.")
+    if step.call.outcome == "not_delivered" or handler.manner == "leaves":
+        raise Refusal("NO_ACTIVE_TAB", f"Tab {tab.id} was closed. Open tabs:\n{await step.browser.listing()}")
+    step.call.outcome = "delivered"
+    return f"! this tab has closed; still open:\n{await step.browser.listing()}"
+
+
+async def _watch_for_hang(step: Step) -> None:
+    tab = step.tab
+    limit_s = min(HANG_S, step.browser.settings.tool_call_timeout_ms / 2000)
+    while True:
+        await trio.sleep(PING_EVERY_S)
+        if not await _answers(tab, limit_s) and not _is_excused(step):
+            break
+    tab.hangs += 1
+    # Stopping the script keeps the page and what was typed into it. A page that hangs again is given up.
+    start(tab.session.send("Runtime.terminateExecution"))
+    with trio.CancelScope(shield=True):
+        tab.interrupt()
+        if tab.hangs > 1 or not await _answers(tab, REVIVE_S):
+            tab.lose("hung")
+
+
+def _is_excused(step: Step) -> bool:
+    """The browser holds calls back during a navigation, and a dialog blocks every tab that shares its process."""
+    return bool(step.tab.navigation) or any(tab.dialog for tab in step.browser.tabs.values())
+
+
+async def _answers(tab: Tab, limit_s: float) -> bool:
+    with trio.move_on_after(limit_s) as waiting, suppress(Error):
+        await tab.connected()
+        await tab.send("Runtime.evaluate", {"expression": "0"})
+    return not waiting.cancelled_caught

@@ -1,0 +1,65 @@
+"""Trusted key presses and typing."""
+
+import re
+from collections.abc import Iterable
+
+from playwright.async_api import Error
+
+from ...protocol.errors import Refusal
+from .bridge import wait
+from .refs import Element
+from .step import Step
+
+KEYSTROKES_MAX = 64  # longer text is inserted in one piece
+
+_MODIFIERS = {"alt": "Alt", "option": "Alt", "ctrl": "Control", "control": "Control", "shift": "Shift"}
+_MODIFIERS |= {"meta": "Meta", "cmd": "Meta", "command": "Meta", "controlormeta": "ControlOrMeta"}
+_NAMED = "Enter Tab Escape Backspace Delete Insert Home End PageUp PageDown Space ContextMenu CapsLock"
+_KEYS = {name.lower(): name for name in (*_NAMED.split(), *(f"F{number}" for number in range(1, 13)))}
+_KEYS |= {f"{prefix}{side.lower()}": f"Arrow{side}" for side in ("Up", "Down", "Left", "Right") for prefix in ("", "arrow")}
+_KEYS |= {"esc": "Escape", "return": "Enter", "del": "Delete", "\n": "Enter", "\t": "Tab"} | _MODIFIERS
+
+
+def chord_of(key: str, modifiers: Iterable[str] = ()) -> str:
+    """Playwright's spelling of a key such as "enter" or "Ctrl+A"."""
+    *held, last = re.split(r"(?<=.)\+(?=.)", key)
+    names = [_MODIFIERS.get(modifier.lower(), "") for modifier in (*modifiers, *held)]
+    name = _KEYS.get(last.lower(), last)
+    if not all(names) or not (len(name) == 1 or name in _KEYS.values() or re.fullmatch("Key[A-Z]|Digit[0-9]", name)):
+        known = f"one character, {', '.join(_NAMED.split())}, ArrowUp/Down/Left/Right or F1 to F12"
+        raise Refusal("INVALID_ARGUMENT", f"That is not a key. Use {known}; browser_type types text.")
+    if len(name) == 1 and name.isascii() and names:
+        name = name.upper() if "Shift" in names else name.lower()
+    return "+".join([*dict.fromkeys(names), name])
+
+
+async def press(step: Step, chord: str) -> None:
+    keyboard = step.tab.page.keyboard
+    with step.call.sending():
+        try:
+            # A character that the US layout lacks can only be typed.
+            await wait(keyboard.type(chord) if len(chord) == 1 else keyboard.press(chord))
+        except Error as error:
+            if "Unknown key" not in error.message:
+                raise
+            for modifier in chord.split("+")[:-1]:
+                await wait(keyboard.up(modifier))
+            raise Refusal("INVALID_ARGUMENT", "That character has no key to combine with modifiers.") from None
+
+
+async def text_to_type(step: Step, text: str, field: Element | None, is_password: bool = False) -> str:
+    """Everything that a tool types, picks or answers a prompt with passes here first. `field` is None for a prompt."""
+    return text
+
+
+async def type_text(step: Step, text: str, keystrokes: int) -> None:
+    """Type at the focus. The last `keystrokes` characters are key presses, for pages that listen to keys."""
+    head = text[: max(0, len(text) - keystrokes)]
+    # Line breaks and tabs are text here, and a character built from several code points must arrive whole.
+    if awkward := [found.end() for found in re.finditer(r"[^ -~]", text) if not found[0].isalnum()]:
+        head = text[: max(len(head), awkward[-1])]
+    if head:
+        with step.call.sending():
+            await step.tab.send("Input.insertText", {"text": head})
+    for character in text[len(head) :]:
+        await press(step, character)

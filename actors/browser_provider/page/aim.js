@@ -1,0 +1,179 @@
+// Bringing a target into view, finding a point where input reaches it, and making sure that it does.
+
+const STILL_WAIT_MS = 600;
+const UNCOVER_WAIT_MS = 400;
+const GUARD_MS = 3000;
+const SPOTS = [0.5, 0.2, 0.8].flatMap((y) => [0.5, 0.2, 0.8, 0.04, 0.96].map((x) => [x, y]));
+const PRESS_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+
+let guard = null;
+
+function elementAt(x, y) {
+  let element = document.elementFromPoint(x, y);
+  for (let inner; element && (inner = shadowOf(element)?.elementFromPoint(x, y)) && inner !== element; ) {
+    if (inner.getRootNode() !== shadowOf(element)) break;
+    element = inner;
+  }
+  return element;
+}
+
+function reaches(hit, target) {
+  if (!hit) return false;
+  if (isWithin(hit, target)) return true;
+  // Text slotted into a shadow root is hit as its host.
+  if (shadowOf(hit) && isWithin(target, hit) && descendant(target, (inner) => inner.localName === "slot")) return true;
+  const acting = closest(hit, (element) => element.localName === "label" || isControl(element));
+  return acting?.control === target;
+}
+
+function boxesOf(element) {
+  const boxes = [...element.getClientRects()].filter((box) => box.width >= 1 && box.height >= 1);
+  if (boxes.length) return boxes;
+  return childrenOf(element).flatMap((child) => (isElement(child) ? boxesOf(child) : child.data?.trim() ? [boxOf(child)] : []));
+}
+
+/** A point in the viewport where `target` is hit, or else what is hit in its place. */
+function probe(surface, target) {
+  let cover = null;
+  let fallback = null;
+  for (const box of boxesOf(surface)) {
+    const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
+    const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
+    if (right - left < 1 || bottom - top < 1) continue;
+    for (const [across, down] of SPOTS) {
+      const point = { x: left + (right - left) * across, y: top + (bottom - top) * down };
+      const hit = elementAt(point.x, point.y);
+      if (!reaches(hit, target)) cover ??= hit;
+      // A button inside a card would take the click for itself.
+      else if (closest(hit, (element) => element === surface || isControl(element)) === surface) return { point };
+      else fallback ??= point;
+    }
+  }
+  return { point: fallback, cover };
+}
+
+/** What a person would click to work the element: itself, or the label of a hidden input. */
+function surfacesOf(element) {
+  if (element.localName === "area") return [];
+  return [element, ...labelsOf(element)].filter((surface) => isRendered(surface) && boxesOf(surface).length);
+}
+
+function isMoving(element) {
+  const moves = (animation) => animation.playState === "running" && isWithin(element, animation.effect?.target);
+  return document.getAnimations().some(moves) || closest(element, (above) => log.restyled.has(above)) !== null;
+}
+
+async function stillness(element) {
+  const place = () => JSON.stringify(element.getBoundingClientRect());
+  for (let last = null, end = performance.now() + STILL_WAIT_MS; last !== place() && performance.now() < end; ) {
+    last = place();
+    await nextFrame();
+    await nextFrame();
+  }
+}
+
+function areaPoint(area) {
+  const image = inRoots("img[usemap]").find((one) => [...areasOf(one)].includes(area));
+  image.scrollIntoView({ block: "nearest", behavior: "instant" });
+  const numbers = area.coords.split(/[\s,]+/).map(Number).slice(0, area.shape.startsWith("circ") ? 2 : undefined);
+  const mean = (axis) => (2 * numbers.reduce((sum, number, index) => sum + (index % 2 === axis ? number : 0), 0)) / numbers.length;
+  const box = image.getBoundingClientRect();
+  return { x: box.left + mean(0), y: box.top + mean(1), scrolled: true };
+}
+
+async function pointOn(element, { scroll = true } = {}) {
+  if (element.localName === "area") return areaPoint(element);
+  if (isMoving(element)) await stillness(element);
+  let cover = null;
+  let scrolled = false;
+  const end = performance.now() + UNCOVER_WAIT_MS;
+  for (const alignments = scroll ? [null, "center", "end", "start"] : [null]; ; ) {
+    const block = alignments.shift();
+    for (const surface of surfacesOf(element)) {
+      if (block) surface.scrollIntoView({ block, inline: "center", behavior: "instant" });
+      scrolled ||= !!block;
+      const found = probe(surface, element);
+      if (found.point) return { ...found.point, scrolled };
+      cover = found.cover ?? cover;
+    }
+    if (alignments.length) continue;
+    if (!scroll || performance.now() > end) break;
+    await nextFrame(); // what covers it may be fading out
+    elementOf(idOf(element));
+  }
+  if (cover && isSkinOf(cover, element)) return { ...probe(element, cover).point, scrolled, skin: cover };
+  throw unreachable(element, cover);
+}
+
+/** A styled control often lies under its own decoration: a box drawn over a checkbox, a placeholder over a field. */
+function isSkinOf(cover, element) {
+  if (!isField(element) || isControl(cover) || !isWithin(cover, parentOf(parentOf(element)))) return false;
+  const [over, under] = [cover.getBoundingClientRect(), element.getBoundingClientRect()];
+  return styleOf(cover).position !== "fixed" && over.height <= Math.max(2 * under.height, 48) && probe(element, cover).point;
+}
+
+function unreachable(element, cover) {
+  if (!cover) return new Refusal("COVERED", `${describe(element)} is hidden or out of reach. Open what holds it first, or take a new snapshot.`);
+  if (isWithin(element, cover)) {
+    const modal = openModal();
+    if (!modal || isWithin(element, modal)) return new Refusal("COVERED", `${describe(element)} takes no pointer input now: it is clipped, inert or switched off.`);
+    cover = modal;
+  }
+  const layer = closest(cover, (above) => !isWithin(element, above) && (above.matches(URGENT) || styleOf(above).position === "fixed"));
+  return new Refusal("COVERED", `${describe(element)} is covered by ${describe(layer ?? cover)}. Deal with that first.`);
+}
+
+const openModal = () => inRoots(":modal, [aria-modal=true]").findLast((modal) => isRendered(modal) && textOf(modal));
+
+function requireEnabled(element) {
+  if (isDisabled(element)) throw new Refusal("WRONG_ELEMENT_KIND", `${describe(element)} takes no input while it is disabled.`);
+}
+
+/** The page can move between our look and the press. A press that would land elsewhere is swallowed. */
+function guardPress(target) {
+  guard = { target, until: performance.now() + GUARD_MS, missed: false };
+}
+
+function onPress(event) {
+  if (!guard || !event.isTrusted || performance.now() > guard.until) return;
+  if (event.type === "pointerdown" && !guard.missed) {
+    guard.missed = !reaches(elementAt(event.clientX, event.clientY), guard.target);
+    if (!guard.missed) guard = null;
+  }
+  if (guard?.missed) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}
+
+function endGuard() {
+  const missed = guard?.missed ?? false;
+  guard = null;
+  return missed;
+}
+
+/** Where a frame's content lies in this document's viewport, and at what scale. */
+function contentBox(frame) {
+  const box = frame.getBoundingClientRect();
+  const style = styleOf(frame);
+  const scale = box.width / frame.offsetWidth || 1;
+  const x = box.left + (frame.clientLeft + parseFloat(style.paddingLeft)) * scale;
+  return { x, y: box.top + (frame.clientTop + parseFloat(style.paddingTop)) * scale, scale };
+}
+
+/** Carry a point of a frame's viewport out into this one, scrolling it into view. */
+async function pointThrough(frame, x, y, scroll) {
+  if (isMoving(frame)) await stillness(frame);
+  let hit = null;
+  for (const step of scroll ? ["look", "frame", "point"] : ["look"]) {
+    if (step === "frame") frame.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+    const outer = () => {
+      const box = contentBox(frame);
+      return { x: box.x + x * box.scale, y: box.y + y * box.scale };
+    };
+    if (step === "point") scrollBy({ left: outer().x - innerWidth / 2, top: outer().y - innerHeight / 2, behavior: "instant" });
+    hit = elementAt(outer().x, outer().y);
+    if (hit === frame) return { ...outer(), scrolled: step !== "look" };
+  }
+  throw unreachable(frame, hit);
+}

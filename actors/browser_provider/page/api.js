@@ -1,0 +1,129 @@
+// What the provider calls. The files of this folder run as one function in an isolated world, and return `api`.
+
+let actedOn = null;
+
+const pageFacts = () => ({ title: document.title, status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0 });
+
+const METHODS = {
+  // Reading. These may be run again once the provider has looked for closed shadow roots.
+  read(request) {
+    if (request.fresh) takeChanges();
+    return { ...readPage(request), ...pageFacts() };
+  },
+  find: (request) => ({ ...findLines(request), ...pageFacts() }),
+  match: matchTarget,
+  contains({ text }) {
+    const { hits, frames } = search(text, "");
+    return { found: hits.length > 0, frames };
+  },
+  controls: controlsInSight,
+  facts: pageFacts,
+  parsed: ({ ms }) => parsed(ms),
+  matches({ pattern, texts }) {
+    try {
+      const anyCase = pattern.startsWith("(?i)");
+      const expression = new RegExp(pattern.slice(anyCase ? 4 : 0), anyCase ? "i" : "");
+      return texts.some((text) => expression.test(text));
+    } catch (error) {
+      throw new Refusal("INVALID_ARGUMENT", `${error.message}. Use JavaScript's syntax.`);
+    }
+  },
+
+  // Around an action.
+  begin() {
+    const changes = takeChanges();
+    surveyOnce();
+    beginAction();
+    actedOn = null;
+    return changes;
+  },
+  arm: beginAction,
+  settle: ({ ms, frames }) => (endGuard() ? { missed: true } : settle(ms, frames)),
+  changes({ acted }) {
+    const changes = takeChanges(acted && (actedOn?.isConnected ? actedOn : (focusedElement() ?? document.body)), actedOn);
+    return changes && { ...changes, ...pageFacts() };
+  },
+  frames: async ({ count }) => {
+    while (count--) await nextFrame();
+  },
+
+  // Pointing.
+  async aim({ id, press, scroll }) {
+    const element = (actedOn = elementOf(id));
+    if (press) requireEnabled(element);
+    const { skin, ...point } = await pointOn(element, { scroll });
+    if (press && element.localName !== "area") guardPress(skin ?? element);
+    return point;
+  },
+  through: ({ id, x, y, scroll }) => pointThrough(elementOf(id), x, y, scroll),
+  unguard: endGuard,
+  spot: spotAt,
+  at: ({ x, y }) => idOf(closest(elementAt(x, y), isControl) ?? elementAt(x, y)),
+  describe: ({ id }) => describe(elementOf(id)),
+  isInSight: ({ id }) => !!probe(elementOf(id), elementOf(id)).point,
+  isShown: ({ id }) => isRendered(elementOf(id)),
+
+  // Fields.
+  fields: ({ ids }) => ids.map((id) => inspectField(elementOf(id))),
+  focus: ({ id, ...how }) => focusField((actedOn = elementOf(id)), how),
+  pick: ({ id, value }) => pickValue((actedOn = elementOf(id)), value),
+  choose: ({ id, values }) => chooseOptions((actedOn = elementOf(id)), values),
+  option: ({ id, value }) => customOption(elementOf(id), value),
+  offers: ({ id, value }) => !!optionFor(elementOf(id), value),
+  expectChecked: ({ id, checked }) => void expected.set(elementOfId.get(id).deref(), checked),
+  lost: ({ id }) => lostInput(elementOf(id)),
+  readBack: ({ ids }) => ids.map((id) => elementOfId.get(id)?.deref()).filter((field) => field?.isConnected).flatMap(readBack),
+
+  // The viewport.
+  scroll: scrollStep,
+  scrollPlace: ({ id }) => scrollPlace(elementOf(id)),
+  metrics: () => ({ ...viewportMetrics(), ...pageFacts() }),
+  box({ id }) {
+    elementOf(id).scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+    return elementOf(id).getBoundingClientRect();
+  },
+  contentBox: ({ id }) => contentBox(elementOf(id)),
+  label: ({ labels }) => drawLabels(labels),
+};
+const REPEATABLE = words("read find match contains controls");
+const READS_LINES = words("read find match contains controls begin changes");
+
+/** Before a diff, which cannot be run twice, look for closed shadow roots in what was added. */
+function noteAddedHosts() {
+  record(observer.takeRecords());
+  if (log.overflowed) return;
+  for (const element of topmost(log.added)) [element, ...element.querySelectorAll(":empty")].forEach(noteHost);
+}
+
+function listen() {
+  listenForHints(window);
+  addEventListener("reins:pending", onHookReport);
+  addEventListener("scroll", () => scrollCount++, { capture: true, passive: true });
+  for (const type of PRESS_EVENTS) addEventListener(type, onPress, true);
+  observer.observe(document, OBSERVED);
+}
+listen();
+
+const api = {
+  element: elementOf,
+  takeLikelyHosts,
+  adopt(...roots) {
+    roots.forEach(adoptRoot);
+    tellHook("hints again"); // those from inside these roots could not be heard before
+  },
+
+  /** One JSON text, which crosses the protocol much faster than an object. */
+  async call(method, request) {
+    try {
+      if (READS_LINES.has(method)) tellHook("hints");
+      if (method === "changes") noteAddedHosts();
+      if (READS_LINES.has(method) && likelyHosts.size) return '{"hosts":"before"}';
+      const value = await METHODS[method](request);
+      return JSON.stringify({ value, hosts: REPEATABLE.has(method) && likelyHosts.size ? "after" : undefined });
+    } catch (error) {
+      if (error instanceof Refusal) return JSON.stringify({ code: error.code, message: error.message });
+      throw error;
+    }
+  },
+};
+tellHook("hints again");

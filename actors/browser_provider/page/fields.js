@@ -1,0 +1,150 @@
+// Getting fields ready for input, and reading them back.
+
+const OPTIONS_IN_ERROR_MAX = 60;
+
+// What each field should hold once the input has arrived.
+const expected = new WeakMap();
+
+const isChecked = (field) => (isToggle(field) ? field.checked : field.ariaChecked === "true");
+const isTypable = (element) => element.localName === "textarea" || element.isContentEditable || (element.localName === "input" && TEXT_ROLES.has(roleOf(element)));
+
+/** The field that an element stands for: itself, its label's control, or the one inside a wrapper. */
+function fieldOf(element) {
+  if (isField(element) || element.isContentEditable) return element;
+  if (element.ariaChecked !== null || roleOf(element) === "listbox") return element;
+  return element.control ?? descendant(element, (inner) => (isField(inner) || isEditingHost(inner)) && isRendered(inner) && !isControlWithin(inner, element)) ?? element;
+}
+
+// Only a thin wrapper stands for its field; a form or a page does not stand for its first one.
+const isControlWithin = (field, wrapper) => descendant(wrapper, (other) => other !== field && isField(other) && isTypable(other) && isRendered(other)) !== null;
+
+function kindOf(field) {
+  if (field.localName === "select") return "select";
+  if (isToggle(field) || ["checkbox", "switch", "radio"].includes(roleOf(field))) return "toggle";
+  if (field.localName === "input" && field.type in PICKED_TYPES) return "picked";
+  if (field.isContentEditable) return "editor";
+  if (isTypable(field)) return field.localName === "textarea" ? "lines" : "line";
+  if (["combobox", "listbox"].includes(roleOf(field)) || field.ariaHasPopup === "listbox") return "list";
+  return TEXT_ROLES.has(roleOf(field)) && field.tabIndex >= 0 ? "keys" : "other";
+}
+
+function inspectField(element) {
+  const field = fieldOf(element);
+  return {
+    id: idOf(field),
+    kind: kindOf(field),
+    line: describe(field),
+    password: isPassword(field),
+    checked: isChecked(field),
+    locked: isDisabled(field) ? "disabled" : field.readOnly ? "read-only" : "",
+  };
+}
+
+const typedValue = (field) => (isField(field) ? field.value : editorText(field));
+
+function requireUsable(field) {
+  requireEnabled(field);
+  const modal = openModal();
+  if (modal && !isWithin(field, modal) && !probe(field, field).point) throw unreachable(field, modal);
+}
+
+/** Focus the field and select its content, or put the caret at its end, ready for `text`. */
+function focusField(field, { clear, clicked, text }) {
+  requireUsable(field);
+  const holdsFocus = () => focusedElement() && (isWithin(field, focusedElement()) || isWithin(focusedElement(), field));
+  // A click may hand focus to another field on purpose, as a search box that opens an overlay does.
+  if (clicked && !holdsFocus() && focusedElement() && isTypable(focusedElement()) && !isPassword(field)) field = focusedElement();
+  if (!holdsFocus()) (closest(field, isEditingHost) ?? field).focus();
+  if (!holdsFocus()) throw new Refusal("COVERED", `${describe(field)} does not take the keyboard focus. It may be hidden.`);
+  const value = typedValue(field);
+  if (isField(field)) {
+    if (clear || field.selectionStart === null) field.select();
+    else field.setSelectionRange(value.length, value.length);
+    if (!clear && field.selectionStart === null) getSelection().modify("move", "forward", "documentboundary");
+  } else if (field.isContentEditable) {
+    getSelection().selectAllChildren(field);
+    if (!clear) getSelection().collapseToEnd();
+  }
+  if (text !== null) expected.set(field, clear ? text : value + text);
+  return { id: idOf(field), empty: !value };
+}
+
+function announce(field) {
+  field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  field.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/** Dates, colours and ranges have no text to type into. From this world the setter passes by React's own. */
+function pickValue(field, value) {
+  requireUsable(field);
+  const trial = Object.assign(document.createElement("input"), { type: field.type, value });
+  const valid = field.type === "range" ? value.trim() && isFinite(value) : field.type === "color" ? trial.value === value.toLowerCase() : trial.value || !value;
+  if (!valid) throw new Refusal("INVALID_ARGUMENT", `${describe(field)} takes a value like ${PICKED_TYPES[field.type]}.`);
+  field.focus();
+  field.value = value;
+  expected.set(field, field.type === "range" ? value : trial.value);
+  announce(field);
+}
+
+function optionFor(select, value) {
+  const options = [...select.options];
+  return (
+    options.find((one) => optionLabel(one) === tidy(value)) ??
+    options.find((one) => one.value === value) ??
+    options.find((one) => folded(optionLabel(one)) === folded(value))
+  );
+}
+
+function chooseOptions(select, values) {
+  requireUsable(select);
+  const options = [...select.options];
+  const chosen = values.map((value) => {
+    const option = optionFor(select, value);
+    if (!option) throw noSuchOption(select, value, options.map(optionLabel));
+    if (option.matches(":disabled")) throw new Refusal("INVALID_ARGUMENT", `The option ${quote(value)} is disabled.`);
+    return option;
+  });
+  if (!select.multiple && chosen.length !== 1) throw new Refusal("INVALID_ARGUMENT", `${describe(select)} takes exactly one value.`);
+  select.focus();
+  if (select.multiple) for (const option of options) option.selected = chosen.includes(option);
+  else chosen[0].selected = true;
+  announce(select);
+}
+
+function noSuchOption(list, value, labels) {
+  const listed = labels.slice(0, OPTIONS_IN_ERROR_MAX).map((label) => quote(shorten(label, SUMMARY_CHARS_MAX)));
+  const more = labels.length > listed.length ? `, and ${labels.length - listed.length} more that browser_snapshot lists for its ref` : "";
+  return new Refusal("INVALID_ARGUMENT", `${describe(list)} has no option ${quote(value)}. Its options: ${listed.join(", ") || "none"}${more}.`);
+}
+
+/** The shown option of a custom list with this label, or null while the list shows none. */
+function customOption(list, value) {
+  const shown = inRoots("*").filter((element) => element.role === "option" && isRendered(element));
+  const owners = [list, ...(list.ariaControlsElements ?? [])];
+  const own = shown.filter((option) => owners.some((owner) => isWithin(option, owner)));
+  const options = own.length || list.ariaExpanded === "false" ? own : shown;
+  if (!options.length) return null;
+  const labels = options.map((option) => nameOf(option, "option"));
+  const index = labels.findIndex((label, at) => folded(label) === folded(value) || options[at].dataset.value === value);
+  if (index < 0) throw noSuchOption(list, value, labels);
+  const several = !!closest(options[index], (above) => above.ariaMultiSelectable === "true");
+  return { id: idOf(options[index]), selected: options[index].ariaSelected === "true", several };
+}
+
+/** Whether the field dropped or reordered letters or digits, as a mask that listens for keys does to inserted text. */
+function lostInput(field) {
+  const core = (text) => text.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
+  return !core(typedValue(field)).includes(core(expected.get(field)));
+}
+
+/** A remark if the field does not hold what it was given. */
+function readBack(field) {
+  const wanted = expected.get(field);
+  expected.delete(field);
+  if (typeof wanted === "boolean") return isChecked(field) === wanted ? [] : `${refOf(field)} is ${wanted ? "not" : "still"} checked`;
+  const plain = (text) => (field.isContentEditable ? tidy(text) : text.replace(/\r\n?/g, "\n"));
+  const value = typedValue(field);
+  if (wanted === undefined || plain(value) === plain(wanted)) return [];
+  const shown = isPassword(field) ? "something else" : quote(shorten(value, VALUE_CHARS_MAX));
+  return `${refOf(field)} holds ${shown}, which differs from what was typed`;
+}

@@ -1,0 +1,227 @@
+// The page as lines. A block is an element that starts on a new line; `expand` reads one block into its own lines
+// and the blocks directly inside it, so a reader pays only for the blocks that it opens.
+
+const NAME_CHARS_MAX = 300;
+const VALUE_CHARS_MAX = 500;
+const TEXT_CHARS_MAX = 1500; // longer text goes on in the next line
+const ROW_CHARS_MAX = 1000; // a longer row is layout, not data
+const SUMMARY_CHARS_MAX = 60;
+const OPTIONS_LISTED_MAX = 25;
+const FRAME_SIDE_MIN_PX = 4;
+
+const MEDIA = words("audio canvas iframe video");
+const ONLY_BLOCKS_INSIDE = words("table-row-group");
+
+/** `node` is where the line stands; `element` is what its ref names, if it has one. */
+class Line {
+  constructor(role, name, node, element = null, tail = "") {
+    this.role = role;
+    this.name = name;
+    this.node = node;
+    this.element = element;
+    this.tail = tail;
+    this.text = this.written(element);
+  }
+
+  written(element) {
+    return `${this.role} ${quote(this.name)}${element ? ` ${refOf(element)}` : ""}${this.tail}`;
+  }
+}
+
+function lineOf(element, role, { name = nameOf(element, role), hasRef = true, states = [], node = element } = {}) {
+  const value = valueOf(element, role);
+  const all = [...statesOf(element, role), ...states];
+  if (value.length > VALUE_CHARS_MAX) all.push(`length=${value.length}`);
+  const tail = (value && ` = ${quote(shorten(value, VALUE_CHARS_MAX))}`) + all.map((state) => ` ${state}`).join("");
+  return new Line(role, shorten(name, NAME_CHARS_MAX), node, hasRef ? element : null, tail);
+}
+
+/** Any element as one line with a ref, for messages. */
+function describe(element) {
+  const role = roleOf(element) || "element";
+  const name = nameOf(element, role) || (isControl(element) ? "" : shorten(textOf(element), SUMMARY_CHARS_MAX) || markupOf(element));
+  return lineOf(element, role, { name }).text;
+}
+
+/** For something without words, such as an icon: what its markup says about it. */
+function markupOf(element) {
+  const image = element.localName === "img" ? element : element.querySelector("img");
+  const file = image?.src.startsWith("http") ? ` ${new URL(image.src).pathname.split("/").at(-1)}` : "";
+  const classes = [...element.classList].slice(0, 3).map((name) => `.${name}`);
+  return shorten(`<${element.localName}${element.id && `#${element.id}`}${classes.join("")}${file}>`, SUMMARY_CHARS_MAX);
+}
+
+const textLines = (text, node) => pieces(text, TEXT_CHARS_MAX).map((piece) => new Line("text", piece, node));
+
+function optionsLine(select) {
+  const labels = [...select.options].filter((option) => !option.hidden).map(optionLabel);
+  const more = labels.length > OPTIONS_LISTED_MAX ? [`… ${labels.length - OPTIONS_LISTED_MAX} more`] : [];
+  const listed = labels.slice(0, OPTIONS_LISTED_MAX).map((label) => shorten(label, SUMMARY_CHARS_MAX));
+  return new Line("options", [...listed, ...more].join(" | "), select);
+}
+
+/** The cells' texts, or null for a row that only lays out other things. */
+function cellsOf(row) {
+  if (row.querySelector("table, [role=row], h1, h2, h3, form") || row.textContent.length > 4 * ROW_CHARS_MAX) return null;
+  const cells = childrenOf(row).filter((cell) => isElement(cell) && styleOf(cell).display !== "none");
+  const texts = cells.map(textOf);
+  return texts.join(" | ").length > ROW_CHARS_MAX ? null : texts;
+}
+
+class Expansion {
+  items = [];
+  run = "";
+  runNode = null;
+  keepsBreaks = false;
+
+  flush() {
+    const text = this.keepsBreaks ? this.run.replace(/^\s*\n|\s+$/g, "") : this.run && tidy(this.run);
+    if (text) this.items.push(...textLines(text, this.runNode));
+    this.run = "";
+    this.runNode = null;
+    this.keepsBreaks = false;
+  }
+
+  push(item) {
+    this.flush();
+    this.items.push(item);
+  }
+
+  /** `muted` is set where the text has been said already, or cannot be seen: only controls are then listed. */
+  element(element, style, muted) {
+    if (isHidden(element, style) || isCollapsed(element, style)) return;
+    noteHost(element);
+    if (style.visibility !== "visible") return this.children(element, style, muted);
+    const tag = element.localName;
+    if (style.opacity === "0" && !isField(element)) {
+      if (style.pointerEvents === "none") return;
+      muted = true;
+    }
+    if (tag === "br") return this.flush();
+    if (tag === "label" && element.control) return this.label(element, style, muted);
+    const role = roleOf(element);
+    if (CONTROLS.has(role)) return this.control(element, style, role);
+    if (MEDIA.has(role)) return this.media(element, role);
+    const clickable = isClickable(element, style);
+    if (role === "row" && !muted && this.row(element, style, clickable)) return;
+    if (role === "heading" && !muted) {
+      const line = lineOf(element, role, { hasRef: clickable });
+      if (line.name) this.push(line);
+      return this.children(element, style, !line.name.endsWith("…"));
+    }
+    const scrollable = style.overflow !== "visible" && scrolls(element, style);
+    if (clickable && !scrollable && !SECTIONS.has(role)) return this.clickable(element, style, role, muted);
+    if (role === "img" || tag === "svg") {
+      const name = muted ? "" : nameOf(element, "img");
+      if (name) this.push(lineOf(element, "img", { name, hasRef: false }));
+      for (const area of areasOf(element)) this.push(lineOf(area, "link", { node: element }));
+    } else if (role === "progressbar" || role === "meter") {
+      return this.push(lineOf(element, role, { hasRef: false }));
+    } else if (scrollable || SECTIONS.has(role) || NAMED_SECTIONS.has(role)) {
+      const name = nameOf(element, role);
+      const wanted = SECTIONS.has(role) ? role !== "alert" || textOf(element) : name;
+      if (wanted || scrollable) this.push(lineOf(element, role || "group", { name, states: scrollable ? ["scrollable"] : [] }));
+    }
+    this.children(element, style, muted);
+  }
+
+  children(element, style, muted) {
+    const onlyBlocks = !muted && ONLY_BLOCKS_INSIDE.has(style.display);
+    for (const child of childrenOf(element)) {
+      if (child.nodeType === Node.TEXT_NODE) {
+        if (!muted) this.text(child, style);
+      } else if (isElement(child)) {
+        const inner = onlyBlocks ? null : styleOf(child);
+        const display = inner?.display ?? "block";
+        if (display === "none") continue;
+        if (!muted && !isInline(display)) {
+          this.push(child);
+          continue;
+        }
+        const gap = display === "inline" || display === "contents" ? "" : " ";
+        this.run += gap;
+        this.element(child, inner, muted);
+        this.run += gap;
+      }
+    }
+  }
+
+  text(node, style) {
+    if (!/\S/.test(node.data)) {
+      if (this.runNode) this.run += node.data;
+    } else if (showsText(style)) {
+      this.keepsBreaks ||= style.whiteSpaceCollapse !== "collapse";
+      this.run += transformed(node.data, style);
+      this.runNode ??= node;
+    }
+  }
+
+  label(label, style, muted) {
+    const control = label.control;
+    const listed = isRendered(control) && control.ariaHidden !== "true";
+    // A styled checkbox or file button hides the real input, and its label stands in for it.
+    const standsIn = !listed && (isToggle(control) || control.type === "file");
+    if (standsIn) this.push(lineOf(control, roleOf(control), { node: label }));
+    const isItsName = (listed || standsIn) && !control.ariaLabel;
+    this.children(label, style, muted || isItsName);
+  }
+
+  control(element, style, role) {
+    const tag = element.localName;
+    const name = nameOf(element, role) || (role === "button" || role === "link" ? markupOf(element) : "");
+    const states = role === "listbox" && scrolls(element, style) ? ["scrollable"] : [];
+    this.push(lineOf(element, role, { name, states }));
+    if (tag === "select" && role === "combobox") this.push(optionsLine(element));
+    else if (tag === "select") for (const option of element.options) this.push(lineOf(option, "option"));
+    else if (!isField(element) && (element.firstElementChild || shadowOf(element) || element.ariaLabel || name.length > NAME_CHARS_MAX)) {
+      // Text that the name leaves out, such as a count beside a labelled icon, follows the line.
+      const said = NAMED_BY_CONTENT.has(role)
+        ? name.length <= NAME_CHARS_MAX && !hasUnsaidText(element, name)
+        : TEXT_ROLES.has(role) && valueOf(element, role) !== "";
+      this.children(element, style, said);
+    }
+  }
+
+  media(element, role) {
+    if (element.clientWidth < FRAME_SIDE_MIN_PX || element.clientHeight < FRAME_SIDE_MIN_PX) return;
+    this.push(lineOf(element, role));
+  }
+
+  row(element, style, clickable) {
+    const cells = cellsOf(element);
+    if (!cells) return false;
+    const tail = statesOf(element, "row").map((state) => ` ${state}`);
+    if (cells.some(Boolean)) this.push(new Line("row", cells.join(" | "), element, clickable ? element : null, tail.join("")));
+    this.children(element, style, true);
+    return true;
+  }
+
+  clickable(element, style, role, muted) {
+    const name = nameOf(element, "clickable");
+    const whole = name.length <= NAME_CHARS_MAX && !hasUnsaidText(element, name);
+    const box = name ? null : element.getBoundingClientRect();
+    if (name || (box.width && box.height)) {
+      const shown = whole ? name || markupOf(element) : shorten(name, SUMMARY_CHARS_MAX);
+      this.push(lineOf(element, role === "gridcell" ? role : "clickable", { name: shown }));
+    }
+    this.children(element, style, muted || whole);
+  }
+}
+
+function hasUnsaidText(element, name) {
+  if (!element.ariaLabel && !element.hasAttribute("aria-labelledby")) return false;
+  const text = textOf(element).toLowerCase();
+  return /[\p{L}\p{N}]/u.test(text) && text.length > 1 && !name.toLowerCase().includes(text);
+}
+
+function areasOf(image) {
+  const map = image.useMap && image.getRootNode().querySelector(`map[name="${CSS.escape(image.useMap.slice(1))}"]`);
+  return map ? map.querySelectorAll("area[href]") : [];
+}
+
+function expand(block) {
+  const expansion = new Expansion();
+  if (block.isConnected) expansion.element(block, styleOf(block), false);
+  expansion.flush();
+  return expansion.items;
+}

@@ -1,0 +1,142 @@
+// Bounded reading. A reading is a stack of lines and unopened blocks, and a cursor is what is left of that stack,
+// so following cursors gives every line once.
+
+const READINGS_KEPT_MAX = 200;
+const OUTLINE_BYTES_MAX = 1200;
+const REF_EXTRA_BYTES = 3; // a session's ref can be longer than the id that stands for it here
+const URGENT = "dialog[open], [role=dialog], [role=alertdialog], [role=alert], [aria-modal=true], :popover-open";
+
+const readings = new Map();
+let lastReading = 0;
+
+const inRoots = (selector) => [document, ...shadowRoots].flatMap((root) => [...root.querySelectorAll(selector)]);
+
+function boxOf(node) {
+  if (isElement(node)) return node.getBoundingClientRect();
+  const range = new Range();
+  range.selectNode(node);
+  return range.getBoundingClientRect();
+}
+
+function isAboveViewport(item) {
+  const node = item.node ?? item;
+  if (!node.isConnected || (isLine(item) && known.has(node))) return false; // its block reaches into the viewport
+  const box = boxOf(node);
+  const overflows = isElement(node) && box.top + node.scrollHeight > 0 && styleOf(node).overflow === "visible";
+  return box.height > 0 && box.bottom <= 0 && !overflows;
+}
+
+/** Open dialogs, alerts and banners, which matter wherever they stand in the markup. */
+function urgentBlocks() {
+  const pinned = [...(document.body?.children ?? [])].filter((child) => styleOf(child).position === "fixed" && child.textContent.length < TEXT_CHARS_MAX);
+  const shown = new Set([...inRoots(URGENT), ...pinned].filter((element) => isRendered(element) && reach(element) === element));
+  return topmost(shown).sort((a, b) => isModal(b) - isModal(a));
+}
+
+/** What a ref's scope holds: all of a long value or list, or a heading with what follows it. */
+function scopeOf(element) {
+  const role = roleOf(element);
+  if (element.localName === "select") return [lineOf(element, role), ...[...element.options].map((option) => lineOf(option, "option"))];
+  const value = valueOf(element, role);
+  if (value.length > VALUE_CHARS_MAX) return [lineOf(element, role), ...textLines(value, element)];
+  reach(element);
+  return role === "heading" ? sectionOf(element) : [element];
+}
+
+function sectionOf(heading) {
+  let start = heading;
+  while (!start.nextElementSibling && start.parentElement && start.parentElement !== document.body) start = start.parentElement;
+  const ends = (element) => /^h[1-6]$/.test(element.localName) && element.localName <= heading.localName;
+  const section = [heading];
+  for (let next = start.nextElementSibling; next && !ends(next); next = next.nextElementSibling) section.push(next);
+  return section;
+}
+
+/** Take lines off the reading's stack until the budget is spent or a frame comes up. */
+function advance(reading, budget, limit) {
+  const { stack, above, hoisted, markdown } = reading;
+  const focused = focusedElement();
+  const lines = [];
+  let bytes = 0;
+  while (stack.length || above.length) {
+    if (!stack.length) {
+      if (!reading.wraps) break;
+      stack.push(...above.splice(0).reverse());
+      reading.fromViewport = false;
+    }
+    const item = stack.pop();
+    if (reading.fromViewport && isAboveViewport(item)) {
+      above.push(item);
+    } else if (!isLine(item)) {
+      const items = markdown ? expandMarkdown(item) : openBlock(item);
+      for (let index = items.length; index--; ) if (!hoisted.has(items[index])) stack.push(items[index]);
+    } else if (item.node.isConnected) {
+      const text = withFocus(item, focused);
+      const size = bytesOf(text) + 1 + (item.element ? REF_EXTRA_BYTES : 0);
+      if (bytes + size > budget || lines.length === limit) {
+        stack.push(item);
+        break;
+      }
+      bytes += size;
+      lines.push(text);
+      if (item.role === "iframe") return { lines, bytes, frame: idOf(item.node) };
+    }
+  }
+  return { lines, bytes, frame: null };
+}
+
+function outlineOf(reading) {
+  const waiting = new Set([...reading.stack, ...reading.above]);
+  const headings = inRoots("h1, h2, h3, [role=heading]").filter((heading) => closest(heading, (above) => waiting.has(above)) && isRendered(heading));
+  const major = headings.filter((heading) => heading.localName !== "h3");
+  const lines = [];
+  let bytes = 0;
+  for (const heading of major.length > 5 ? major : headings) {
+    const line = lineOf(heading, "heading", { name: shorten(textOf(heading), SUMMARY_CHARS_MAX) }).text;
+    if ((bytes += bytesOf(line) + 12) > OUTLINE_BYTES_MAX) break;
+    lines.push(line);
+  }
+  return lines;
+}
+
+const newReading = (items, markdown) => ({ stack: items.toReversed(), above: [], hoisted: new Set(), markdown });
+
+/** Whether the whole page fits, counting on through its frames. */
+function fits(budget) {
+  const reading = newReading([rootBlock()], false);
+  for (let part; (part = advance(reading, budget)).frame; ) budget -= part.bytes;
+  return !reading.stack.length;
+}
+
+function startReading({ scope, markdown, budget }) {
+  const root = rootBlock();
+  if (scope) return newReading(markdown && roleOf(elementOf(scope)) !== "heading" ? [elementOf(scope)] : scopeOf(elementOf(scope)), markdown);
+  if (!root || markdown) return newReading(root ? [root] : [], markdown);
+  const whole = fits(budget);
+  const first = urgentBlocks().filter((block) => !whole || isModal(block));
+  return { ...newReading([...first, root], false), hoisted: new Set(first), fromViewport: !whole };
+}
+
+function readPage(request) {
+  const kept = readings.get(request.reading);
+  if (request.reading && !kept) throw new Refusal("STALE_REF", "That cursor has expired. Read again without one.");
+  const reading = kept ? { ...kept, stack: [...kept.stack], above: [...kept.above] } : startReading(request);
+  // After the first reply, the lines above the viewport simply come last.
+  reading.wraps = !request.first;
+  const { lines, bytes, frame } = advance(reading, request.budget, request.limit);
+  const more = reading.stack.length + reading.above.length > 0;
+  if (more) {
+    readings.set(++lastReading, reading);
+    readings.delete(lastReading - READINGS_KEPT_MAX);
+  }
+  return {
+    text: lines.join("\n"),
+    count: lines.length,
+    bytes,
+    frame,
+    rest: more ? lastReading : null,
+    below: reading.stack.length > 0,
+    above: reading.above.length > 0,
+    outline: more && !frame && request.first && !reading.markdown ? outlineOf(reading) : [],
+  };
+}

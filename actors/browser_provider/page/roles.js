@@ -1,0 +1,182 @@
+// What an element is, what it holds, and what state it is in.
+
+const words = (text) => new Set(text.split(" "));
+
+const CONTROLS = words(
+  "button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider " +
+    "spinbutton switch tab textbox treeitem",
+);
+// These get a line of their own before their content: the first kind always, the second only when named.
+const SECTIONS = words("alert alertdialog dialog grid main menu menubar navigation radiogroup tablist tree treegrid");
+const NAMED_SECTIONS = words("complementary form group region search status table tabpanel toolbar");
+const OTHER_ROLES = words("cell columnheader gridcell heading img meter progressbar row rowheader");
+const TEXT_ROLES = words("combobox searchbox spinbutton textbox");
+const UNREAD_TAGS = words("head script style template noscript datalist title desc defs metadata");
+
+const TAG_ROLES = new Map(
+  Object.entries({
+    aside: "complementary",
+    audio: "audio",
+    button: "button",
+    canvas: "canvas",
+    dialog: "dialog",
+    fieldset: "group",
+    form: "form",
+    frame: "iframe",
+    iframe: "iframe",
+    img: "img",
+    main: "main",
+    meter: "meter",
+    nav: "navigation",
+    option: "option",
+    progress: "progressbar",
+    summary: "button",
+    table: "table",
+    textarea: "textbox",
+    tr: "row",
+    video: "video",
+    ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, "heading"])),
+  }),
+);
+const INPUT_ROLES = {
+  button: "button",
+  checkbox: "checkbox",
+  file: "button",
+  image: "button",
+  number: "spinbutton",
+  radio: "radio",
+  range: "slider",
+  reset: "button",
+  search: "searchbox",
+  submit: "button",
+};
+// Inputs whose value is picked, not typed, with an example of the form that it takes.
+const PICKED_TYPES = {
+  color: "#ff8800",
+  date: "2030-12-31",
+  "datetime-local": "2030-12-31T23:59",
+  month: "2030-12",
+  range: "50",
+  time: "23:59",
+  week: "2030-W52",
+};
+const PASSWORD_MASK = "••••••";
+
+// Elements that the page's hook saw being given a click handler.
+const listening = new WeakSet();
+// A "show password" button turns the field into plain text; its value stays ours to hide.
+const passwords = new WeakSet();
+
+function roleOf(element) {
+  const stated = element.getAttribute("role");
+  for (const role of stated ? stated.toLowerCase().split(/\s+/) : []) {
+    if (CONTROLS.has(role) || SECTIONS.has(role) || NAMED_SECTIONS.has(role) || OTHER_ROLES.has(role)) return role;
+    if (role === "image") return "img";
+    if (/^doc-(backlink|biblioref|glossref|noteref)$/.test(role)) return "link";
+    if ((role === "none" || role === "presentation") && element.tabIndex < 0) return "";
+  }
+  const tag = element.localName;
+  if (tag === "a" || tag === "area") return element.hasAttribute("href") || element.href?.baseVal ? "link" : "";
+  if (tag === "input") return element.list ? "combobox" : (INPUT_ROLES[element.type] ?? "textbox");
+  if (tag === "select") return element.multiple || element.size > 1 ? "listbox" : "combobox";
+  return isEditingHost(element) ? "textbox" : (TAG_ROLES.get(tag) ?? "");
+}
+
+function isEditingHost(element) {
+  if (element === document.body && document.designMode === "on") return true;
+  return element.hasAttribute("contenteditable") && element.isContentEditable && !element.parentNode.isContentEditable;
+}
+
+const isField = (element) => ["input", "select", "textarea"].includes(element.localName);
+const isControl = (element) => CONTROLS.has(roleOf(element)) || isFrame(element);
+const isToggle = (element) => element.localName === "input" && ["checkbox", "radio"].includes(element.type);
+const isDisabled = (element) => element.matches(":disabled") || !!element.closest("[aria-disabled=true]");
+const isModal = (element) => element.matches(":modal, [aria-modal=true]");
+
+function isPassword(element) {
+  if (element.localName !== "input") return false;
+  if (element.type === "password" || /-password/.test(element.autocomplete)) passwords.add(element);
+  return passwords.has(element);
+}
+
+/** Whether an element without a control's role still invites a click or a drag. */
+function isClickable(element, style) {
+  if (element === document.body || element === document.documentElement) return false;
+  if (element.localName === "label" && element.control) return false;
+  if (["pointer", "grab", "move"].includes(style.cursor) && styleOf(parentOf(element)).cursor !== style.cursor) return true;
+  if (element.getAttribute("draggable") === "true") return true;
+  const hinted = listening.has(element) || element.hasAttribute("onclick") || element.getAttribute("tabindex") === "0";
+  // A handler on something that holds other targets only listens on their behalf.
+  return hinted && !descendant(element, (inner) => isControl(inner) || listening.has(inner));
+}
+
+function scrolls(element, style) {
+  if (element === document.documentElement || element === document.scrollingElement) return false;
+  if (element === document.body && styleOf(document.documentElement).overflow === "visible") return false;
+  return (
+    (/auto|scroll/.test(style.overflowY) && element.scrollHeight > element.clientHeight + 1) ||
+    (/auto|scroll/.test(style.overflowX) && element.scrollWidth > element.clientWidth + 1)
+  );
+}
+
+/** An editor's text, a line for each block. `innerText` would double the breaks around paragraphs and empty lines. */
+function editorText(element) {
+  const lines = [""];
+  const endLine = () => lines.at(-1) && lines.push("");
+  const visit = (node) => {
+    if (node.nodeType === Node.TEXT_NODE) lines[lines.length - 1] += node.data;
+    if (!isElement(node) || node.ariaHidden === "true") return;
+    const display = styleOf(node).display;
+    if (node.localName === "br") lines.push("");
+    if (display === "none") return;
+    if (!isInline(display)) endLine();
+    childrenOf(node).forEach(visit);
+    if (!isInline(display)) endLine();
+  };
+  visit(element);
+  return lines.join("\n").replace(/\u00a0/g, " ").replace(/[\u200b\ufeff]|\n$/g, "");
+}
+
+const optionLabel = (option) => tidy(option.label || option.text);
+
+function valueOf(element, role) {
+  const tag = element.localName;
+  if (tag === "select") return [...element.selectedOptions].map(optionLabel).join(", ");
+  if (tag === "input" && element.type === "file") return [...element.files].map((file) => file.name).join(", ");
+  if (isPassword(element)) return element.value && PASSWORD_MASK;
+  if (tag === "input" || tag === "textarea") return role === "button" || isToggle(element) ? "" : element.value;
+  if (tag === "progress" || tag === "meter") return String(element.value);
+  if (isEditingHost(element)) return editorText(element).replace(/^\n+$/, "");
+  const stated = element.ariaValueText ?? element.ariaValueNow;
+  return stated ?? (TEXT_ROLES.has(role) && !descendant(element, isControl) ? textOf(element) : "");
+}
+
+function statesOf(element, role) {
+  const states = [];
+  const add = (state, applies) => applies && states.push(state);
+  const tag = element.localName;
+  if (role === "heading") states.push(`level=${parseInt(element.ariaLevel) || Number(tag[1]) || 2}`);
+  if (tag === "input") {
+    const type = isPassword(element) ? "password" : element.type;
+    add(`type=${type}`, type === "password" || type === "file" || (type in PICKED_TYPES && type !== "range"));
+    add(`min=${Number(element.min || 0)} max=${Number(element.max || 100)}`, type === "range");
+  }
+  const checked = isToggle(element) ? (element.indeterminate ? "mixed" : String(element.checked)) : element.ariaChecked;
+  const expanded = tag === "summary" ? String(element.parentNode.open) : element.ariaExpanded;
+  add("checked", checked === "true");
+  add("mixed", checked === "mixed");
+  add("pressed", element.ariaPressed === "true");
+  add("selected", tag === "option" ? element.selected : element.ariaSelected === "true");
+  add("current", element.ariaCurrent && element.ariaCurrent !== "false");
+  add("expanded", expanded === "true");
+  add("collapsed", expanded === "false");
+  if (CONTROLS.has(role)) add("disabled", isDisabled(element));
+  if (isField(element) || TEXT_ROLES.has(role)) {
+    add("readonly", element.readOnly || element.ariaReadOnly === "true");
+    add("required", element.required || element.ariaRequired === "true");
+    add("invalid", element.ariaInvalid === "true" || element.matches(":user-invalid"));
+  }
+  add("modal", role.endsWith("dialog") && isModal(element));
+  add("draggable", element.getAttribute("draggable") === "true");
+  return states;
+}

@@ -1,0 +1,110 @@
+// Finding lines by their text, without opening the blocks that cannot hold it.
+
+const EXCERPT_CHARS = 120;
+const NAMING_ATTRIBUTES = ["aria-label", "title", "alt", "aria-valuetext"];
+
+const folded = (text) => tidy(text).toLowerCase();
+
+/** A test for blocks that may hold the text, in their own text or in a name or value. */
+function mayHold(wanted) {
+  const word = wanted.split(/[\s|]+/).reduce((longest, next) => (next.length > longest.length ? next : longest));
+  const has = (text) => text?.toLowerCase().includes(word);
+  const marked = new Set();
+  const mark = (element) => closest(element, (above) => marked.has(above) || !marked.add(above));
+  inRoots("input, select, textarea, iframe, frame, slot, [aria-labelledby]").forEach(mark);
+  for (const root of shadowRoots) mark(root.host);
+  for (const name of NAMING_ATTRIBUTES) for (const element of inRoots(`[${name}]`)) if (has(element.getAttribute(name))) mark(element);
+  return (block) => marked.has(block) || has(block.textContent) || !block.firstChild || block.localName.includes("-");
+}
+
+/** The matching lines, each with the lines of its block, and the frames that are still to be searched. */
+function search(text, role) {
+  surveyOnce();
+  const wanted = folded(text);
+  const worthOpening = wanted && !wanted.startsWith("<") ? mayHold(wanted) : () => true;
+  const hits = [];
+  const frames = [];
+  const visit = (block) => {
+    const items = openBlock(block);
+    for (const item of items) {
+      if (!isLine(item)) {
+        if (worthOpening(item)) visit(item);
+        continue;
+      }
+      if (item.role === "iframe") frames.push(idOf(item.element));
+      if ((!role || item.role === role) && folded(wholeText(item)).includes(wanted)) hits.push({ line: item, items });
+    }
+    // A sentence can run through links, and so over several lines.
+    const lines = items.filter(isLine);
+    if (!role && lines.length > 1 && hits.at(-1)?.items !== items) {
+      const squeeze = (words) => words.replace(/\s/g, "").toLowerCase();
+      let at = squeeze(lines.map((line) => line.name).join("")).indexOf(squeeze(wanted));
+      const line = at >= 0 && lines.find((one) => (at -= squeeze(one.name).length) < 0);
+      if (line && at + squeeze(wanted).length > 0) hits.push({ line, items });
+    }
+  };
+  if (rootBlock()) visit(rootBlock());
+  return { hits, frames };
+}
+
+function wholeText(line) {
+  if (line.role === "options") return [...line.node.options].map(optionLabel).join(" | ");
+  return line.tail.startsWith(" = ") ? `${line.name} ${valueOf(line.element ?? line.node, line.role)}` : line.name;
+}
+
+/** The element that a line without a ref stands for: the innermost one that holds the text. */
+function holderOf(line, text) {
+  if (line.element || isElement(line.node)) return line.element ?? line.node;
+  let holder = ownerOf(line.node);
+  const holds = (node) => isElement(node) && isRendered(node) && folded(node.textContent).includes(folded(text));
+  if (holds(parentOf(line.node))) holder = parentOf(line.node);
+  for (let inner; (inner = childrenOf(holder).find((child) => holds(child) && !known.has(child) && !isControl(child))); ) holder = inner;
+  return holder;
+}
+
+function excerpt(line, text) {
+  const at = Math.max(0, line.name.toLowerCase().indexOf(folded(text)) - EXCERPT_CHARS);
+  const name = (at ? "…" : "") + shorten(line.name.slice(at), 2 * EXCERPT_CHARS + text.length);
+  return new Line(line.role, line.role === "text" ? name : line.name, line.node, holderOf(line, text), line.tail).text;
+}
+
+function findLines({ text, role, budget }) {
+  const { hits, frames } = search(text, role);
+  const lines = [];
+  const said = new Set();
+  let shown = 0;
+  for (const { line, items } of hits) {
+    // A row and its controls only make sense together.
+    const group = (items[0].role === "row" ? items : [line]).filter((one) => !said.has(one));
+    const texts = group.map((one) => excerpt(one, text));
+    if ((budget -= bytesOf(texts.join("\n")) + 1) < 0) break;
+    group.forEach((one) => said.add(one));
+    lines.push(...texts);
+    shown++;
+  }
+  return { lines, shown, total: hits.length, frames };
+}
+
+/** The best matches for a `text` target. A lower rank is better: exact before partial, controls before plain text. */
+function matchTarget({ text, most }) {
+  const { hits, frames } = search(text, "");
+  const ranked = new Map();
+  for (const { line, items } of hits) {
+    const element = line.role === "row" && !line.element ? cellOf(line.node, text) : holderOf(line, text);
+    const exact = folded(line.element ? line.name : textOf(element)) === folded(text);
+    const acts = line.element && !SECTIONS.has(line.role) && !NAMED_SECTIONS.has(line.role);
+    if (line.role === "options" || (!exact && !folded(line.name).includes(folded(text)))) continue;
+    const rank = (exact ? 0 : 4) + (acts ? 0 : line.element ? 3 : 2) + (exact && line.element && line.name !== tidy(text) ? 1 : 0);
+    const row = items[0].role === "row" && items[0] !== line ? ` in row ${quote(shorten(items[0].name, SUMMARY_CHARS_MAX))}` : "";
+    if (!(ranked.get(element)?.rank < rank)) ranked.set(element, { rank, line, row });
+  }
+  const rank = [...ranked.values()].reduce((least, match) => Math.min(least, match.rank), 99);
+  const best = [...ranked].filter(([, match]) => match.rank === rank);
+  const matches = best.slice(0, most).map(([element, { line, row }]) => ({ id: idOf(element), line: (line.element ? line.text : describe(element)) + row }));
+  return { rank, total: best.length, matches, frames };
+}
+
+function cellOf(row, text) {
+  const cells = [...row.children].filter((cell) => folded(textOf(cell)).includes(folded(text)));
+  return cells.find((cell) => folded(textOf(cell)) === folded(text)) ?? cells[0] ?? row;
+}

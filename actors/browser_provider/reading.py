@@ -1,0 +1,173 @@
+"""Reading a tab across its frames: bounded snapshots with cursors, and searches."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from typing import Any, NamedTuple, TypeVar
+
+import trio
+
+from ...protocol.errors import Refusal
+from .refs import Element
+from .step import Step
+from .tab import DOCUMENT_TRIES_MAX, Tab, quoted
+from .world import Gone, World
+
+REPLY_BYTES = 10_000
+PART_BYTES_MIN = 200  # with less room than this left, a frame waits for the next cursor
+CURSORS_KEPT_MAX = 100
+FRAME_ANSWER_S = 2
+LOADING_WAIT_S = 5
+CANDIDATES_LISTED_MAX = 10
+
+T = TypeVar("T")
+
+
+class Part(NamedTuple):
+    """Something still to be read: a document from its start, a scope in it, or the rest of an earlier reading."""
+
+    world: World
+    reading: int | None = None
+    scope: int | None = None
+
+
+class Cursor(NamedTuple):
+    tab: Tab
+    parts: tuple[Part, ...]  # the last comes first
+    markdown: bool
+
+
+async def main_world(tab: Tab) -> World:
+    """The main document, once the browser lets it be reached."""
+    if tab.navigation:
+        with trio.move_on_after(LOADING_WAIT_S):
+            await tab.until(lambda: not tab.navigation)
+    if pending := tab.navigation:
+        raise Refusal("TIMEOUT", f"Tab {tab.id} is still waiting for {pending.url}. Try again, or navigate elsewhere.")
+    return await tab.world()
+
+
+async def on_main_world(tab: Tab, read: Callable[[World], Awaitable[T]]) -> T:
+    """Read again if the page is replaced meanwhile."""
+    for _ in range(DOCUMENT_TRIES_MAX - 1):
+        try:
+            return await read(await main_world(tab))
+        except Gone:
+            continue
+    return await read(await main_world(tab))
+
+
+async def in_frame(work: Callable[[], Awaitable[T]]) -> T | None:
+    """None if the frame is gone or does not answer: one frame must not cost the whole page."""
+    with trio.move_on_after(FRAME_ANSWER_S):
+        for _ in range(2):
+            try:
+                return await work()
+            except Gone:
+                continue
+            except Refusal:
+                break
+    return None
+
+
+async def enter(parent: World, element_id: int) -> World | None:
+    async def loaded() -> World:
+        world = await parent.tab.child(parent, element_id)
+        await world.call("parsed", ms=FRAME_ANSWER_S * 500)
+        return world
+
+    return await in_frame(loaded)
+
+
+async def snapshot(step: Step, *, limit: int | None = None) -> str:
+    async def read(world: World) -> str:
+        step.tab.earlier.clear()
+        text = await read_parts(step, [Part(world)], fresh=True, limit=limit)
+        step.tab.told = world
+        return text
+
+    return await on_main_world(step.tab, read)
+
+
+async def read_parts(
+    step: Step, parts: list[Part], *, markdown: bool = False, fresh: bool = False, limit: int | None = None
+) -> str:
+    """One reply's worth of the parts, ending with a cursor if there is more. `fresh` starts a new baseline for diffs."""
+    tab = step.tab
+    texts: list[str] = []
+    budget = REPLY_BYTES
+    answer: Any = {}
+    while parts and budget >= PART_BYTES_MIN and limit != 0:
+        world, reading, scope = parts.pop()
+        request = {"reading": reading, "scope": scope, "budget": budget, "limit": limit, "markdown": markdown}
+        request |= {"first": fresh and not world.owner, "fresh": fresh and not reading}
+        if world.owner:
+            answer = await in_frame(lambda: world.call("read", **request)) or {}  # noqa: B023
+        else:
+            answer = await world.call("read", **request)
+            tab.title = answer["title"]
+            if fresh and not reading and answer["status"] >= 400:
+                step.remarks.append(f"the server answered HTTP {answer['status']}")
+        if not answer:
+            texts.append("! this frame does not answer")
+            continue
+        texts.append(world.named(answer["text"]))
+        budget -= answer["bytes"]
+        limit = limit and limit - answer["count"]
+        if answer["rest"]:
+            parts.append(Part(world, answer["rest"]))
+        if answer["frame"]:
+            child = await enter(world, answer["frame"])
+            parts.extend([Part(child)] if child else [])
+            texts.extend([] if child else ["! this frame does not answer"])
+        elif answer["rest"]:
+            texts.extend(f"… ahead: {world.named(line)}" for line in answer["outline"])
+            break
+    if fresh:
+        tab.told_whole = not parts
+    if parts:
+        sides = " and ".join(side for side in ("below", "above") if answer.get(side)) or "below"
+        tool = "browser_view" if markdown else "browser_snapshot"
+        texts.append(f'… more {sides}: {tool} cursor="{_keep(step, Cursor(tab, tuple(parts), markdown))}"')
+    return "\n".join(filter(None, texts)).strip("\n") or "! there is nothing to read here"
+
+
+def _keep(step: Step, cursor: Cursor) -> str:
+    browser = step.browser
+    browser.cursor_count += 1
+    browser.cursors.pop(f"c{browser.cursor_count - CURSORS_KEPT_MAX}", None)
+    browser.cursors[name := f"c{browser.cursor_count}"] = cursor
+    return name
+
+
+async def ask_everywhere(world: World, method: str, **request: Any) -> AsyncGenerator[tuple[World, Any], None]:
+    """Run a search in a document and, in turn, in each frame that its answer lists."""
+    answer = await (in_frame(lambda: world.call(method, **request)) if world.owner else world.call(method, **request))
+    if answer:
+        yield world, answer
+        for frame in answer["frames"]:
+            if child := await enter(world, frame):
+                async with aclosing(ask_everywhere(child, method, **request)) as answers:
+                    async for inner in answers:
+                        yield inner
+
+
+async def shows_text(tab: Tab, text: str) -> bool:
+    async def look(world: World) -> bool:
+        return any([answer["found"] async for _, answer in ask_everywhere(world, "contains", text=text)])
+
+    return await on_main_world(tab, look)
+
+
+async def element_with_text(tab: Tab, text: str) -> Element:
+    request = {"text": text, "most": CANDIDATES_LISTED_MAX}
+    answers = [found async for found in ask_everywhere(await main_world(tab), "match", **request)]
+    rank = min(answer["rank"] for _, answer in answers)
+    best = [(world, answer) for world, answer in answers if answer["rank"] == rank]
+    matches = [(world, match) for world, answer in best for match in answer["matches"]]
+    if not matches:
+        raise Refusal("INVALID_ARGUMENT", f"Nothing on the page reads {quoted(text)}. Take a snapshot and use a ref.")
+    if len(matches) > 1:
+        total = sum(answer["total"] for _, answer in best)
+        lines = [world.named(match["line"]) for world, match in matches[:CANDIDATES_LISTED_MAX]]
+        raise Refusal("INVALID_ARGUMENT", "\n".join([f"{total} elements read {quoted(text)}. Use a ref:", *lines]))
+    return Element(matches[0][0], matches[0][1]["id"])

@@ -1,0 +1,300 @@
+"""One tab: its documents, and what the browser's events say about it."""
+
+import json
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import trio
+from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request
+
+from .bridge import start, wait
+from .refs import Refs
+from .world import Gone, World
+
+TITLE_CHARS_MAX = 200
+URL_SHOWN_CHARS_MAX = 500
+REQUESTS_KEPT_MAX = 500
+NOTICES_MAX = 20
+NAVIGATION_START_S = 0.5  # a navigation that the page asked for has begun by then, or never will
+DOCUMENT_TRIES_MAX = 5
+
+Loss = Literal["closed", "crashed", "hung"]
+
+
+class Navigation(NamedTuple):
+    url: str
+    lapses_at: float = float("inf")
+
+
+class Shot(NamedTuple):
+    """Maps the pixels of the last screenshot to the page: CSS = origin + pixel * scale."""
+
+    x: float = 0
+    y: float = 0
+    scale: float = 1
+    of_document: bool = False  # the origin is in the document, not in the viewport
+
+
+def quoted(text: str, chars: int = 1000) -> str:
+    """Page text as the page script would quote it."""
+    literal = json.dumps(text if len(text) <= chars else f"{text[:chars]}…", ensure_ascii=False)
+    return literal.translate({code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)})
+
+
+class Tab:
+    def __init__(self, number: int, page: Page, refs: Refs) -> None:
+        self.id = number
+        self.page = page
+        self.refs = refs
+        self.url = page.url
+        self.title = ""
+        self.lock = trio.Lock()
+        self.notices: deque[str] = deque(maxlen=NOTICES_MAX)  # remarks for the next reply
+        self.earlier: list[str] = []  # changes from between calls, which open the next reply
+        self.blind = False  # acting needs a new observation
+        self.told: World | None = None  # the document that the agent has been shown, which diffs build on
+        self.told_whole = False
+        self.shot = Shot()
+        self.dialog: Dialog | None = None
+        self.lost: Loss | None = None
+        self.hangs = 0
+        self.interruptible: trio.CancelScope | None = None  # the running call, ended by a dialog or the tab's loss
+        self.worlds: dict[str, World] = {}
+        self.navigations: dict[str, Navigation] = {}  # by frame, until they commit
+        self.commits = 0  # of the main frame, those within a document too
+        self.load_error = ""  # why the last navigation failed, as net::ERR_…
+        self.shows_error_page = False
+        self.popups_expected = 0
+        self.loading_code: set[Request] = set()  # scripts and styles asked for since the action began
+        self.requested: deque[str] = deque(maxlen=REQUESTS_KEPT_MAX)  # URLs that finished since then
+        self.frame_id = ""
+        self.session: CDPSession
+        self._frame_sessions: dict[Frame, tuple[str, CDPSession]] = {}
+        self._connecting = start(self._connect())
+        self._painting = False
+        self._changed = trio.Event()
+        page.on("close", lambda _: self.lose("closed"))
+        page.on("crash", lambda _: self.lose("crashed"))
+        page.on("request", self._on_request)
+        page.on("requestfinished", self._on_request_end)
+        page.on("requestfailed", self._on_request_end)
+
+    async def _connect(self) -> None:
+        self.session = await self.page.context.new_cdp_session(self.page)
+        self._listen(self.session)
+        start(self.session.send("Page.enable"))
+
+    async def connected(self) -> None:
+        """Returns once `session` can be used. This never waits for the page itself."""
+        if not self._connecting.done():
+            await wait(self._connecting)
+        self._connecting.result()
+
+    async def ready(self) -> None:
+        await self.connected()
+        if not self.frame_id:
+            self._on_navigated((await self.send("Page.getFrameTree"))["frameTree"])
+
+    async def send(self, method: str, parameters: dict[str, Any] | None = None) -> Any:
+        return await wait(self.session.send(method, parameters))
+
+    def keep_painting(self) -> None:
+        """A hidden tab paints once a second and holds input back as long, unless something records it."""
+        if not self._painting:
+            self._painting = True
+            start(self.session.send("Emulation.setFocusEmulationEnabled", {"enabled": True}))
+            start(self.session.send("Page.startScreencast", {"maxWidth": 16, "maxHeight": 16, "everyNthFrame": 1000}))
+
+    @property
+    def header(self) -> str:
+        title = " ".join("".join(c if c.isprintable() else " " for c in self.title[:TITLE_CHARS_MAX]).split())
+        url = self.url if len(self.url) <= URL_SHOWN_CHARS_MAX else f"{self.url[:URL_SHOWN_CHARS_MAX]}…"
+        return f"tab {self.id} · {title.replace('[ref=', '[ref ') or 'untitled'} · {url}"
+
+    async def refresh_title(self) -> None:
+        """Asks the browser, so it works while the page is blocked."""
+        try:
+            await self.connected()
+            history = await self.send("Page.getNavigationHistory")
+            self.title = history["entries"][history["currentIndex"]]["title"]
+        except Error:
+            pass  # between two documents, or gone: the last title stands
+
+    @property
+    def navigation(self) -> Navigation | None:
+        """The main frame's, while the browser holds back everything that is sent to the page."""
+        found = self.navigations.get(self.frame_id)
+        return found if found and found.lapses_at > trio.current_time() else None
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            with trio.move_on_after(NAVIGATION_START_S / 5):  # some conditions turn with the clock
+                await self._changed.wait()
+
+    def wake(self) -> None:
+        self._changed.set()
+        self._changed = trio.Event()
+
+    def interrupt(self) -> None:
+        if self.interruptible:
+            self.interruptible.cancel()
+
+    def lose(self, how: Loss) -> None:
+        self.lost = self.lost or how
+        self.dialog = None
+        for world in list(self.worlds.values()):
+            self.drop_world(world)
+        self.interrupt()
+
+    def void(self) -> None:
+        self.blind = True
+        self.told = None
+        self.earlier.clear()
+        for world in self.worlds.values():
+            world.refs.clear()
+
+    async def world(self) -> World:
+        """The main document."""
+        for _ in range(DOCUMENT_TRIES_MAX):
+            try:
+                return self.worlds.get(self.frame_id) or await self._enter(self.session, self.frame_id, None)
+            except Gone:
+                await trio.lowlevel.checkpoint()
+        raise Gone
+
+    async def child(self, parent: World, element_id: int) -> World:
+        """The document in a frame element."""
+        for world in self.worlds.values():
+            if world.owner == (parent, element_id):
+                return world
+        frame_id = await parent.frame_id_of(element_id)
+        if frame_id is None:
+            raise Gone
+        await self.until(lambda: frame_id not in self.navigations)
+        try:
+            return await self._enter(parent.session, frame_id, (parent, element_id))
+        except Gone:
+            return await self._enter(await self._own_session(frame_id), frame_id, (parent, element_id))
+
+    async def _enter(self, session: CDPSession, frame_id: str, owner: tuple[World, int] | None) -> World:
+        world = self.worlds[frame_id] = World(self, session, frame_id, owner)
+        try:
+            await world.install()
+            if owner:
+                world.url = _url_in((await wait(session.send("Page.getFrameTree")))["frameTree"], frame_id)
+        except BaseException:
+            self.drop_world(world)
+            raise
+        if world.gone:
+            raise Gone
+        return world
+
+    async def _own_session(self, frame_id: str) -> CDPSession:
+        """A cross-site frame lives in another process, which has its own session."""
+        for frame in self.page.frames[1:]:
+            if frame not in self._frame_sessions:
+                try:
+                    session = await wait(self.page.context.new_cdp_session(frame))
+                    target = (await wait(session.send("Target.getTargetInfo")))["targetInfo"]["targetId"]
+                except Error:
+                    continue  # it shares its parent's process
+                self._frame_sessions[frame] = (target, session)
+                self._listen(session)
+                start(session.send("Page.enable"))
+        for frame, (target, session) in list(self._frame_sessions.items()):
+            if frame.is_detached():
+                del self._frame_sessions[frame]
+            elif target == frame_id:
+                return session
+        raise Gone
+
+    def drop_world(self, world: World | None) -> None:
+        for other in list(self.worlds.values()):
+            if world in other.lineage():
+                del self.worlds[other.frame_id]
+                other.gone = True
+                self.refs.drop(other)
+
+    def _listen(self, session: CDPSession) -> None:
+        def on(event: str, handle: Callable[[Any], object]) -> None:
+            def handle_and_wake(parameters: Any) -> None:
+                handle(parameters)
+                self.wake()
+
+            session.on(event, handle_and_wake)
+
+        on("Page.frameRequestedNavigation", self._on_requested)
+        on("Page.frameStartedNavigating", self._on_started)
+        on("Page.frameNavigated", lambda event: self._on_navigated(event, replaced=True))
+        on("Page.navigatedWithinDocument", self._on_routed)
+        on("Page.frameStoppedLoading", lambda event: self.navigations.pop(event["frameId"], None))
+        on("Page.frameDetached", self._on_detached)
+        on("Page.windowOpen", lambda _: setattr(self, "popups_expected", self.popups_expected + 1))
+        on("Page.javascriptDialogClosed", lambda _: setattr(self, "dialog", None))
+        on("close", lambda _: self._on_session_closed(session))
+
+    def _on_requested(self, event: Any) -> None:
+        if event["disposition"] == "currentTab":
+            lapses_at = trio.current_time() + NAVIGATION_START_S
+            self.navigations.setdefault(event["frameId"], Navigation(event["url"], lapses_at))
+        elif event["disposition"] != "download":
+            self.popups_expected = max(1, self.popups_expected)
+
+    def _on_started(self, event: Any) -> None:
+        if "samedocument" not in event["navigationType"].lower():
+            self.navigations[event["frameId"]] = Navigation(event["url"])
+
+    def _on_navigated(self, event: Any, replaced: bool = False) -> None:
+        frame = event["frame"]
+        if replaced:
+            self.navigations.pop(frame["id"], None)
+            self.drop_world(self.worlds.get(frame["id"]))
+        if "parentId" not in frame:
+            self.frame_id = frame["id"]
+            self.commits += 1
+            self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
+            self.shows_error_page = "unreachableUrl" in frame
+            self.title = ""
+            self.shot = Shot()
+
+    def _on_routed(self, event: Any) -> None:
+        if event["frameId"] == self.frame_id:
+            self.url = event["url"]
+            self.commits += 1
+        if (going := self.navigations.get(event["frameId"])) and going.lapses_at < float("inf"):
+            del self.navigations[event["frameId"]]
+
+    def _on_detached(self, event: Any) -> None:
+        self.navigations.pop(event["frameId"], None)
+        self.drop_world(self.worlds.get(event["frameId"]))
+
+    def _on_session_closed(self, session: CDPSession) -> None:
+        for frame, (target, own) in list(self._frame_sessions.items()):
+            if own is session:
+                del self._frame_sessions[frame]
+                self._on_detached({"frameId": target})
+
+    def _on_request(self, request: Request) -> None:
+        if request.resource_type in ("script", "stylesheet") and len(self.loading_code) < REQUESTS_KEPT_MAX:
+            self.loading_code.add(request)
+
+    def _on_request_end(self, request: Request) -> None:
+        self.loading_code.discard(request)
+        self.requested.append(request.url[:URL_SHOWN_CHARS_MAX * 4])
+        if request.failure and request.is_navigation_request() and request.frame.parent_frame is None:
+            self.load_error = request.failure
+            pending = self.navigation
+            if "ABORTED" in request.failure and pending and pending.url.partition("#")[0] == _first_url(request):
+                del self.navigations[self.frame_id]
+        self.wake()
+
+
+def _first_url(request: Request) -> str:
+    return _first_url(request.redirected_from) if request.redirected_from else request.url
+
+
+def _url_in(tree: Any, frame_id: str) -> str:
+    if tree["frame"]["id"] == frame_id:
+        return str(tree["frame"]["url"])
+    return next(filter(None, (_url_in(child, frame_id) for child in tree.get("childFrames", ()))), "")

@@ -1,0 +1,17 @@
+"""The tools, one module for each family. Importing a module puts its handlers in the table."""
+
+from ....protocol.messages.worker import Reply
+from ....protocol.tools.base import BrowserTool
+from ....protocol.tools.page import Tabs
+from ...calls import Call
+from .. import gate
+from ..browser import Browser
+from . import forms, navigation, observing, pointing, screenshots, tabs, waiting
+
+__all__ = ["forms", "navigation", "observing", "perform", "pointing", "screenshots", "waiting"]
+
+
+async def perform(browser: Browser, call: Call, tool: BrowserTool) -> Reply:
+    if isinstance(tool, Tabs):  # it chooses its own tab, then passes the gate
+        return await tabs.manage(browser, call, tool)
+    return await gate.perform(browser, call, tool)

@@ -1,0 +1,188 @@
+"""Typing, keys, choosing options, and whole forms."""
+
+from typing import NamedTuple
+
+from ....protocol.errors import Refusal
+from ....protocol.tools.page import FillForm, PressKey, Select, Type
+from ..acting import begin, finish, report, settle
+from ..keyboard import KEYSTROKES_MAX, chord_of, press, text_to_type, type_text
+from ..mouse import Point, click, find_target
+from ..reading import main_world
+from ..refs import Element
+from ..step import Step, handles
+from ..world import Gone
+
+TEXT_KINDS = ("line", "lines", "editor", "keys")
+_TRUTHS = {"true": True, "on": True, "yes": True, "1": True, "checked": True}
+_TRUTHS |= {"false": False, "off": False, "no": False, "0": False, "unchecked": False, "": False}
+
+
+class Field(NamedTuple):
+    element: Element
+    kind: str  # see kindOf in page/fields.js
+    line: str
+    is_password: bool
+    checked: bool
+    locked: str
+
+
+async def _fields(elements: list[Element]) -> list[Field]:
+    found = {}
+    for world in dict.fromkeys(element.world for element in elements):
+        own = [element for element in elements if element.world is world]
+        for element, facts in zip(own, await world.call("fields", ids=[one.id for one in own]), strict=True):
+            line = world.named(facts["line"])
+            inner = Element(world, facts["id"])
+            found[element] = Field(inner, facts["kind"], line, facts["password"], facts["checked"], facts["locked"])
+    return [found[element] for element in elements]
+
+
+def _require_writable(field: Field, kinds: tuple[str, ...]) -> None:
+    if field.kind not in kinds:
+        advice = {"select": "browser_select", "list": "browser_select"}.get(field.kind, "browser_click")
+        if "type=file" in field.line:
+            advice = "browser_upload_file"
+        raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} takes no text. Use {advice}.")
+    if field.locked:
+        raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} is {field.locked}. Clicking it may open a picker.")
+
+
+async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: bool, keystrokes: int) -> Element | None:
+    """Put text in a field. Returns the element to read back."""
+    world, element_id = field.element
+    step.acted_in = world
+    if field.kind == "picked":
+        with step.call.sending():
+            await world.call("pick", id=element_id, value=text)
+        return field.element
+    focus = await world.call("focus", id=element_id, clear=clear, clicked=clicked, text=text)
+    if clear and not focus["empty"] and (not text or field.kind == "editor"):
+        await press(step, "Backspace")
+    # An editor would complete brackets and indent what arrives as keys.
+    await type_text(step, text, 0 if field.kind == "editor" and not text.isalnum() else keystrokes)
+    return Element(world, focus["id"]) if field.kind != "keys" else None
+
+
+async def _read_back(step: Step, written: list[Element]) -> None:
+    for world in dict.fromkeys(element.world for element in written):
+        if not world.gone and not step.tab.navigation:
+            try:
+                remarks = await world.call("readBack", ids=[one.id for one in written if one.world is world])
+            except Gone:
+                continue
+            step.remarks += [world.named(remark) for remark in remarks]
+
+
+async def _conclude(step: Step, written: list[Element], submit: bool, expect: str | None) -> str:
+    if submit:
+        await _read_back(step, written)
+        await press(step, "Enter")
+        return await finish(step, expect)
+    await settle(step)
+    await _read_back(step, written)
+    return await report(step, expect)
+
+
+@handles(Type, "acts")
+async def type_into(step: Step, tool: Type) -> str:
+    await begin(step)
+    (field,) = await _fields([step.element(tool.ref)])
+    _require_writable(field, (*TEXT_KINDS, "picked"))
+    text = await text_to_type(step, tool.text, field.element, field.is_password)
+    if field.kind != "picked":
+        await click(step, field.element, settles=False)
+    keystrokes = len(text) if len(text) <= KEYSTROKES_MAX else 1
+    written = await _write(step, field, text, clear=tool.clear, clicked=True, keystrokes=keystrokes)
+    return await _conclude(step, [written] if written else [], tool.submit, tool.expect)
+
+
+@handles(FillForm, "acts")
+async def fill_form(step: Step, tool: FillForm) -> str:
+    await begin(step)
+    fields = await _fields([step.element(entry.ref) for entry in tool.fields])
+    values = []
+    for field, entry in zip(fields, tool.fields, strict=True):
+        _require_writable(field._replace(locked=""), (*TEXT_KINDS, "picked", "select", "list", "toggle"))
+        if field.kind == "toggle" and entry.value.lower() not in _TRUTHS:
+            raise Refusal("INVALID_ARGUMENT", f"{field.line} takes true or false.")
+        values.append(await text_to_type(step, entry.value, field.element, field.is_password))
+    lines = [field for field in fields if field.kind == "line"]
+    if tool.submit and not lines:
+        raise Refusal("INVALID_ARGUMENT", "submit needs a one-line text field. Leave it out and click the button.")
+    written = []
+    done = 0
+    try:
+        for field, value in zip(fields, values, strict=True):
+            if element := await _fill(step, field, value, is_first=not done):
+                written.append(element)
+            done += 1
+    finally:
+        if done < len(fields):
+            step.remarks.append(f"set {done} of {len(fields)} fields, and stopped at {tool.fields[done].ref}")
+    if tool.submit and fields[-1] is not lines[-1]:
+        await lines[-1].element.world.call("focus", id=lines[-1].element.id, clear=False, clicked=False, text=None)
+    return await _conclude(step, written, tool.submit, tool.expect)
+
+
+async def _fill(step: Step, field: Field, value: str, *, is_first: bool) -> Element | None:
+    world = field.element.world
+    if not is_first and (field.locked or field.kind in ("toggle", "select")):
+        # An earlier field may enable this one, tick it, or load its options.
+        if field.locked or (field.kind == "select" and not await world.call("offers", id=field.element.id, value=value)):
+            await settle(step)
+        (field,) = await _fields([field.element])
+    if field.kind in ("select", "list"):
+        await _choose(step, field, [value])
+    elif field.kind == "toggle":
+        wanted = _TRUTHS[value.lower()]
+        if field.checked != wanted:
+            await click(step, field.element, settles=False)
+            await world.call("expectChecked", id=field.element.id, checked=wanted)
+            return field.element
+    else:
+        _require_writable(field, (*TEXT_KINDS, "picked"))
+        written = await _write(step, field, value, clear=True, clicked=False, keystrokes=1)
+        if written and field.kind == "line" and len(value) <= KEYSTROKES_MAX and await world.call("lost", id=written.id):
+            await _write(step, field, value, clear=True, clicked=False, keystrokes=len(value))  # a mask wants keys
+        return written
+    return None
+
+
+async def _choose(step: Step, field: Field, values: list[str]) -> None:
+    world, element_id = field.element
+    step.acted_in = world
+    if field.kind == "select":
+        with step.call.sending():
+            await world.call("choose", id=element_id, values=values)
+        return
+    for value in values:
+        option = await world.call("option", id=element_id, value=value)
+        if option is None:
+            await click(step, field.element)
+            option = await world.call("option", id=element_id, value=value)
+        if option is None:
+            raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} showed no options when clicked. Try typing in it.")
+        if not (option["selected"] and option["several"]):
+            await click(step, Element(world, option["id"]))
+
+
+@handles(Select, "acts")
+async def select(step: Step, tool: Select) -> str:
+    await begin(step)
+    target = await find_target(step, tool.ref, tool.text, tool.x, tool.y)
+    if isinstance(target, Point):
+        main = await main_world(step.tab)
+        target = Element(main, await main.call("at", x=target.x, y=target.y))
+    (field,) = await _fields([target])
+    if field.kind not in ("select", "list") and not field.line.startswith("combobox"):
+        raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} is not a select or a list. Click it, then an option.")
+    await _choose(step, field, tool.values)
+    return await finish(step, tool.expect)
+
+
+@handles(PressKey, "acts")
+async def press_key(step: Step, tool: PressKey) -> str:
+    chord = chord_of(tool.key, tool.modifiers)
+    await begin(step)
+    await press(step, chord)
+    return await finish(step, tool.expect)

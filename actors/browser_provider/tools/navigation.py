@@ -1,0 +1,111 @@
+"""Opening pages, moving through history, and answering dialogs."""
+
+from contextlib import suppress
+
+import trio
+
+from ....protocol.errors import Refusal
+from ....protocol.tools.page import Dialog, Navigate
+from ....protocol.urls import BLANK, normalize_url
+from ..access import admit
+from ..acting import LoadFailed, finish, report, settle, time_left
+from ..bridge import start, wait
+from ..keyboard import text_to_type
+from ..step import Step, handles
+from ..tab import NAVIGATION_START_S, Navigation
+from ..world import Gone
+
+ERROR_PAGE_S = 1
+
+
+@handles(Navigate, "leaves")
+async def navigate(step: Step, tool: Navigate) -> str:
+    tab = step.tab
+    if tool.width and tool.height:
+        await wait(tab.page.set_viewport_size({"width": tool.width, "height": tool.height}))
+    limit_s = time_left(step, tool.timeout_ms / 1000)
+    started = trio.current_time()
+    if tool.url or tool.action:
+        await _leave(step, tool, limit_s)
+    tab.told = None
+    await settle(step, navigation_s=limit_s - (trio.current_time() - started))
+    if tab.navigation:
+        raise await _give_up(step, limit_s)
+    return await report(step, tool.expect)
+
+
+async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
+    tab = step.tab
+    if tab.navigation:
+        await tab.send("Page.stopLoading")
+    url, method, parameters = await _destination(step, tool)
+    await admit(step, url)
+    if world := tab.worlds.get(tab.frame_id):
+        # A page that is stuck would hold the navigation up unnoticed; and a route within it starts work to wait for.
+        with suppress(Gone):
+            await world.call("arm")
+    tab.loading_code.clear()
+    tab.requested.clear()
+    tab.load_error = ""
+    before = tab.commits
+    with step.call.sending():
+        with trio.move_on_after(limit_s) as waiting:
+            answer = await tab.send(method, parameters)
+        if waiting.cancelled_caught:
+            raise await _give_up(step, limit_s)
+        error = answer.get("errorText", "")
+        if error and "ABORTED" not in error:
+            raise await _failure(step, url, error, before)
+    if error:
+        tab.navigations.pop(tab.frame_id, None)
+        step.remarks.append(f"{url} is a download" if answer.get("isDownload") else f"{url} gave no page to show")
+    elif tab.commits == before and not tab.navigation:  # its first event may still be on the way
+        tab.navigations[tab.frame_id] = Navigation(url, trio.current_time() + NAVIGATION_START_S)
+
+
+async def _destination(step: Step, tool: Navigate) -> tuple[str, str, dict[str, object]]:
+    if tool.url:
+        return tool.url, "Page.navigate", {"url": tool.url}
+    if tool.action == "reload":
+        return step.tab.url, "Page.reload", {}
+    history = await step.tab.send("Page.getNavigationHistory")
+    index = history["currentIndex"] + (1 if tool.action == "forward" else -1)
+    if not 0 <= index < len(history["entries"]):
+        raise Refusal("INVALID_ARGUMENT", f"This tab has no page to go {tool.action} to.")
+    entry = history["entries"][index]
+    return normalize_url(entry["url"] or BLANK), "Page.navigateToHistoryEntry", {"entryId": entry["id"]}
+
+
+async def _failure(step: Step, url: str, error: str, commits_before: int) -> LoadFailed:
+    tab = step.tab
+    status = 0
+    tab.told = None
+    with trio.move_on_after(ERROR_PAGE_S), suppress(Gone):
+        await tab.until(lambda: tab.commits > commits_before)
+        if "RESPONSE_CODE" in error:
+            status = (await (await tab.world()).call("facts"))["status"]
+    return LoadFailed(url, error, status)
+
+
+async def _give_up(step: Step, limit_s: float) -> Refusal:
+    start(step.tab.session.send("Page.stopLoading"))
+    with trio.move_on_after(NAVIGATION_START_S / 2):
+        await step.tab.until(lambda: not step.tab.navigation)
+    message = f"The server did not answer within {limit_s:.1f} s, so loading was stopped. The tab is as it was."
+    return Refusal("TIMEOUT", message, "delivered")
+
+
+@handles(Dialog, "answers")
+async def answer_dialog(step: Step, tool: Dialog) -> str:
+    tab = step.tab
+    dialog = tab.dialog
+    if dialog is None:
+        raise Refusal("INVALID_ARGUMENT", f"Tab {tab.id} shows no alert, confirm or prompt. Click a page's own dialog.")
+    text = dialog.default_value if tool.text is None else await text_to_type(step, tool.text, None)
+    with step.call.sending():
+        tab.dialog = None
+        await wait(dialog.accept(text) if tool.accept else dialog.dismiss())
+    if dialog.type == "beforeunload" and not tool.accept:
+        tab.navigations.pop(tab.frame_id, None)
+    await tab.ready()
+    return await finish(step, tool.expect)

@@ -1,0 +1,95 @@
+"""Screenshots, and the mapping from their pixels back to the page."""
+
+import base64
+from contextlib import suppress
+from typing import Any
+
+import trio
+
+from ....protocol.errors import Refusal
+from ....protocol.messages.worker import Reply
+from ....protocol.tools.page import Screenshot
+from ..acting import catch_up
+from ..reading import REPLY_BYTES, ask_everywhere, main_world
+from ..step import Step, handles
+from ..tab import Shot
+from ..world import World
+
+SIDE_MAX_PX = 1568
+IMAGE_BYTES_MAX = 740_000  # under 1 MB as base64
+PAGE_HEIGHT_MAX_PX = 8000  # scaled to fit, anything taller could not be read
+QUALITIES = (80, 50, 20)
+
+
+@handles(Screenshot, "observes")
+async def screenshot(step: Step, tool: Screenshot) -> Reply:
+    await catch_up(step)
+    return await take_screenshot(step, tool)
+
+
+async def take_screenshot(step: Step, tool: Screenshot) -> Reply:
+    tab = step.tab
+    main = await main_world(tab)
+    area = await _box(step, tool.ref) if tool.ref else None
+    view = await main.call("metrics")
+    tab.title = view["title"]
+    if area:
+        area |= {"x": area["x"] + view["x"], "y": area["y"] + view["y"]}
+    elif tool.full_page:
+        top = 0 if view["scrollHeight"] <= PAGE_HEIGHT_MAX_PX else view["y"]
+        height = min(view["scrollHeight"] - top, PAGE_HEIGHT_MAX_PX)
+        area = {"x": 0, "y": top, "width": min(view["scrollWidth"], PAGE_HEIGHT_MAX_PX), "height": height}
+        if height < view["scrollHeight"]:
+            step.remarks.append(f"this shows y={top:.0f} to {top + height:.0f} of {view['scrollHeight']}; scroll for more")
+    clip = area or {side: view[side] for side in ("x", "y", "width", "height")}
+    scale = min(1, SIDE_MAX_PX / max(clip["width"], clip["height"]))
+    options: dict[str, Any] = {"format": "jpeg", "optimizeForSpeed": True}
+    if area or scale < 1 or view["ratio"] != 1:
+        fits = all(
+            view[start] <= clip[start] and clip[start] + clip[size] <= view[start] + view[size]
+            for start, size in (("x", "width"), ("y", "height"))
+        )
+        options |= {"clip": clip | {"scale": scale / view["ratio"]}, "captureBeyondViewport": not fits}
+    labelled: list[World] = []
+    try:
+        legend = await _label(main, tool.full_page, labelled) if tool.labels else []
+        for quality in QUALITIES:
+            image = base64.b64decode((await tab.send("Page.captureScreenshot", options | {"quality": quality}))["data"])
+            if len(image) <= IMAGE_BYTES_MAX:
+                break
+    finally:
+        with trio.move_on_after(1, shield=True):
+            for world in labelled:
+                with suppress(Refusal):
+                    await world.call("label", labels=[])
+    tab.shot = Shot(clip["x"], clip["y"], 1 / scale, of_document=True) if area else Shot(scale=1 / scale)
+    step.remarks.append(f"the image is {round(clip['width'] * scale)}x{round(clip['height'] * scale)}")
+    return Reply("\n".join(legend), image)
+
+
+async def _box(step: Step, ref: str) -> dict[str, float]:
+    """An element's box in the tab's viewport."""
+    world, element_id = step.element(ref)
+    box = await world.call("box", id=element_id)
+    x, y, width, height = (box[side] for side in ("x", "y", "width", "height"))
+    if width < 1 or height < 1:
+        raise Refusal("COVERED", f"{ref} is hidden or has no size. Take a snapshot.")
+    while world.owner:
+        world, frame = world.owner
+        await world.call("frames", count=2)  # scrolling reaches a frame's parent a little later
+        outer = await world.call("contentBox", id=frame)
+        x, y, width, height = (outer["scale"] * length for length in (x, y, width, height))
+        x, y = x + outer["x"], y + outer["y"]
+    return {"x": x, "y": y, "width": min(width, PAGE_HEIGHT_MAX_PX), "height": min(height, PAGE_HEIGHT_MAX_PX)}
+
+
+async def _label(main: World, whole_page: bool, labelled: list[World]) -> list[str]:
+    legend: list[str] = []
+    async for world, answer in ask_everywhere(main, "controls", wholePage=whole_page):
+        labels = [(control["id"], main.tab.refs.name(world, control["id"])) for control in answer["controls"]]
+        labelled.append(world)
+        await world.call("label", labels=labels)
+        legend += [world.named(control["line"]) for control in answer["controls"]]
+    size = 0
+    listed = [line for line in legend if (size := size + len(line.encode()) + 1) <= REPLY_BYTES]
+    return listed + [f"… {len(legend) - len(listed)} more labels; browser_snapshot lists them"] * (listed != legend)

@@ -1,0 +1,40 @@
+"""Listing, opening, choosing and closing tabs."""
+
+from ....protocol.messages.worker import Reply
+from ....protocol.tools.page import Navigate, Snapshot, Tabs
+from ...calls import Call
+from .. import gate
+from ..bridge import wait
+from ..browser import Browser
+
+
+async def manage(browser: Browser, call: Call, tool: Tabs) -> Reply:
+    is_first_use = browser.context is None
+    await browser.started(call)
+    if tool.action == "new":
+        # The blank tab that a browser starts with is as good as a new one, once.
+        only = next(iter(browser.tabs.values())) if len(browser.tabs) == 1 else None
+        unused = only if only and is_first_use and only.url == "about:blank" and browser.last_used is not only else None
+        tab = browser.last_used = unused or await browser.new_tab(call)
+        browser.default = tab.id if tool.active or len(browser.tabs) == 1 else None
+        first = Navigate(url=tool.url, tab_id=tab.id) if tool.url else Snapshot(tab_id=tab.id)
+        return await gate.perform(browser, call, first)
+    if tool.action == "switch":
+        tab = await browser.tab(call, tool.tab_id)
+        browser.default = tab.id
+        return await gate.perform(browser, call, Snapshot(tab_id=tab.id))
+    remarks = []
+    if tool.action == "close":
+        tab = await browser.tab(call, tool.tab_id)
+        async with tab.lock:
+            if len(browser.tabs) == 1 and not browser.backend.always_paints:
+                await browser.new_tab(call)  # closing a window's last tab would end the browser and its logins
+            with call.sending():
+                await wait(tab.page.close())
+        remarks.append(f"closed tab {tab.id}")
+    if len(browser.tabs) > 1 and browser.default:
+        remarks.append(f"calls that name no tab go to tab {browser.default}")
+    remarks += [f"tab {tab.id} shows a dialog" for tab in browser.tabs.values() if tab.dialog]
+    remarks += browser.notices
+    browser.notices.clear()
+    return Reply("\n".join([await browser.listing() or "! no tab is open", *(f"! {remark}" for remark in remarks)]))

@@ -1,0 +1,55 @@
+"""Waiting for a condition."""
+
+from contextlib import suppress
+
+import trio
+
+from ....protocol.errors import Refusal
+from ....protocol.tools.page import WaitFor
+from ..acting import POLL_S, report, time_left
+from ..reading import shows_text
+from ..step import Step, handles
+from ..world import Gone
+
+
+@handles(WaitFor, "reads")
+async def wait_for(step: Step, tool: WaitFor) -> str:
+    tab = step.tab
+    step.frames_before = {world.owner: world for world in tab.worlds.values() if world.owner}
+    limit_s = time_left(step, tool.timeout_ms / 1000)
+    started = trio.current_time()
+    if tool.text or tool.text_gone or tool.ref_exists or tool.url_pattern or tool.request_pattern:
+        while not (matched := await _match(step, tool)):
+            if trio.current_time() - started >= limit_s:
+                state = f"still waiting for {tab.navigation.url}" if tab.navigation else f"at {tab.url}"
+                raise Refusal("TIMEOUT", f"Nothing matched within {limit_s:.1f} s; the tab is {state}. Take a snapshot.")
+            await trio.sleep(POLL_S)
+    else:
+        await trio.sleep(limit_s)
+        matched = ""
+    elapsed_ms = round((trio.current_time() - started) * 1000)
+    step.remarks.append(f"{matched} matched after {elapsed_ms} ms" if matched else f"waited {elapsed_ms} ms")
+    return await report(step)
+
+
+async def _match(step: Step, tool: WaitFor) -> str:
+    tab = step.tab
+    if tab.navigation:
+        return ""
+    with suppress(Gone):
+        # The page matches the patterns, since a runaway one can be stopped there and not here.
+        world = await tab.world()
+        if tool.url_pattern and await world.call("matches", pattern=tool.url_pattern, texts=[tab.url]):
+            await world.call("parsed", ms=time_left(step, tool.timeout_ms / 1000) * 1000)
+            return "urlPattern"
+        if tool.request_pattern and await world.call("matches", pattern=tool.request_pattern, texts=[*tab.requested]):
+            return "requestPattern"
+    if tool.text and await shows_text(tab, tool.text):
+        return "text"
+    if tool.text_gone and not await shows_text(tab, tool.text_gone):
+        return "textGone"
+    if tool.ref_exists:
+        world, element_id = step.element(tool.ref_exists)
+        if await world.call("isShown", id=element_id):
+            return "refExists"
+    return ""

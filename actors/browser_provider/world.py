@@ -1,0 +1,130 @@
+"""Our script in one document, in an isolated world that the page cannot reach."""
+
+import json
+import re
+from collections.abc import Awaitable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from playwright.async_api import CDPSession, Error
+
+from ...protocol.errors import Refusal
+from .bridge import start, wait
+
+if TYPE_CHECKING:
+    from .tab import Tab
+
+SHADOW_ROUNDS_MAX = 12  # closed shadow roots inside one another
+
+_FOLDER = Path(__file__).parent / "page"
+_PARTS = "dom roles names lines hosts watch changes pager markdown search aim fields settle viewport api"
+_SOURCE = "".join((_FOLDER / f"{part}.js").read_text(encoding="utf-8") for part in _PARTS.split())
+SCRIPT = f'(() => {{"use strict";\n{_SOURCE}\nreturn api;}})()'
+HOOK = (_FOLDER / "hook.js").read_text(encoding="utf-8")
+
+_GONE = re.compile("context|Could not find object|navigated or closed|No frame|has been closed|Session|detached")
+_WITH_SHADOW_ROOTS = {
+    "serialization": "deep",
+    "maxDepth": 2,
+    "additionalParameters": {"includeShadowTree": "all", "maxNodeDepth": 0},
+}
+
+
+class Gone(Refusal):
+    """The document was replaced or removed."""
+
+    def __init__(self) -> None:
+        super().__init__("STALE_REF", "The page was replaced during the call. Take a new snapshot.")
+
+
+class World:
+    def __init__(self, tab: "Tab", session: CDPSession, frame_id: str, owner: "tuple[World, int] | None") -> None:
+        self.tab = tab
+        self.session = session
+        self.frame_id = frame_id
+        self.owner = owner  # the parent document, and the id of the frame's element in it
+        self.url = ""  # as the browser reports it; kept for frames only
+        self.refs: dict[int, str] = {}
+        self.gone = False
+        self._context_id = 0
+        self._api = ""
+
+    async def install(self) -> None:
+        created = await self._send("Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": "reins"})
+        self._context_id = created["executionContextId"]
+        # Calls go to this object, not to the context: another process can reuse a context's number.
+        self._api = _result(
+            await self._send("Runtime.evaluate", {"expression": SCRIPT, "contextId": self._context_id})
+        )["objectId"]
+
+    def lineage(self) -> Iterator["World"]:
+        """This document, then each one around it."""
+        yield self
+        if self.owner:
+            yield from self.owner[0].lineage()
+
+    def named(self, text: str) -> str:
+        return self.tab.refs.fill_in(self, text)
+
+    async def call(self, method: str, /, **request: Any) -> Any:
+        """Run one of the methods of page/api.js. Text in the result needs `named` before the agent sees it."""
+        for rounds_left in range(SHADOW_ROUNDS_MAX, -1, -1):
+            result = await self._invoke("call", [{"value": method}, {"value": request}], returnByValue=True)
+            answer = json.loads(result["value"])
+            if "code" in answer:
+                raise Refusal(answer["code"], self.named(answer["message"]))
+            found = "hosts" in answer and await self._adopt_closed_roots()
+            if answer.get("hosts") != "before" and not (found and rounds_left):
+                return answer.get("value")
+        raise Refusal("TIMEOUT", "The page keeps adding shadow roots. Try again.")
+
+    async def handle(self, element_id: int) -> str:
+        """The element as a CDP object id in this world, for `self.session`."""
+        await self.call("isShown", id=element_id)  # refuses one that has left the page
+        object_id: str = (await self._invoke("element", [{"value": element_id}]))["objectId"]
+        return object_id
+
+    async def frame_id_of(self, element_id: int) -> str | None:
+        described = await self._send("DOM.describeNode", {"objectId": await self.handle(element_id)})
+        frame_id: str | None = described["node"].get("frameId")
+        return frame_id
+
+    async def _adopt_closed_roots(self) -> bool:
+        hosts = await self._invoke("takeLikelyHosts", [], serializationOptions=_WITH_SHADOW_ROOTS)
+        start(self.session.send("Runtime.releaseObject", {"objectId": hosts["objectId"]}))
+        roots = [host.get("value", {}).get("shadowRoot") for host in hosts["deepSerializedValue"]["value"]]
+        wanted = [
+            {"backendNodeId": root["value"]["backendNodeId"], "executionContextId": self._context_id}
+            for root in roots
+            if root and root["value"].get("mode") == "closed"
+        ]
+        resolving = [start(self.session.send("DOM.resolveNode", node)) for node in wanted]
+        objects = [{"objectId": (await self._answer(one))["object"]["objectId"]} for one in resolving]
+        if objects:
+            await self._invoke("adopt", objects)
+        return bool(objects)
+
+    async def _invoke(self, name: str, arguments: list[dict[str, Any]], **options: Any) -> Any:
+        function = f"function (...values) {{ return this.{name}(...values); }}"
+        parameters = {"objectId": self._api, "functionDeclaration": function, "arguments": arguments}
+        return _result(await self._send("Runtime.callFunctionOn", parameters | options | {"awaitPromise": True}))
+
+    async def _send(self, method: str, parameters: dict[str, Any]) -> Any:
+        if self.gone:
+            raise Gone
+        return await self._answer(self.session.send(method, parameters))
+
+    async def _answer(self, sent: Awaitable[Any]) -> Any:
+        try:
+            return await wait(sent)
+        except Error as error:
+            if not _GONE.search(error.message):
+                raise
+            self.tab.drop_world(self)
+            raise Gone from None
+
+
+def _result(answer: Any) -> Any:
+    if failure := answer.get("exceptionDetails"):
+        raise RuntimeError(f"the page script failed: {failure.get('exception', {}).get('description', failure)}")
+    return answer["result"]
