@@ -1,7 +1,6 @@
 """The one way in for every browser tool: which tab, in turn, with which grant, and whether the page can take it."""
 
 import msgspec
-import trio
 from playwright.async_api import Error
 
 from ...protocol.errors import Refusal
@@ -47,7 +46,7 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
 
 def _refs_in(tool: BrowserTool) -> list[str]:
     holders = [tool, *(entry for entry in getattr(tool, "fields", ()) if isinstance(entry, msgspec.Struct))]
-    return [ref for holder in holders for name in ("ref", "to_ref", "ref_exists") if (ref := getattr(holder, name, 0))]
+    return [ref for holder in holders for name in ("ref", "to_ref", "ref_exists") if (ref := getattr(holder, name, ""))]
 
 
 def _tab_named_by(browser: Browser, tool: BrowserTool, refs: list[str]) -> int | None:

@@ -16,7 +16,9 @@ _MODIFIERS = {"alt": "Alt", "option": "Alt", "ctrl": "Control", "control": "Cont
 _MODIFIERS |= {"meta": "Meta", "cmd": "Meta", "command": "Meta", "controlormeta": "ControlOrMeta"}
 _NAMED = "Enter Tab Escape Backspace Delete Insert Home End PageUp PageDown Space ContextMenu CapsLock"
 _KEYS = {name.lower(): name for name in (*_NAMED.split(), *(f"F{number}" for number in range(1, 13)))}
-_KEYS |= {f"{prefix}{side.lower()}": f"Arrow{side}" for side in ("Up", "Down", "Left", "Right") for prefix in ("", "arrow")}
+_KEYS |= {
+    f"{prefix}{side.lower()}": f"Arrow{side}" for side in ("Up", "Down", "Left", "Right") for prefix in ("", "arrow")
+}
 _KEYS |= {"esc": "Escape", "return": "Enter", "del": "Delete", "\n": "Enter", "\t": "Tab"} | _MODIFIERS
 
 

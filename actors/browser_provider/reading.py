@@ -91,7 +91,7 @@ async def snapshot(step: Step, *, limit: int | None = None) -> str:
 async def read_parts(
     step: Step, parts: list[Part], *, markdown: bool = False, fresh: bool = False, limit: int | None = None
 ) -> str:
-    """One reply's worth of the parts, ending with a cursor if there is more. `fresh` starts a new baseline for diffs."""
+    """One reply's worth of the parts, ending with a cursor if there is more. `fresh` restarts the diffs."""
     tab = step.tab
     texts: list[str] = []
     budget = REPLY_BYTES

@@ -211,7 +211,7 @@ class Tab:
 
     def drop_world(self, world: World | None) -> None:
         for other in list(self.worlds.values()):
-            if world in other.lineage():
+            if world and world in other.lineage():
                 del self.worlds[other.frame_id]
                 other.gone = True
                 self.refs.drop(other)
@@ -281,7 +281,7 @@ class Tab:
 
     def _on_request_end(self, request: Request) -> None:
         self.loading_code.discard(request)
-        self.requested.append(request.url[:URL_SHOWN_CHARS_MAX * 4])
+        self.requested.append(request.url[: URL_SHOWN_CHARS_MAX * 4])
         if request.failure and request.is_navigation_request() and request.frame.parent_frame is None:
             self.load_error = request.failure
             pending = self.navigation

@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from ..errors import Refusal
-from . import session
+from . import page, session
 from .base import Tool
 from .schema import coerce, input_schema
 
-FAMILIES = (session,)
+FAMILIES = (page, session)
 
 
 def collect(*families: ModuleType) -> dict[str, type[Tool]]:

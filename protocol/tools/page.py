@@ -115,7 +115,7 @@ class Click(Pointed, kw_only=True):
 
     button: Literal["left", "right", "middle"] = "left"
     double: bool = False
-    modifiers: list[Modifier] = []
+    modifiers: tuple[Modifier, ...] = ()
     expect: Expect | None = None
 
 
@@ -181,7 +181,7 @@ class PressKey(PageTool, kw_only=True):
     tool = "browser_press_key"
 
     key: Annotated[str, Meta(min_length=1, max_length=64)]
-    modifiers: list[Modifier] = []
+    modifiers: tuple[Modifier, ...] = ()
     expect: Expect | None = None
 
 

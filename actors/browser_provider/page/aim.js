@@ -1,4 +1,9 @@
 // Bringing a target into view, finding a point where input reaches it, and making sure that it does.
+/* global Refusal, URGENT, areasOf, boxOf, childrenOf, closest, descendant, describe, elementOf, idOf, inRoots,
+   isControl, isDisabled, isElement, isField, isRendered, isWithin, labelsOf, log, nextFrame, parentOf, shadowOf,
+   styleOf, textOf */
+/* exported PRESS_EVENTS, contentBox, elementAt, endGuard, guardPress, onPress, openModal, pointOn, pointThrough,
+   probe, requireEnabled, surfacesOf, unreachable */
 
 const STILL_WAIT_MS = 600;
 const UNCOVER_WAIT_MS = 400;

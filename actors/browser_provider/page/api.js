@@ -1,4 +1,12 @@
 // What the provider calls. The files of this folder run as one function in an isolated world, and return `api`.
+/* global OBSERVED, PRESS_EVENTS, Refusal, adoptRoot, beginAction, chooseOptions, closest, contentBox,
+   controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard, expected,
+   findLines, focusField, focusedElement, guardPress, idOf, inspectField, isControl, isRendered, likelyHosts,
+   listenForHints, log, lostInput, matchTarget, nextFrame, noteHost, observer, onHookReport, onPress, optionFor,
+   parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record, requireEnabled, scrollCount,
+   scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeChanges, takeLikelyHosts, tellHook, topmost,
+   viewportMetrics, words */
+/* exported api */
 
 let actedOn = null;
 

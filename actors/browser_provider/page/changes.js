@@ -1,4 +1,8 @@
 // The diff. `known` mirrors the blocks that have been read; only those that the log points at are read again.
+/* global Line, NAME_CHARS_MAX, UNREAD_TAGS, bytesOf, childrenOf, closest, describe, expand, focusedElement,
+   forgetSurvey, idOf, isControl, isElement, isField, isFrame, isRendered, isWithin, namedBy, parentOf, shorten,
+   takeLog, tidy, topmost, visibility */
+/* exported isLine, known, openBlock, ownerOf, reach, rootBlock, takeChanges, withFocus */
 
 const DIFF_BYTES_MAX = 6000;
 const REMOVED_LINES_MAX = 40;

@@ -1,4 +1,7 @@
 // The flat tree (what is rendered, through shadow roots and slots), element ids, and quoting.
+/* exported Refusal, bytesOf, childrenOf, closedRoots, closest, descendant, elementOf, elementOfId, focusedElement,
+   idOf, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, refOf, shadowOf, shorten,
+   styleOf, tidy */
 
 const closedRoots = new WeakMap();
 const idOfElement = new WeakMap();

@@ -1,5 +1,10 @@
 // The page as lines. A block is an element that starts on a new line; `expand` reads one block into its own lines
 // and the blocks directly inside it, so a reader pays only for the blocks that it opens.
+/* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, isClickable, isCollapsed,
+   isControl, isElement, isField, isHidden, isInline, isRendered, isToggle, nameOf, noteHost, optionLabel, pieces,
+   quote, refOf, roleOf, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy, transformed, words */
+/* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
+   areasOf, cellsOf, describe, expand, lineOf, textLines */
 
 const NAME_CHARS_MAX = 300;
 const VALUE_CHARS_MAX = 500;

@@ -1,4 +1,8 @@
 // The page as Markdown, block by block, for the same pager as snapshots.
+/* global FRAME_SIDE_MIN_PX, Line, MEDIA, TEXT_CHARS_MAX, cellsOf, childrenOf, closest, isCollapsed, isElement,
+   isField, isFrame, isHidden, isInline, isToggle, nameOf, noteHost, parentOf, pieces, roleOf, showsText, styleOf,
+   tidy, transformed */
+/* exported expandMarkdown */
 
 const MARKS = { strong: "**", b: "**", em: "*", i: "*", code: "`", kbd: "`", del: "~~", s: "~~" };
 const LINK_CHARS_MAX = 300;

@@ -1,4 +1,7 @@
 // Accessible names (https://www.w3.org/TR/accname-1.2/), and the visible text of an element.
+/* global INPUT_ROLES, TEXT_ROLES, UNREAD_TAGS, childrenOf, descendant, isElement, isField, isInline, isRendered,
+   roleOf, styleOf, tidy, words */
+/* exported NAMED_BY_CONTENT, isCollapsed, isHidden, labelsOf, nameOf, namedBy, showsText, textOf, transformed */
 
 const NAMED_BY_CONTENT = words(
   "button checkbox clickable gridcell heading link menuitem menuitemcheckbox menuitemradio option radio switch tab treeitem",

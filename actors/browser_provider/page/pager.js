@@ -1,5 +1,9 @@
 // Bounded reading. A reading is a stack of lines and unopened blocks, and a cursor is what is left of that stack,
 // so following cursors gives every line once.
+/* global Refusal, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX, bytesOf, closest, elementOf, expandMarkdown,
+   focusedElement, idOf, isElement, isLine, isModal, isRendered, known, lineOf, openBlock, reach, roleOf, rootBlock,
+   shadowRoots, shorten, styleOf, textLines, textOf, topmost, withFocus */
+/* exported URGENT, boxOf, inRoots, readPage */
 
 const READINGS_KEPT_MAX = 200;
 const OUTLINE_BYTES_MAX = 1200;

@@ -1,4 +1,8 @@
 // What an element is, what it holds, and what state it is in.
+/* global childrenOf, descendant, isElement, isFrame, isInline, parentOf, styleOf, textOf, tidy */
+/* exported CONTROLS, INPUT_ROLES, NAMED_SECTIONS, PICKED_TYPES, SECTIONS, TEXT_ROLES, UNREAD_TAGS, editorText,
+   isClickable, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, listening, optionLabel,
+   passwords, roleOf, scrolls, statesOf, words */
 
 const words = (text) => new Set(text.split(" "));
 

@@ -1,4 +1,8 @@
 // Finding lines by their text, without opening the blocks that cannot hold it.
+/* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, bytesOf, childrenOf, closest, describe, idOf, inRoots,
+   isControl, isElement, isLine, isRendered, known, openBlock, optionLabel, ownerOf, parentOf, quote, rootBlock,
+   shadowRoots, shorten, surveyOnce, textOf, tidy */
+/* exported findLines, folded, matchTarget, search */
 
 const EXCERPT_CHARS = 120;
 const NAMING_ATTRIBUTES = ["aria-label", "title", "alt", "aria-valuetext"];

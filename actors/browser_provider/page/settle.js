@@ -1,4 +1,6 @@
 // Waiting until what an action set off is over. The page's hook counts its timers and requests.
+/* global closest, mutationCount, roleOf, shadowRoots, tellHook */
+/* exported beginAction, nextFrame, onHookReport, parsed, scrollCount, settle */
 
 const FRAME_WAIT_MS = 100; // a hidden or throttled frame never paints
 const ANIMATION_MS_MAX = 700;

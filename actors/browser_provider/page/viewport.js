@@ -1,4 +1,7 @@
 // Scrolling, and the geometry and labels of screenshots.
+/* global NAMED_SECTIONS, Refusal, SECTIONS, closest, descendant, elementOf, idOf, inRoots, observer, openModal,
+   probe, record, refOf, scrolls, search, styleOf, surfacesOf, surveyOnce */
+/* exported controlsInSight, drawLabels, scrollPlace, scrollStep, spotAt, viewportMetrics */
 
 const LABEL_STYLE =
   "position:absolute;font:bold 11px/13px sans-serif;padding:0 2px;color:#fff;background:#c2185b;white-space:nowrap";

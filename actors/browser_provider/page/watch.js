@@ -1,4 +1,8 @@
 // What may have changed: mutations, and the changes that mutate nothing (field values, and visibility by CSS).
+/* global UNREAD_TAGS, closest, isElement, isField, isRendered, isToggle, labelsOf, parentOf, passwords, shadowOf,
+   shadowRoots, words */
+/* exported OBSERVED, forgetSurvey, log, mutationCount, observer, record, surveyOnce, takeLog, topmost, touch,
+   visibility, watchRoot */
 
 const TOUCHED_NODES_MAX = 5000; // past this the page counts as rewritten
 const STYLING = words("class style hidden");

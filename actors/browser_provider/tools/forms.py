@@ -128,7 +128,9 @@ async def _fill(step: Step, field: Field, value: str, *, is_first: bool) -> Elem
     world = field.element.world
     if not is_first and (field.locked or field.kind in ("toggle", "select")):
         # An earlier field may enable this one, tick it, or load its options.
-        if field.locked or (field.kind == "select" and not await world.call("offers", id=field.element.id, value=value)):
+        if field.locked or (
+            field.kind == "select" and not await world.call("offers", id=field.element.id, value=value)
+        ):
             await settle(step)
         (field,) = await _fields([field.element])
     if field.kind in ("select", "list"):
@@ -142,7 +144,12 @@ async def _fill(step: Step, field: Field, value: str, *, is_first: bool) -> Elem
     else:
         _require_writable(field, (*TEXT_KINDS, "picked"))
         written = await _write(step, field, value, clear=True, clicked=False, keystrokes=1)
-        if written and field.kind == "line" and len(value) <= KEYSTROKES_MAX and await world.call("lost", id=written.id):
+        if (
+            written
+            and field.kind == "line"
+            and len(value) <= KEYSTROKES_MAX
+            and await world.call("lost", id=written.id)
+        ):
             await _write(step, field, value, clear=True, clicked=False, keystrokes=len(value))  # a mask wants keys
         return written
     return None

@@ -19,7 +19,9 @@ def _parts(step: Step, tool: Snapshot | View) -> list[Part]:
         if not cursor or cursor.tab is not step.tab or cursor.parts[0].world.gone:
             raise Refusal("STALE_REF", "That cursor is not one of this page's. Read again without one.")
         if cursor.markdown != isinstance(tool, View):
-            raise Refusal("INVALID_ARGUMENT", f"That cursor is for browser_{'view' if cursor.markdown else 'snapshot'}.")
+            raise Refusal(
+                "INVALID_ARGUMENT", f"That cursor is for browser_{'view' if cursor.markdown else 'snapshot'}."
+            )
         return list(cursor.parts)
     world, element_id = step.element(tool.ref or "")
     return [Part(world, scope=element_id)]

@@ -40,7 +40,9 @@ async def take_screenshot(step: Step, tool: Screenshot) -> Reply:
         height = min(view["scrollHeight"] - top, PAGE_HEIGHT_MAX_PX)
         area = {"x": 0, "y": top, "width": min(view["scrollWidth"], PAGE_HEIGHT_MAX_PX), "height": height}
         if height < view["scrollHeight"]:
-            step.remarks.append(f"this shows y={top:.0f} to {top + height:.0f} of {view['scrollHeight']}; scroll for more")
+            step.remarks.append(
+                f"this shows y={top:.0f} to {top + height:.0f} of {view['scrollHeight']}; scroll for more"
+            )
     clip = area or {side: view[side] for side in ("x", "y", "width", "height")}
     scale = min(1, SIDE_MAX_PX / max(clip["width"], clip["height"]))
     options: dict[str, Any] = {"format": "jpeg", "optimizeForSpeed": True}

@@ -1,5 +1,6 @@
 """Listing, opening, choosing and closing tabs."""
 
+from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Reply
 from ....protocol.tools.page import Navigate, Snapshot, Tabs
 from ...calls import Call
@@ -18,7 +19,11 @@ async def manage(browser: Browser, call: Call, tool: Tabs) -> Reply:
         tab = browser.last_used = unused or await browser.new_tab(call)
         browser.default = tab.id if tool.active or len(browser.tabs) == 1 else None
         first = Navigate(url=tool.url, tab_id=tab.id) if tool.url else Snapshot(tab_id=tab.id)
-        return await gate.perform(browser, call, first)
+        try:
+            return await gate.perform(browser, call, first)
+        except Refusal as refusal:
+            refusal.message += f"\n! tab {tab.id} is open all the same"
+            raise
     if tool.action == "switch":
         tab = await browser.tab(call, tool.tab_id)
         browser.default = tab.id

@@ -22,7 +22,9 @@ async def wait_for(step: Step, tool: WaitFor) -> str:
         while not (matched := await _match(step, tool)):
             if trio.current_time() - started >= limit_s:
                 state = f"still waiting for {tab.navigation.url}" if tab.navigation else f"at {tab.url}"
-                raise Refusal("TIMEOUT", f"Nothing matched within {limit_s:.1f} s; the tab is {state}. Take a snapshot.")
+                raise Refusal(
+                    "TIMEOUT", f"Nothing matched within {limit_s:.1f} s; the tab is {state}. Take a snapshot."
+                )
             await trio.sleep(POLL_S)
     else:
         await trio.sleep(limit_s)

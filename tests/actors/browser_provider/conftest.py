@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from tests.support.service import eventually
+
+# `tell(value)` reports to the page's own server, which is what tests judge by.
+PRELUDE = """<!doctype html><title>Test</title><script>
+let told = 0;
+const tell = (value) => fetch("/told", {method: "POST", body: JSON.stringify([performance.timeOrigin + performance.now(), told++, value])});
+const $ = (selector) => document.querySelector(selector);
+</script>"""  # noqa: E501
+
+
+class Pages:
+    def __init__(self, agent, site):
+        self._agent = agent
+        self._site = site
+
+    def serve(self, html, host=None):
+        path = f"/page{len(self._site.routes)}"
+        self._site.routes[path] = PRELUDE + html
+        return self._site.url(path, host)
+
+    async def open(self, html):
+        return await self._agent.ok("navigate", url=self.serve(html))
+
+    @property
+    def told(self):
+        return [entry[2] for entry in sorted(json.loads(request.body) for request in self._site.received("/told"))]
+
+    async def were_told(self, *values):
+        await eventually(lambda: len(self.told) >= len(values), within_s=10)
+        assert self.told == list(values)
+
+
+@pytest.fixture
+def pages(agent, site):
+    return Pages(agent, site)
