@@ -2,10 +2,10 @@
 /* global OBSERVED, PRESS_EVENTS, Refusal, adoptRoot, beginAction, chooseOptions, closest, contentBox,
    controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard, expected,
    findLines, focusField, focusedElement, guardPress, idOf, inspectField, isControl, isRendered, likelyHosts,
-   listenForHints, log, lostInput, matchTarget, nextFrame, noteHost, observer, onHookReport, onPress, optionFor,
-   parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record, requireEnabled, scrollCount,
-   scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeChanges, takeLikelyHosts, tellHook, topmost,
-   viewportMetrics, words */
+   listenForActivity, listenForHints, log, lostInput, matchTarget, nextFrame, noteHost, observer, onPress, optionFor,
+   parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record, requireEnabled, scrollPlace,
+   scrollStep, search, settle, spotAt, surveyOnce, takeChanges, takeLikelyHosts, tellHook, topmost, viewportMetrics,
+   words */
 /* exported api */
 
 let actedOn = null;
@@ -105,8 +105,7 @@ function noteAddedHosts() {
 
 function listen() {
   listenForHints(window);
-  addEventListener("reins:pending", onHookReport);
-  addEventListener("scroll", () => scrollCount++, { capture: true, passive: true });
+  listenForActivity();
   for (const type of PRESS_EVENTS) addEventListener(type, onPress, true);
   observer.observe(document, OBSERVED);
 }

@@ -1,8 +1,9 @@
 // The page as lines. A block is an element that starts on a new line; `expand` reads one block into its own lines
 // and the blocks directly inside it, so a reader pays only for the blocks that it opens.
-/* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, isClickable, isCollapsed,
-   isControl, isElement, isField, isHidden, isInline, isRendered, isToggle, nameOf, noteHost, optionLabel, pieces,
-   quote, refOf, roleOf, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy, transformed, words */
+/* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, heldValue, isClickable,
+   isCollapsed, isControl, isElement, isField, isHidden, isInline, isRendered, isToggle, nameOf, noteHost,
+   optionLabel, pieces, quote, refOf, roleOf, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy,
+   transformed, words */
 /* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
    areasOf, cellsOf, describe, expand, lineOf, textLines */
 
@@ -34,7 +35,7 @@ class Line {
 }
 
 function lineOf(element, role, { name = nameOf(element, role), hasRef = true, states = [], node = element } = {}) {
-  const value = valueOf(element, role);
+  const value = heldValue(element, role);
   const all = [...statesOf(element, role), ...states];
   if (value.length > VALUE_CHARS_MAX) all.push(`length=${value.length}`);
   const tail = (value && ` = ${quote(shorten(value, VALUE_CHARS_MAX))}`) + all.map((state) => ` ${state}`).join("");
@@ -182,7 +183,7 @@ class Expansion {
       // Text that the name leaves out, such as a count beside a labelled icon, follows the line.
       const said = NAMED_BY_CONTENT.has(role)
         ? name.length <= NAME_CHARS_MAX && !hasUnsaidText(element, name)
-        : TEXT_ROLES.has(role) && valueOf(element, role) !== "";
+        : TEXT_ROLES.has(role) && heldValue(element, role) !== "";
       this.children(element, style, said);
     }
   }

@@ -1,7 +1,7 @@
 // The page as Markdown, block by block, for the same pager as snapshots.
-/* global FRAME_SIDE_MIN_PX, Line, MEDIA, TEXT_CHARS_MAX, cellsOf, childrenOf, closest, isCollapsed, isElement,
-   isField, isFrame, isHidden, isInline, isToggle, nameOf, noteHost, parentOf, pieces, roleOf, showsText, styleOf,
-   tidy, transformed */
+/* global FRAME_SIDE_MIN_PX, Line, MEDIA, TEXT_CHARS_MAX, cellsOf, childrenOf, closest, heldValue, isCollapsed,
+   isElement, isField, isFrame, isHidden, isInline, isToggle, nameOf, noteHost, parentOf, pieces, roleOf, showsText,
+   styleOf, tidy, transformed */
 /* exported expandMarkdown */
 
 const MARKS = { strong: "**", b: "**", em: "*", i: "*", code: "`", kbd: "`", del: "~~", s: "~~" };
@@ -31,7 +31,7 @@ function inlineMarkdown(element, style, onBlock) {
   if (tag === "br") return "\0";
   if (tag === "img") return visible && element.alt ? `![${element.alt}]` : "";
   if (isField(element)) {
-    const shown = isToggle(element) ? (element.checked ? "x" : " ") : valueOf(element, role) || nameOf(element, role);
+    const shown = isToggle(element) ? (element.checked ? "x" : " ") : heldValue(element, role) || nameOf(element, role);
     return visible ? ` [${shown}] ` : "";
   }
   if (MEDIA.has(role)) return "";

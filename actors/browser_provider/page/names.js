@@ -1,6 +1,6 @@
 // Accessible names (https://www.w3.org/TR/accname-1.2/), and the visible text of an element.
-/* global INPUT_ROLES, TEXT_ROLES, UNREAD_TAGS, childrenOf, descendant, isElement, isField, isInline, isRendered,
-   roleOf, styleOf, tidy, words */
+/* global INPUT_ROLES, TEXT_ROLES, UNREAD_TAGS, childrenOf, descendant, heldValue, isElement, isField, isInline,
+   isRendered, roleOf, styleOf, tidy, words */
 /* exported NAMED_BY_CONTENT, isCollapsed, isHidden, labelsOf, nameOf, namedBy, showsText, textOf, transformed */
 
 const NAMED_BY_CONTENT = words(
@@ -76,7 +76,7 @@ function alternative(element, walk) {
   if (!walk.hiddenToo && isHidden(element, style)) return "";
   const role = roleOf(element);
   if (element !== walk.root && (TEXT_ROLES.has(role) || role === "slider" || element.localName === "select")) {
-    return isField(element) ? ` ${valueOf(element, role)} ` : contentOf(element, style, walk);
+    return isField(element) ? ` ${heldValue(element, role)} ` : contentOf(element, style, walk);
   }
   if (!walk.referenced && NESTED_LISTS.has(role)) return "";
   const stated = (walk.hiddenToo || style.visibility === "visible") && statedName(element, walk);

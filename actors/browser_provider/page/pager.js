@@ -1,8 +1,8 @@
 // Bounded reading. A reading is a stack of lines and unopened blocks, and a cursor is what is left of that stack,
 // so following cursors gives every line once.
 /* global Refusal, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX, bytesOf, closest, elementOf, expandMarkdown,
-   focusedElement, idOf, isElement, isLine, isModal, isRendered, known, lineOf, openBlock, reach, roleOf, rootBlock,
-   shadowRoots, shorten, styleOf, textLines, textOf, topmost, withFocus */
+   focusedElement, heldValue, idOf, isElement, isLine, isModal, isRendered, known, lineOf, openBlock, reach, roleOf,
+   rootBlock, shadowRoots, shorten, styleOf, textLines, textOf, topmost, withFocus */
 /* exported URGENT, boxOf, inRoots, readPage */
 
 const READINGS_KEPT_MAX = 200;
@@ -41,7 +41,7 @@ function urgentBlocks() {
 function scopeOf(element) {
   const role = roleOf(element);
   if (element.localName === "select") return [lineOf(element, role), ...[...element.options].map((option) => lineOf(option, "option"))];
-  const value = valueOf(element, role);
+  const value = heldValue(element, role);
   if (value.length > VALUE_CHARS_MAX) return [lineOf(element, role), ...textLines(value, element)];
   reach(element);
   return role === "heading" ? sectionOf(element) : [element];

@@ -1,8 +1,8 @@
 // What an element is, what it holds, and what state it is in.
 /* global childrenOf, descendant, isElement, isFrame, isInline, parentOf, styleOf, textOf, tidy */
 /* exported CONTROLS, INPUT_ROLES, NAMED_SECTIONS, PICKED_TYPES, SECTIONS, TEXT_ROLES, UNREAD_TAGS, editorText,
-   isClickable, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, listening, optionLabel,
-   passwords, roleOf, scrolls, statesOf, words */
+   heldValue, isClickable, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, listening,
+   optionLabel, passwords, roleOf, scrolls, statesOf, words */
 
 const words = (text) => new Set(text.split(" "));
 
@@ -143,7 +143,7 @@ function editorText(element) {
 
 const optionLabel = (option) => tidy(option.label || option.text);
 
-function valueOf(element, role) {
+function heldValue(element, role) {
   const tag = element.localName;
   if (tag === "select") return [...element.selectedOptions].map(optionLabel).join(", ");
   if (tag === "input" && element.type === "file") return [...element.files].map((file) => file.name).join(", ");

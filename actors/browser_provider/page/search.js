@@ -1,7 +1,7 @@
 // Finding lines by their text, without opening the blocks that cannot hold it.
-/* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, bytesOf, childrenOf, closest, describe, idOf, inRoots,
-   isControl, isElement, isLine, isRendered, known, openBlock, optionLabel, ownerOf, parentOf, quote, rootBlock,
-   shadowRoots, shorten, surveyOnce, textOf, tidy */
+/* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, bytesOf, childrenOf, closest, describe, heldValue, idOf,
+   inRoots, isControl, isElement, isLine, isRendered, known, openBlock, optionLabel, ownerOf, parentOf, quote,
+   rootBlock, shadowRoots, shorten, surveyOnce, textOf, tidy */
 /* exported findLines, folded, matchTarget, search */
 
 const EXCERPT_CHARS = 120;
@@ -53,7 +53,7 @@ function search(text, role) {
 
 function wholeText(line) {
   if (line.role === "options") return [...line.node.options].map(optionLabel).join(" | ");
-  return line.tail.startsWith(" = ") ? `${line.name} ${valueOf(line.element ?? line.node, line.role)}` : line.name;
+  return line.tail.startsWith(" = ") ? `${line.name} ${heldValue(line.element ?? line.node, line.role)}` : line.name;
 }
 
 /** The element that a line without a ref stands for: the innermost one that holds the text. */

@@ -1,6 +1,6 @@
 // Waiting until what an action set off is over. The page's hook counts its timers and requests.
 /* global closest, mutationCount, roleOf, shadowRoots, tellHook */
-/* exported beginAction, nextFrame, onHookReport, parsed, scrollCount, settle */
+/* exported beginAction, listenForActivity, nextFrame, parsed, settle */
 
 const FRAME_WAIT_MS = 100; // a hidden or throttled frame never paints
 const ANIMATION_MS_MAX = 700;
@@ -33,9 +33,12 @@ async function nextFrame() {
   await nextTask();
 }
 
-function onHookReport(event) {
-  pendingWork = String(event.detail);
-  if (!pendingWork) onIdle?.();
+function listenForActivity() {
+  addEventListener("scroll", () => scrollCount++, { capture: true, passive: true });
+  addEventListener("reins:pending", (event) => {
+    pendingWork = String(event.detail);
+    if (!pendingWork) onIdle?.();
+  });
 }
 
 function askHook() {
