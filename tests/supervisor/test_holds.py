@@ -6,6 +6,7 @@ import signal
 import pytest
 import trio
 
+from reins.supervisor.client import is_running
 from tests.support.processes import are_gone, browser_of, freeze, kill
 from tests.support.service import eventually, in_flight
 
@@ -73,9 +74,8 @@ async def test_holds_cover_new_sessions_and_survive_a_crash(own_reins):
         own_reins.cli("resume", person=True)
         session = own_reins.session(first)["id"]
         own_reins.cli("takeover", session)
-        supervisor = own_reins.status()["pid"]
-        kill(supervisor)
-        await eventually(lambda: are_gone([supervisor]))
+        kill(own_reins.status()["pid"])
+        await eventually(lambda: not is_running(own_reins.home))
         await first.fails("TAKEN_OVER", "screenshot")
         own_reins.cli("stop")
     own_reins.stop()

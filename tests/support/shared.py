@@ -1,6 +1,7 @@
 """Keeps one MCP session open across tests, because a session with a browser takes seconds to start."""
 
 from contextlib import ExitStack
+from functools import partial
 
 import trio
 from anyio.from_thread import start_blocking_portal
@@ -15,7 +16,8 @@ class _ClientInAnotherThread:
 
     def __getattr__(self, name):
         async def call(*arguments, **options):
-            future = self._portal.start_task_soon(lambda: getattr(self._client, name)(*arguments, **options))
+            work = partial(getattr(self._client, name), *arguments, **options)
+            future = await trio.to_thread.run_sync(self._portal.start_task_soon, work)
             try:
                 return await trio.to_thread.run_sync(future.result, abandon_on_cancel=True)
             finally:
