@@ -73,6 +73,37 @@ def open_command(url: str) -> list[str]:
     return ["open" if IS_MAC else "xdg-open", url]
 
 
+def notification_command(title: str, text: str) -> list[str] | None:
+    """The command that shows a desktop notification, or None where D-Bus does that."""
+    script = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
+    return ["osascript", *(part for line in script for part in ("-e", line)), title, text] if IS_MAC else None
+
+
+def application_settings(environ: Mapping[str, str]) -> Path:
+    """The folder in which desktop applications keep the user's settings."""
+    if IS_MAC:
+        return Path.home() / "Library" / "Application Support"
+    return Path(environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+
+
+def is_own_connection(client_port: int, server_port: int) -> bool:
+    """Whether a process of this user made the connection between these ports of 127.0.0.1."""
+    if IS_MAC:
+        ends = (("127.0.0.1", client_port), ("127.0.0.1", server_port))
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.uids().real == os.getuid() and any(
+                    (found.laddr, found.raddr) == ends for found in process.net_connections("tcp4")
+                ):
+                    return True
+        return False
+    loopback = int.from_bytes(bytes((127, 0, 0, 1)), sys.byteorder)
+    established = [f"{loopback:08X}:{client_port:04X}", f"{loopback:08X}:{server_port:04X}", "01"]
+    with contextlib.suppress(OSError), open("/proc/net/tcp") as table:
+        return any(row[1:4] == established and int(row[7]) == os.getuid() for row in map(str.split, table))
+    return False
+
+
 def started_at(pid: int) -> float | None:
     """With the pid, this names a process even after the pid has been reused."""
     try:
