@@ -15,6 +15,12 @@ class Changed(Message):
     status: Status
 
 
+class Watching(Message):
+    """Notice: the first page has opened, or the last has closed. Changed is needed only in between."""
+
+    is_watched: bool
+
+
 class ToBrowser(Message):
     """Request, passed on to that session's provider. Input is refused unless the session is taken over."""
 
@@ -23,4 +29,4 @@ class ToBrowser(Message):
 
 
 Inbox = Listen | Changed
-Outbox = Ready | Command | ToBrowser
+Outbox = Ready | Watching | Command | ToBrowser

@@ -11,6 +11,8 @@ from ..client import ServiceError
 COMMANDS = {
     "mcp": ("mcp", "serve one MCP client on standard input and output"),
     "doctor": ("doctor", "check this machine; --fix installs a browser"),
+    "setup": ("setup", "add Reins to an MCP client; --remove undoes it"),
+    "console": ("console", "open the live console in your browser"),
     "status": ("status", "show sessions, actors and waiting requests"),
     "log": ("log", "show the journal of steps and their outcomes"),
     "stop": ("holds", "stop one session, or all of them"),

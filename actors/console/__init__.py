@@ -1,0 +1,1 @@
+"""The person's live view of the service: a page on loopback."""

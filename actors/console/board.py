@@ -1,0 +1,53 @@
+"""The status and the newest steps, as the open pages are sent them. With no page open, nothing is read."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import trio
+
+from ...protocol.channel import Channel
+from ...protocol.journal import Entry, read_steps
+from ...protocol.messages.console import Watching
+from ...protocol.messages.control import Status
+
+STEPS_MAX = 100
+JOURNAL_TAIL_BYTES = 2**17
+
+
+class Board:
+    def __init__(self, channel: Channel, journal: Path) -> None:
+        self.watchers = 0
+        self.next_change = trio.Event()
+        self._channel = channel
+        self._journal = journal
+        self._status: Status | None = None
+        self._view: str | None = None
+
+    def post(self, status: Status) -> None:
+        self._status = status
+        self._view = None
+        self.next_change.set()
+        self.next_change = trio.Event()
+
+    @contextlib.contextmanager
+    def watched(self) -> Iterator[None]:
+        self.watchers += 1
+        if self.watchers == 1:
+            self._channel.tell(Watching(True))
+        try:
+            yield
+        finally:
+            self.watchers -= 1
+            if not self.watchers:
+                self._channel.tell(Watching(False))
+
+    def view(self) -> str | None:
+        """As JSON, made once for all pages. None until the supervisor has sent a status."""
+        if self._view is None and self._status:
+            steps: list[Entry] = []
+            with contextlib.suppress(OSError):  # the status names a journal's trouble, and stop must still work
+                steps = read_steps(self._journal, JOURNAL_TAIL_BYTES)[0]
+            self._view = msgspec.json.encode({"status": self._status, "steps": steps[-STEPS_MAX:]}).decode()
+        return self._view

@@ -1,0 +1,155 @@
+// The live view of a session's page. Each picture costs the agent's browser work, so it asks only while it can be seen.
+
+import { h, keyedList, plain, setText } from "./dom.mjs";
+import { PersonInput } from "./input.mjs";
+import { askBrowser } from "./service.mjs";
+
+const TAKEOVER_PAUSE_MS = 40;
+const WATCHING_PAUSE_MS = 400;
+// The pause grows to this while the picture stays the same.
+const STILL_PAUSE_MS = 1500;
+const PAUSE_GROWTH = 1.4;
+
+export class LiveView {
+  #id;
+  #session = {};
+  #frame = null;
+  #chosenTab = null;
+  #pauseMs = 0;
+  #timer;
+  #isLooking = false;
+  #isOnScreen = false;
+  #listening = new AbortController();
+  #observer = new IntersectionObserver((entries) => {
+    this.#isOnScreen = entries.at(-1).isIntersecting;
+    this.#hurry();
+  });
+
+  #canvas = h("canvas", { role: "img", ariaLabel: "The session's page" });
+  #address = h("p.address.clip");
+  #tabs = h("div.tabs", { role: "group", ariaLabel: "Tabs" });
+  #note = h("p.note");
+  #hint = h("p.hint", {}, "Click the page to use your mouse and keys on it. Esc twice leaves it.");
+  #question = h("p");
+  #reply = h("input", {
+    ariaLabel: "Answer to the page's prompt",
+    placeholder: "Answer, if it asks for one",
+    onkeydown: (event) => event.key === "Enter" && this.#answer("accept"),
+  });
+  #answers = h(
+    "div.actions",
+    {},
+    this.#reply,
+    h("button.primary", { onclick: () => this.#answer("accept") }, "OK"),
+    h("button", { onclick: () => this.#answer("dismiss") }, "Cancel"),
+  );
+  #dialog = h("div.dialog.card", { role: "alert" }, h("strong", {}, "The page says"), this.#question, this.#answers);
+  #browser;
+
+  #showTabs = keyedList(
+    this.#tabs,
+    ([id]) => id,
+    ([id]) => {
+      const node = h("button.tab.clip", { onclick: () => this.#choose(id) });
+      const update = ([, title]) => {
+        setText(node, title || `Tab ${id}`);
+        node.ariaPressed = String(id === this.#frame.tab);
+      };
+      return { node, update };
+    },
+  );
+
+  constructor(id) {
+    this.#id = id;
+    this.input = new PersonInput(id, this.#canvas, () => this.#frame, () => this.#hurry());
+    const screen = h("div.screen", {}, this.#canvas, this.input.keys, this.#dialog);
+    this.#browser = h("div", {}, this.#tabs, this.#address, screen, this.#hint);
+    this.node = h("div.live", {}, this.#browser, this.#note);
+    this.#show(null);
+    this.#observer.observe(this.node);
+    document.addEventListener("visibilitychange", () => this.#hurry(), { signal: this.#listening.signal });
+  }
+
+  update(session) {
+    const before = this.#session;
+    this.#session = session;
+    const isTakenOver = session.state === "taken_over";
+    this.input.isEnabled = isTakenOver;
+    this.#hint.hidden = this.#answers.hidden = !isTakenOver;
+    if (before.state !== session.state) this.#chosenTab = isTakenOver ? this.#chosenTab : null;
+    if (!session.hasBrowser) this.#show(null);
+    if (before.state !== session.state || before.hasBrowser !== session.hasBrowser) this.#hurry();
+    else if (session.running.length && this.#pauseMs > WATCHING_PAUSE_MS) this.#hurry();
+  }
+
+  dispose() {
+    this.#session = {};
+    this.#observer.disconnect();
+    this.#listening.abort();
+  }
+
+  #choose(tab) {
+    this.#chosenTab = tab;
+    this.#hurry();
+  }
+
+  #answer(kind) {
+    this.input.answerDialog(kind, this.#reply.value);
+    this.#reply.value = "";
+  }
+
+  /** Something is likely to have changed. */
+  #hurry() {
+    this.#pauseMs = 0;
+    if (this.#isLooking) return;
+    clearTimeout(this.#timer);
+    this.#look();
+  }
+
+  async #look() {
+    if (!this.#session.hasBrowser || !this.#isOnScreen || document.hidden) return;
+    this.#isLooking = true;
+    const tab = this.#chosenTab;
+    try {
+      const frame = await askBrowser(this.#id, "Look", { tab });
+      if (frame?.jpeg && frame.jpeg !== this.#frame?.jpeg) {
+        await this.#draw(frame.jpeg);
+        this.#pauseMs = 0;
+      }
+      if (tab === this.#chosenTab && frame?.tab !== tab) this.#chosenTab = null; // it has closed
+      if (frame || tab === null) this.#show(frame);
+    } catch (error) {
+      this.#chosenTab = null;
+      if (tab === null) this.#show(null, `The page cannot be shown. ${error.message}`);
+    }
+    const least = this.input.isEnabled ? TAKEOVER_PAUSE_MS : WATCHING_PAUSE_MS;
+    this.#pauseMs = Math.min(Math.max(least, this.#pauseMs * PAUSE_GROWTH), STILL_PAUSE_MS);
+    this.#isLooking = false;
+    this.#timer = setTimeout(() => this.#look(), this.#pauseMs);
+  }
+
+  async #draw(jpeg) {
+    const picture = await createImageBitmap(new Blob([Uint8Array.from(atob(jpeg), (byte) => byte.charCodeAt(0))]));
+    Object.assign(this.#canvas, { width: picture.width, height: picture.height });
+    this.#canvas.getContext("2d").drawImage(picture, 0, 0);
+    picture.close();
+  }
+
+  #show(frame, note = "No page is open.") {
+    const before = this.#frame;
+    this.#frame = frame;
+    this.#browser.hidden = !frame;
+    this.#note.hidden = Boolean(frame);
+    setText(this.#note, note);
+    if (!frame) return;
+    setText(this.#address, frame.url);
+    this.#address.title = plain(frame.url);
+    this.#tabs.hidden = frame.tabs.length < 2;
+    this.#showTabs(frame.tabs);
+    this.#dialog.hidden = frame.dialog === null;
+    setText(this.#question, frame.dialog ?? "");
+    // A window that the person's own click opened, such as a sign-in popup, comes to the front as in a browser.
+    const opened = before && frame.tabs.findLast(([id]) => !before.tabs.some(([known]) => known === id));
+    if (opened && this.input.isEnabled) this.#choose(opened[0]);
+  }
+}

@@ -1,0 +1,37 @@
+"""`reins console`."""
+
+import os
+import subprocess
+import sys
+from argparse import ArgumentParser, Namespace
+
+from ...protocol import system
+from ...protocol.console_entry import open_in_browser
+from ...protocol.paths import Home
+from ..client import Control
+from .terminal import require_person
+
+# An opener that fails does so at once. One that is still running has become the browser.
+OPENER_WAIT_S = 1
+
+
+def configure(name: str, parser: ArgumentParser) -> None:
+    parser.add_argument("--no-open", action="store_true", help="only print the address")
+
+
+def run(name: str, args: Namespace) -> None:
+    require_person(name)
+    url = Control.starting(Home()).request("OpenConsole")
+    print(url, flush=True)
+    is_open = not args.no_open and system.has_display(os.environ) and _open(url)
+    state = "The console is opening in your browser." if is_open else "Open that address in your browser."
+    print(f"{state} Keep it to yourself: it can approve requests.", file=sys.stderr)
+
+
+def _open(url: str) -> bool:
+    try:
+        return open_in_browser(url, os.environ).wait(OPENER_WAIT_S) == 0
+    except subprocess.TimeoutExpired:
+        return True
+    except OSError:
+        return False
