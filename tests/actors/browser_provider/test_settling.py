@@ -1,0 +1,97 @@
+import time
+
+import pytest
+
+SHOW = "$('p').textContent = 'Done'"
+WORK = {
+    "timer": f"setTimeout(() => {SHOW}, 400)",
+    "fetch": f"fetch('/slow').then((r) => r.text()).then(() => {SHOW})",
+    "xhr": f"const x = new XMLHttpRequest(); x.open('GET', '/slow'); x.onload = () => {SHOW}; x.send()",
+    "chain": f"setTimeout(() => fetch('/slow').then(() => requestAnimationFrame(() => setTimeout(() => {SHOW}, 90))), 90)",
+    "import": f"import('/slow.js').then(() => {SHOW})",
+    "route": f"history.pushState(0, '', '/next'); setTimeout(() => {SHOW}, 50)",
+    "fade": f"{SHOW}; $('p').animate({{opacity: [0, 0, 1]}}, 200)",
+}
+NOISE = """<script>setInterval(() => fetch("/never"), 900); (function spin() { requestAnimationFrame(spin) })();
+  (async () => { for (;;) { await (await fetch("/slow")).text(); await new Promise((go) => setTimeout(go, 20)) } })();
+  </script><style>@keyframes a{to{opacity:.5}}button{animation:a .3s infinite}</style>"""
+
+
+@pytest.fixture(autouse=True)
+def slow_routes(site):
+    site.routes["/slow"] = lambda _: time.sleep(0.15) or "<title>Slow</title>Arrived"
+    site.routes["/slow.js"] = lambda _: time.sleep(0.15) or (200, {"Content-Type": "text/javascript"}, "")
+    site.routes["/never"] = lambda _: time.sleep(20) or ""
+
+
+@pytest.mark.parametrize("work", WORK)
+async def test_a_click_waits_for_what_it_started(agent, pages, work):
+    await pages.open(f'<p>Idle</p><button onclick="{WORK[work]}">Go</button>')
+    assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['- text "Idle"', '+ text "Done"']
+
+
+@pytest.mark.parametrize("work", ["fetch", "import", "timer"])
+async def test_a_page_that_renders_after_load(pages, work):
+    page = await pages.open(f"<p>Idle</p><script>addEventListener('load', () => {{ {WORK[work]} }})</script>")
+    assert 'text "Done"' in page.text
+
+
+async def test_a_page_that_never_goes_quiet_holds_nothing_up(agent, pages):
+    await pages.open(f'<p>Idle</p><button onclick="{WORK["fetch"]}">Go</button>{NOISE}')
+    assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['- text "Idle"', '+ text "Done"']
+
+
+async def test_the_reply_says_what_is_still_pending(agent, pages):
+    await pages.open("<button onclick='fetch(`/never`)'>Go</button>")
+    assert "! still pending: 1 request" in (await agent.ok("click", text="Go")).text
+
+
+async def test_debounced_search(agent, pages):
+    page = await pages.open("""<input aria-label=Q oninput="clearTimeout(window.t); t = setTimeout(async () => {
+      await tell(value); $('p').textContent = 'Results for ' + value }, 450)"><p></p>""")
+    assert '+ text "Results for tea"' in (await agent.ok("type", ref=page.ref('"Q"'), text="tea")).text
+
+
+async def test_expect_and_wait_for(agent, pages):
+    await pages.open(f"""<p>Idle</p><button onclick="setTimeout(() => {SHOW}, 600)">Go</button>
+      <button onclick="setTimeout(() => tell(1).then(() => {{ location.hash = 'x'; $('p').remove() }}), 600)">Hash</button>""")
+    assert '+ text "Done"' in (await agent.ok("click", text="Go", expect="done")).text
+    await agent.ok("click", text="Hash")
+    assert "urlPattern matched" in (await agent.ok("wait_for", urlPattern="#x$")).text
+    assert "requestPattern matched" in (await agent.ok("wait_for", requestPattern="/told$")).text
+    assert "textGone matched" in (await agent.ok("wait_for", textGone="Done")).text
+    await agent.fails("TIMEOUT", "wait_for", text="Never", timeoutMs=100)
+    await agent.fails("INVALID_ARGUMENT", "wait_for", urlPattern="(")
+
+
+async def test_a_change_between_calls_opens_the_next_reply(agent, pages):
+    await pages.open(f"""<p>Idle</p><input type=checkbox aria-label=Box>
+      <button onclick="setTimeout(() => {{ {SHOW}; tell(1) }}, 700)">Go</button>""")
+    first = await agent.ok("click", text="Go")
+    await pages.were_told(1)
+    lines = (await agent.ok("click", text="Box")).text.splitlines()
+    if "Done" not in first.text:  # on a very slow machine the first reply has it
+        assert lines[1:5] == ["! since the last call:", '- text "Idle"', '+ text "Done"', "! now:"]
+    assert lines[-1].startswith('~ checkbox "Box"')
+
+
+async def test_a_ref_is_not_guessed_again_after_a_rerender(agent, pages):
+    page = await pages.open("<div><button onclick='tell(1); parentNode.innerHTML += ``'>Go</button></div>")
+    clicked = await agent.ok("click", ref=page.ref('"Go"'))
+    await agent.fails("STALE_REF", "click", ref=page.ref('"Go"'))
+    await agent.ok("click", ref=clicked.ref('+ button "Go"'))
+    await pages.were_told(1, 1)
+
+
+@pytest.mark.parametrize("way", ["<a href=/slow>Go</a>", "<form action=/slow><button>Go</button></form>",
+    "<button onclick='setTimeout(() => location = `/slow`, 100)'>Go</button>"], ids=["link", "form", "script"])
+async def test_a_click_that_navigates_gives_the_new_page(agent, pages, way):
+    await pages.open(way)
+    assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['text "Arrived"']
+
+
+@pytest.mark.parametrize("href", ["/empty", "javascript:void(0)", "#top", "mailto:a@b.test"])
+async def test_a_link_that_loads_no_page(agent, pages, site, href):
+    site.routes["/empty"] = lambda _: (204, {}, "")
+    await pages.open(f"<a href='{href}'>Go</a>")
+    assert (await agent.ok("click", text="Go")).text.splitlines()[1] == "! nothing changed"
