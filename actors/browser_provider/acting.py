@@ -98,6 +98,7 @@ async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATIO
         except Gone:
             if trio.current_time() > load_deadline:
                 raise
+            await trio.sleep(POLL_S)
             continue
         answers = await _settle_once(step, max(0, deadline - trio.current_time()), frames)
         if any(answer.get("missed") for answer in answers.values()):

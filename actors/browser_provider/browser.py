@@ -1,10 +1,11 @@
 """The session's browser and its tabs. It is started on first use, and again after it has died."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import trio
-from playwright.async_api import BrowserContext, Dialog, Page
+from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from ...protocol.errors import Refusal
 from ..calls import Call
@@ -76,6 +77,9 @@ class Browser:
     async def _open(self, context: BrowserContext) -> Tab:
         self._expects_page = True
         try:
+            # The process that the browser kept ready for a new page may have died along with the old one.
+            with suppress(Error):
+                return self._tab_of(await self.backend.new_page(context))
             return self._tab_of(await self.backend.new_page(context))
         finally:
             self._expects_page = False

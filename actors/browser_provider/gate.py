@@ -1,7 +1,6 @@
 """The one way in for every browser tool: which tab, in turn, with which grant, and whether the page can take it."""
 
 import msgspec
-from playwright.async_api import Error
 
 from ...protocol.errors import Refusal
 from ...protocol.messages.worker import Reply
@@ -34,8 +33,6 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
             body = await run_watched(step, handler, tool)
         except Refusal as refusal:
             raise Refusal(refusal.code, "\n! ".join([refusal.message, *step.remarks]), refusal.outcome) from None
-        except Error as error:
-            raise Refusal("TOOL_ERROR", f"The browser refused: {error.message.splitlines()[0]}") from None
         finally:
             if call.outcome == "uncertain":
                 tab.void()

@@ -1,7 +1,10 @@
 """What can cut a handler short: a dialog, a page that hangs, and a tab or browser that goes away."""
 
+import os
 from contextlib import suppress
+from functools import cache
 
+import psutil
 import trio
 from playwright.async_api import Dialog, Error
 
@@ -22,6 +25,24 @@ LOSS_NEWS_S = 0.15  # a call can fail just before the event that says why
 def dialog_line(dialog: Dialog) -> str:
     default = f" = {quoted(dialog.default_value)}" if dialog.default_value else ""
     return f"{dialog.type} {quoted(dialog.message)}{default}"
+
+
+def refusal_for(error: Error) -> Refusal:
+    return Refusal("TOOL_ERROR", f"The browser refused: {error.message.splitlines()[0]}")
+
+
+@cache
+def _drivers() -> list[psutil.Process]:
+    return psutil.Process().children()
+
+
+def exit_if_driver_died() -> None:
+    """Without Playwright's own process this actor can do nothing; the supervisor replaces it and says what was lost."""
+    for process in _drivers():
+        with suppress(psutil.Error):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return
+    os._exit(1)
 
 
 async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | Reply:
@@ -101,7 +122,10 @@ def _is_excused(step: Step) -> bool:
 
 
 async def _answers(tab: Tab, limit_s: float) -> bool:
-    with trio.move_on_after(limit_s) as waiting, suppress(Error):
-        await tab.connected()
-        await tab.send("Runtime.evaluate", {"expression": "0"})
+    with trio.move_on_after(limit_s) as waiting:
+        try:
+            await tab.connected()
+            await tab.send("Runtime.evaluate", {"expression": "0"})
+        except Error:
+            exit_if_driver_died()
     return not waiting.cancelled_caught

@@ -21,7 +21,7 @@ const METHODS = {
   find: (request) => ({ ...findLines(request), ...pageFacts() }),
   match: matchTarget,
   contains({ text }) {
-    const { hits, frames } = search(text, "");
+    const { hits, frames } = search(text, "", false);
     return { found: hits.length > 0, frames };
   },
   controls: controlsInSight,

@@ -21,15 +21,18 @@ function mayHold(wanted) {
   return (block) => marked.has(block) || has(block.textContent) || !block.firstChild || block.localName.includes("-");
 }
 
-/** The matching lines, each with the lines of its block, and the frames that are still to be searched. */
-function search(text, role) {
+/**
+ * The matching lines, each with the lines of its block, and the frames that are still to be searched.
+ * A search must not swallow a change: it leaves known blocks as they were, and adds new ones only if it `learns`.
+ */
+function search(text, role, learns = true) {
   surveyOnce();
   const wanted = folded(text);
   const worthOpening = wanted && !wanted.startsWith("<") ? mayHold(wanted) : () => true;
   const hits = [];
   const frames = [];
   const visit = (block) => {
-    const items = openBlock(block);
+    const items = learns && !known.get(block)?.items ? openBlock(block) : expand(block);
     for (const item of items) {
       if (!isLine(item)) {
         if (worthOpening(item)) visit(item);

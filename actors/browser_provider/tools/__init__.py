@@ -1,17 +1,25 @@
 """The tools, one module for each family. Importing a module puts its handlers in the table."""
 
+from playwright.async_api import Error
+
+from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Reply
 from ....protocol.tools.base import BrowserTool
 from ....protocol.tools.page import Tabs
 from ...calls import Call
 from .. import gate
 from ..browser import Browser
+from ..interruptions import exit_if_driver_died, refusal_for
 from . import forms, navigation, observing, pointing, screenshots, tabs, waiting
 
 __all__ = ["forms", "navigation", "observing", "perform", "pointing", "screenshots", "waiting"]
 
 
 async def perform(browser: Browser, call: Call, tool: BrowserTool) -> Reply:
-    if isinstance(tool, Tabs):  # it chooses its own tab, then passes the gate
-        return await tabs.manage(browser, call, tool)
-    return await gate.perform(browser, call, tool)
+    try:
+        if isinstance(tool, Tabs):  # it chooses its own tab, then passes the gate
+            return await tabs.manage(browser, call, tool)
+        return await gate.perform(browser, call, tool)
+    except (Error, Refusal) as error:
+        exit_if_driver_died()
+        raise error if isinstance(error, Refusal) else refusal_for(error) from None

@@ -22,7 +22,11 @@ def processes(reins, agent, kind):
     children = psutil.Process(reins.pid("browser-provider", agent)).children(recursive=True)
     commands = {child: " ".join(child.cmdline()) for child in children if child.status() != psutil.STATUS_ZOMBIE}
     signs = {"renderer": "--type=renderer", "browser": "--remote-debugging-pipe", "driver": "run-driver"}
-    return [child for child, command in commands.items() if signs[kind] in command and ("--type=" in command) == (kind == "renderer")]
+    return [
+        child
+        for child, command in commands.items()
+        if signs[kind] in command and ("--type=" in command) == (kind == "renderer")
+    ]
 
 
 async def test_without_a_display_the_first_reply_says_so(pages):

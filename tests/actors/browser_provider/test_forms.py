@@ -127,7 +127,9 @@ async def test_keys_and_chords(agent, pages):
 
 
 async def test_a_revealed_password_stays_hidden(agent, pages):
-    page = await pages.open("<input type=password aria-label=P><button onclick='$(`input`).type = `text`'>Show</button>")
+    page = await pages.open(
+        "<input type=password aria-label=P><button onclick='$(`input`).type = `text`'>Show</button>"
+    )
     await agent.ok("type", ref=page.ref('"P"'), text="hunter2")
     replies = [await agent.ok("click", text="Show"), await agent.ok("snapshot"), await agent.ok("find", text="hunter")]
     assert not any("hunter2" in reply.text for reply in replies)

@@ -11,7 +11,9 @@ CODEMIRROR = ["state", "view", "commands", "language", "autocomplete"]
 
 @pytest.fixture(scope="module")
 def modules():
-    return npm("react@18.3.1", "react-dom@18.3.1", "vue@3.5.13", "imask@7.6.1", *(f"@codemirror/{n}@6" for n in CODEMIRROR))
+    return npm(
+        "react@18.3.1", "react-dom@18.3.1", "vue@3.5.13", "imask@7.6.1", *(f"@codemirror/{n}@6" for n in CODEMIRROR)
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -71,7 +73,9 @@ async def test_codemirror(agent, pages, modules):
     for manifest in [*modules.glob("*/package.json"), *modules.glob("@*/*/package.json")]:
         package = json.loads(manifest.read_text())
         entry = package.get("module") or package.get("main", "")
-        imports[package["name"]] = f"/npm/{package['name']}/{'src/index.js' if 'find-cluster' in package['name'] else entry}"
+        imports[package["name"]] = (
+            f"/npm/{package['name']}/{'src/index.js' if 'find-cluster' in package['name'] else entry}"
+        )
     page = await pages.open(f"""<script type=importmap>{json.dumps({"imports": imports})}</script><script type=module>
       import {{EditorView, keymap}} from "@codemirror/view";
       import {{defaultKeymap}} from "@codemirror/commands";

@@ -32,7 +32,9 @@ async def test_a_click_reaches_its_target(agent, pages, place):
 
 
 async def test_a_covered_target_is_refused_with_what_covers_it(agent, pages):
-    page = await pages.open(f"{GO}<div role=dialog aria-label=Cookies style='position:fixed;inset:0' onclick='tell(0)'>")
+    page = await pages.open(
+        f"{GO}<div role=dialog aria-label=Cookies style='position:fixed;inset:0' onclick='tell(0)'>"
+    )
     error = await agent.fails("COVERED", "click", ref=page.ref('"Go"'))
     assert ('covered by dialog "Cookies"' in error["message"], error["outcome"]) == (True, "not_delivered")
     assert pages.told == []
@@ -67,7 +69,8 @@ async def test_text_targets(agent, pages):
 
 
 async def test_a_css_hover_menu(agent, pages):
-    await pages.open("""<style>ul{display:none;margin:0}nav:hover ul{display:block}</style><p style="height:300px">Away</p>
+    await pages.open("""<style>ul{display:none;margin:0}nav:hover ul{display:block}</style>
+      <p style="height:300px">Away</p>
       <nav>Products<ul><li><a href=# onclick="tell('tea')">Tea</a></ul></nav>""")
     await agent.ok("hover", text="Away")
     opened = await agent.ok("hover", text="Products")
@@ -79,7 +82,8 @@ async def test_a_css_hover_menu(agent, pages):
 @pytest.mark.parametrize("gap", ["", TALL], ids=["near", "far"])
 async def test_html5_drag(agent, pages, gap):
     await pages.open(f"""<div draggable=true ondragstart="event.dataTransfer.setData('text', 'card')">Card</div>{gap}
-      <div style="height:80px" ondragover="return false" ondrop="tell(event.dataTransfer.getData('text'))">Done</div>""")
+      <div style="height:80px" ondragover="return false"
+        ondrop="tell(event.dataTransfer.getData('text'))">Done</div>""")
     await agent.ok("drag", text="Card", toText="Done")
     await pages.were_told("card")
 
@@ -126,9 +130,11 @@ async def test_labels_are_drawn_and_leave_no_trace(agent, pages):
 
 async def test_infinite_scroll(agent, pages):
     await pages.open("""<main></main><hr><script>let count = 0;
-      const more = () => { for (const end = count + 10; count < end; ) $("main").insertAdjacentHTML("beforeend",
+      const more = () => { for (const end = count + 10; count < end; )
+        $("main").insertAdjacentHTML("beforeend",
         `<p style="height:90px">Post ${++count}</p>`) };
-      new IntersectionObserver(([seen]) => seen.isIntersecting && count < 40 && tell(count).then(more)).observe($("hr"));
+      new IntersectionObserver(([seen]) => seen.isIntersecting && count < 40 && tell(count).then(more))
+        .observe($("hr"));
       more()</script>""")
     swept = await agent.ok("scroll", until="page_end", step_wait_ms=0)
     assert '"Post 40"' in swept.text

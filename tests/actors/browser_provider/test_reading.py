@@ -45,7 +45,8 @@ async def test_names_follow_the_rules_and_hidden_text_stays_out(pages):
       <span id=a hidden>Billing</span><input aria-labelledby="a b" aria-label=No><span id=b>name</span>
       <button><img alt=Print src=data:,> now<span hidden>no</span></button><a href=# class=x>home</a>
       <button title=Close><svg width=9 height=9></svg></button><input placeholder=Search type=search><input type=submit>
-      <details><summary>More</summary>no</details><p style="visibility:hidden">no <b style="visibility:visible">yes</b></p>
+      <details><summary>More</summary>no</details>
+      <p style="visibility:hidden">no <b style="visibility:visible">yes</b></p>
       <p style="opacity:0">no</p><p aria-hidden=true>no</p><p inert>no</p><p style="font-size:0">no</p>
       <div style="height:0;overflow:hidden">no <a href=#>no</a></div><div role=switch aria-checked=true>Dark</div>""")
     assert without_refs(page) == [
@@ -94,12 +95,15 @@ async def test_cursors_yield_the_whole_page_once(agent, pages, seed):
     limit = {"limit": 40} if seed == 3 else {}
     answers = await follow(agent, await agent.ok("snapshot", **limit), **limit)
     assert len(answers) > 1
-    assert Counter(re.findall(r"w\d+x", "\n".join(line for one in answers for line in lines_of(one)))) == Counter(everything)
+    assert Counter(re.findall(r"w\d+x", "\n".join(line for one in answers for line in lines_of(one)))) == Counter(
+        everything
+    )
     viewed = await follow(agent, await agent.ok("view"), "view")
     assert re.findall(r"w\d+x", "\n".join(one.text for one in viewed)) == everything
 
 
-MUTATOR = """<style>.off{display:none}.dim{visibility:hidden}.flat{display:inline}</style><button>Go</button><main></main>
+MUTATOR = """<style>.off{display:none}.dim{visibility:hidden}.flat{display:inline}</style>
+<button>Go</button><main></main>
 <script>let seed = SEED, count = 0;
 const random = (n) => (seed = (seed * 48271) % 2147483647) % n;
 const pick = (list) => list[random(list.length)];
@@ -110,12 +114,15 @@ const make = (depth) => pick([
   ...Array(depth ? 5 : 0).fill(() => { const tag = pick(["div", "span", "section"]);
     return `<${tag}>${make(depth - 1)}${make(depth - 1)}${make(depth - 1)}</${tag}>` }),
 ])();
-const any = (selector = "*:not(tbody, tr, td)") => pick($("main").querySelectorAll(selector)) ?? document.createElement("p");
+const any = (selector = "*:not(tbody, tr, td)") => pick($("main").querySelectorAll(selector))
+  ?? document.createElement("p");
 const edits = [
-  () => any().remove(), () => any().insertAdjacentHTML("afterend", make(1)), () => $("main").insertAdjacentHTML("beforeend", make(2)),
+  () => any().remove(), () => any().insertAdjacentHTML("afterend", make(1)),
+  () => $("main").insertAdjacentHTML("beforeend", make(2)),
   () => any().classList.toggle(pick(["off", "dim", "flat"])), () => any(".off, .dim").className = "",
   () => any("b, a, h3, p, td, button").textContent = `n${count++}`, () => any("input").value = `v${count++}`,
-  () => any("[type=checkbox]").checked ^= 1, () => any("button, input").disabled ^= 1, () => any().ariaHidden = pick(["true", null]),
+  () => any("[type=checkbox]").checked ^= 1, () => any("button, input").disabled ^= 1,
+  () => any().ariaHidden = pick(["true", null]),
   () => { const text = any("label, b").firstChild; if (text) text.data = `d${count++}` },
   () => { const [a, b] = [any(), any("div, section")]; if (!a.contains(b)) b.append(a) },
 ];
@@ -149,10 +156,12 @@ async def test_diffs_agree_with_fresh_snapshots(agent, pages, seed):
 
 async def test_changes_far_beyond_the_first_reply_are_reported(agent, pages):
     page = await pages.open(f"""<style>#css{{display:none}}:has(:checked) #css{{display:block}}</style>
-      <input type=checkbox aria-label=Go onclick="const rows = $('table').rows; rows[1500].cells[1].textContent = 'Changed';
+      <input type=checkbox aria-label=Go onclick="const rows = $('table').rows;
+        rows[1500].cells[1].textContent = 'Changed';
         rows[1600].remove(); rows[1700].className = 'tint'; $('#a').hidden = false; $('#b').hidden = true;
         $('#c').value = 'set'; document.body.className = 'busy'; $('#d').insertAdjacentHTML('afterend', '<p>New')">
-      {table(2000)}<div><p id=a hidden>Shown<p id=b>Gone<p><input id=c aria-label=C><p id=d>Same<p id=css>By CSS</div>""")
+      {table(2000)}<div><p id=a hidden>Shown<p id=b>Gone
+      <p><input id=c aria-label=C><p id=d>Same<p id=css>By CSS</div>""")
     assert "Name 1500" not in page.text
     assert sorted(without_refs(await agent.ok("click", ref=page.ref('"Go"')))) == sorted([
         '~ checkbox "Go" checked', '~ row "1500 | Changed | Edit 1500"', '- text "1600 Name 1600 Edit 1600"',

@@ -7,7 +7,8 @@ WORK = {
     "timer": f"setTimeout(() => {SHOW}, 400)",
     "fetch": f"fetch('/slow').then((r) => r.text()).then(() => {SHOW})",
     "xhr": f"const x = new XMLHttpRequest(); x.open('GET', '/slow'); x.onload = () => {SHOW}; x.send()",
-    "chain": f"setTimeout(() => fetch('/slow').then(() => requestAnimationFrame(() => setTimeout(() => {SHOW}, 90))), 90)",
+    "chain": "setTimeout(() => fetch('/slow').then(() => "
+    f"requestAnimationFrame(() => setTimeout(() => {SHOW}, 90))), 90)",
     "import": f"import('/slow.js').then(() => {SHOW})",
     "route": f"history.pushState(0, '', '/next'); setTimeout(() => {SHOW}, 50)",
     "fade": f"{SHOW}; $('p').animate({{opacity: [0, 0, 1]}}, 200)",
@@ -54,7 +55,8 @@ async def test_debounced_search(agent, pages):
 
 async def test_expect_and_wait_for(agent, pages):
     await pages.open(f"""<p>Idle</p><button onclick="setTimeout(() => {SHOW}, 600)">Go</button>
-      <button onclick="setTimeout(() => tell(1).then(() => {{ location.hash = 'x'; $('p').remove() }}), 600)">Hash</button>""")
+      <button onclick="setTimeout(() => tell(1).then(() => {{ location.hash = 'x'; $('p').remove() }}),
+        600)">Hash</button>""")
     assert '+ text "Done"' in (await agent.ok("click", text="Go", expect="done")).text
     await agent.ok("click", text="Hash")
     assert "urlPattern matched" in (await agent.ok("wait_for", urlPattern="#x$")).text
@@ -83,8 +85,15 @@ async def test_a_ref_is_not_guessed_again_after_a_rerender(agent, pages):
     await pages.were_told(1, 1)
 
 
-@pytest.mark.parametrize("way", ["<a href=/slow>Go</a>", "<form action=/slow><button>Go</button></form>",
-    "<button onclick='setTimeout(() => location = `/slow`, 100)'>Go</button>"], ids=["link", "form", "script"])
+@pytest.mark.parametrize(
+    "way",
+    [
+        "<a href=/slow>Go</a>",
+        "<form action=/slow><button>Go</button></form>",
+        "<button onclick='setTimeout(() => location = `/slow`, 100)'>Go</button>",
+    ],
+    ids=["link", "form", "script"],
+)
 async def test_a_click_that_navigates_gives_the_new_page(agent, pages, way):
     await pages.open(way)
     assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['text "Arrived"']

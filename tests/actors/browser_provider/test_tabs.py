@@ -33,7 +33,9 @@ async def test_history_reload_and_viewport(agent, pages):
 
 
 async def test_a_fragment_of_the_same_page(agent, pages):
-    url = pages.serve("<p>Home</p><script>onhashchange = () => setTimeout(() => $('p').innerText = 'Route', 80)</script>")
+    url = pages.serve(
+        "<p>Home</p><script>onhashchange = () => setTimeout(() => $('p').innerText = 'Route', 80)</script>"
+    )
     await agent.ok("navigate", url=url)
     assert (await agent.ok("navigate", url=f"{url}#r")).text.endswith('#r\ntext "Route"')
 
@@ -87,7 +89,9 @@ async def test_beforeunload(agent, pages):
     assert 'text "Away"' in (await agent.ok("dialog", accept=True)).text
 
 
-@pytest.mark.parametrize("opener", ["<a target=_blank href='{}'>Go</a>", "<button onclick='window.open(`{}`)'>Go</button>"])
+@pytest.mark.parametrize(
+    "opener", ["<a target=_blank href='{}'>Go</a>", "<button onclick='window.open(`{}`)'>Go</button>"]
+)
 async def test_a_popup_is_named_and_can_close_itself(agent, pages, closing, opener):
     popup = pages.serve("<button onclick='tell(1).then(() => window.close())'>Allow</button>")
     await pages.open(opener.format(popup))
@@ -113,11 +117,16 @@ async def test_three_callers_run_side_by_side_and_see_only_their_own(agent, page
     site.routes["/meet"] = lambda _: str(together.wait())
 
     async def caller(name):
-        url = pages.serve(f"<p>{name}</p><button onclick='fetch(`/meet?{name}`).then(() => $(`p`).append(`+`))'>Go</button>")
+        url = pages.serve(
+            f"<p>{name}</p><button onclick='fetch(`/meet?{name}`).then(() => $(`p`).append(`+`))'>Go</button>"
+        )
         page = await agent.ok("tabs", action="new", url=url)
         for count in (1, 2):
             reply = await agent.ok("click", ref=page.ref('"Go"'), expect=name + "+" * count)
-            assert reply.text.splitlines()[1:] == [f'- text "{name}{"+" * (count - 1)}"', f'+ text "{name}{"+" * count}"']
+            assert reply.text.splitlines()[1:] == [
+                f'- text "{name}{"+" * (count - 1)}"',
+                f'+ text "{name}{"+" * count}"',
+            ]
 
     async with trio.open_nursery() as nursery:
         for name in ("ann", "bob", "cy"):
