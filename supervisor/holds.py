@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Literal
 
 from ..protocol.errors import Refusal
+from ..protocol.messages.broker import Helped
 from ..protocol.messages.provider import KeepLogin
 from ..protocol.messages.worker import Void
 from ..protocol.states import Hold
@@ -62,6 +63,7 @@ class Holds:
         for session in self._chosen(session_id):
             if session.hold:
                 session.help = None
+                self._service.broker.tell(Helped(session.id))
                 session.provider.tell(Void())
                 self._service.workers.release_desktop(session)
                 session.move("resume")

@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from ..protocol.errors import Refusal
 from ..protocol.messages.broker import Allow, Arrived, Deny, Listing, OpenConsole, Revoke, Waiting
-from ..protocol.messages.console import Changed, Listen, ToBrowser
+from ..protocol.messages.console import Changed, Listen, ToBrowser, Watching
 from ..protocol.messages.control import Command, Resume, Stop, Takeover
 from ..protocol.messages.desktop import AwaitQuiet
 from ..protocol.messages.front import Admit, Asking, Introduce, Require
@@ -37,6 +37,9 @@ async def route(service: "Service", actor: Actor, message: Any) -> Any:
         case Waiting():
             if session := service.sessions.get(message.session):
                 session.front.tell(Asking(message.call, message.request))
+        case Watching():
+            service.console_is_watched = message.is_watched
+            service.changed()
         case ToBrowser():
             return await _to_browser(service, message)
         case _:
@@ -93,11 +96,13 @@ async def _open_console(service: "Service") -> str:
     async def keep_informed(console: Actor) -> None:
         while console.is_alive:
             change = service.next_change
-            console.channel.tell(Changed(describe(service)))
+            if service.console_is_watched:
+                console.channel.tell(Changed(describe(service)))
             await change.wait()
             await trio.sleep(CONSOLE_PAUSE_S)
 
     async def prepare(console: Actor) -> None:
+        service.console_is_watched = False
         service.workers.forbid_port(urlsplit(await console.ask(Listen(), str)).port or 0)
         service.pool.nursery.start_soon(keep_informed, console)
 

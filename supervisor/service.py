@@ -52,6 +52,7 @@ class Service:
         self.pool = Pool(home, clear_leftovers(home), nursery, partial(route, self), self.changed)
         self.broker = Slot("grant-broker", self.pool, self._after_broker)
         self.console = Slot("console", self.pool)
+        self.console_is_watched = False
         self.workers = Workers(self)
         self.holds = Holds(self)
         self.admission = Admission(self)

@@ -35,6 +35,7 @@ class Board:
     def watched(self) -> Iterator[None]:
         self.watchers += 1
         if self.watchers == 1:
+            self._status = self._view = None  # it went stale while nobody watched
             self._channel.tell(Watching(True))
         try:
             yield

@@ -19,6 +19,7 @@ from ...protocol.messages.broker import (
     Arrived,
     Ask,
     Deny,
+    Helped,
     Lapse,
     ListGrants,
     Listing,
@@ -49,6 +50,7 @@ class Broker:
         self._lasting = Lasting(home.grants)
         self._quarantine = Quarantine(home.quarantine)
         self._settled_downloads: dict[tuple[str | None, str], Path | None] = {}  # None: discarded
+        self._wanting_help: set[str] = set()
         self._moving = trio.Lock()
         self._told = Listing()
         self._change = trio.Event()
@@ -62,10 +64,13 @@ class Broker:
                 case Arrived():
                     await self._receive(message)
                 case Alert():
-                    self._nursery.start_soon(self._notify, message.session, message.text, lambda: True)
+                    self._alert(message.session, message.text)
+                case Helped():
+                    self._wanting_help.discard(message.session)
                 case Lapse():
                     self._ledger.end_grants(message.session)
                 case SessionEnded():
+                    self._wanting_help.discard(message.session)
                     self._ledger.end_session(message.session)
                     settled = self._settled_downloads.items()
                     self._settled_downloads = {key: path for key, path in settled if key[0] != message.session}
@@ -219,6 +224,10 @@ class Broker:
                 "INVALID_ARGUMENT", self._lasting.problem or f"No grant {grant_id} is live; see `reins grants`."
             )
         return f"Revoked: {given.grant} for {given.scope}."
+
+    def _alert(self, session: SessionInfo, text: str) -> None:
+        self._wanting_help.add(session.id)
+        self._nursery.start_soon(self._notify, session, text, lambda: session.id in self._wanting_help)
 
     def _announce(self, session: SessionInfo, pending: Pending) -> None:
         def is_open() -> bool:

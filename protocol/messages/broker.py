@@ -52,6 +52,12 @@ class Alert(Message):
     text: str
 
 
+class Helped(Message):
+    """The person has resumed the session, so its Alert is over."""
+
+    session: str
+
+
 class Lapse(Message):
     """The session has been idle too long: its grants end."""
 
@@ -97,5 +103,5 @@ class OpenConsole(Message):
     """Request, answered with the console's URL, token included."""
 
 
-Inbox = Ask | Arrived | Alert | Lapse | SessionEnded | Allow | Deny | Revoke | ListGrants
+Inbox = Ask | Arrived | Alert | Helped | Lapse | SessionEnded | Allow | Deny | Revoke | ListGrants
 Outbox = Ready | Listing | Waiting | OpenConsole

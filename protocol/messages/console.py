@@ -10,13 +10,13 @@ class Listen(Message):
 
 
 class Changed(Message):
-    """Sent after Listen and on every change, a new journal entry included."""
+    """Sent while a page is open: at first and on every change, a new journal entry included."""
 
     status: Status
 
 
 class Watching(Message):
-    """Notice: the first page has opened, or the last has closed. Changed is needed only in between."""
+    """Notice: the first page has opened, or the last has closed."""
 
     is_watched: bool
 

@@ -146,13 +146,15 @@ async def test_bad_input_costs_only_its_own_connection(reins, url):
     assert reins.pid("console") == pid
 
 
-async def test_it_sleeps_while_no_page_is_open(reins, url):
+async def test_it_sleeps_through_changes_while_no_page_is_open(reins, url):
     async with socket_to(url, url.fragment) as live:
         assert json.loads(await live.get_message())["status"]["pid"] == reins.status()["pid"]
     console = psutil.Process(reins.pid("console"))
     with trio.fail_after(30):
         while True:
             wakings = console.num_ctx_switches()
-            await trio.sleep(0.7)
+            reins.command("Stop")  # a change, which an open page would be told of
+            reins.command("Resume")
+            await trio.sleep(0.3)
             if console.num_ctx_switches() == wakings:
                 break

@@ -112,6 +112,7 @@ async def test_a_click_on_a_call_for_help_opens_the_console(bus, reins, tmp_path
             await server.click(1)
             await eventually(opener.opened)
             reins.command("Resume", session=reins.session(agent)["id"])
+        assert await eventually(lambda: server.closed) == [1]
         (opened,) = opener.opened()
         url = reins.command("OpenConsole")
         assert url.partition("#")[2] not in opened
