@@ -7,12 +7,15 @@ from typing import Any, NamedTuple, TypeVar
 import trio
 
 from ...protocol.errors import Refusal
+from ...protocol.urls import Origin, origin_of
 from .refs import Element
 from .step import Step
 from .tab import DOCUMENT_TRIES_MAX, Tab, quoted
 from .world import Gone, World
 
 REPLY_BYTES = 10_000
+LONG_REPLY_BYTES = 250_000  # for a caller that asks for more lines than SHORT_LIMIT_MAX
+SHORT_LIMIT_MAX = 500
 PART_BYTES_MIN = 200  # with less room than this left, a frame waits for the next cursor
 CURSORS_KEPT_MAX = 100
 FRAME_ANSWER_S = 2
@@ -94,7 +97,8 @@ async def read_parts(
     """One reply's worth of the parts, ending with a cursor if there is more. `fresh` restarts the diffs."""
     tab = step.tab
     texts: list[str] = []
-    budget = REPLY_BYTES
+    budget = LONG_REPLY_BYTES if limit and limit > SHORT_LIMIT_MAX else REPLY_BYTES
+    origin = origin_of(tab.url)
     answer: Any = {}
     while parts and budget >= PART_BYTES_MIN and limit != 0:
         world, reading, scope = parts.pop()
@@ -110,6 +114,8 @@ async def read_parts(
         if not answer:
             texts.append("! this frame does not answer")
             continue
+        if answer["text"] and origin != (origin := _origin_of(world)):
+            texts.append(f"! from {origin}:")
         texts.append(world.named(answer["text"]))
         budget -= answer["bytes"]
         limit = limit and limit - answer["count"]
@@ -129,6 +135,11 @@ async def read_parts(
         tool = "browser_view" if markdown else "browser_snapshot"
         texts.append(f'… more {sides}: {tool} cursor="{_keep(step, Cursor(tab, tuple(parts), markdown))}"')
     return "\n".join(filter(None, texts)).strip("\n") or "! there is nothing to read here"
+
+
+def _origin_of(world: World) -> Origin | None:
+    """A frame without an address of its own counts as its parent."""
+    return next(filter(None, (origin_of(one.url if one.owner else one.tab.url) for one in world.lineage())), None)
 
 
 def _keep(step: Step, cursor: Cursor) -> str:

@@ -80,7 +80,7 @@ class Snapshot(PageTool, kw_only=True):
 
     ref: Annotated[Ref, Meta(description="Only this part")] | None = None
     cursor: Ref | None = None
-    limit: Annotated[int, Meta(ge=1, le=500, description="Most lines")] | None = None
+    limit: Annotated[int, Meta(ge=1, le=5000, description="Most lines; over 500 lifts the 10 KB bound")] | None = None
 
 
 class View(PageTool, kw_only=True):

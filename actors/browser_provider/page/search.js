@@ -1,7 +1,7 @@
 // Finding lines by their text, without opening the blocks that cannot hold it.
-/* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, bytesOf, childrenOf, closest, describe, heldValue, idOf,
-   inRoots, isControl, isElement, isLine, isRendered, known, openBlock, optionLabel, ownerOf, parentOf, quote,
-   rootBlock, shadowRoots, shorten, surveyOnce, textOf, tidy */
+/* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, bytesOf, childrenOf, closest, describe, expand,
+   heldValue, idOf, inRoots, isControl, isElement, isLine, isRendered, known, openBlock, optionLabel, ownerOf,
+   parentOf, quote, rootBlock, shadowRoots, shorten, surveyOnce, textOf, tidy */
 /* exported findLines, folded, matchTarget, search */
 
 const EXCERPT_CHARS = 120;

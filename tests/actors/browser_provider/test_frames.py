@@ -66,6 +66,18 @@ async def test_a_frames_effect_on_its_parent_is_reported(agent, pages):
     assert '+ text "Paid"' in (await agent.ok("click", ref=page.ref('"Pay"'))).text
 
 
+async def test_text_of_another_origin_is_marked(pages, site):
+    child = pages.serve("Theirs<iframe srcdoc=Nested></iframe>", "localhost")
+    page = await pages.open(f"<iframe src='{child}'></iframe>Ours")
+    assert [line for line in page.text.splitlines()[1:] if not line.startswith("iframe")] == [
+        f"! from {site.url('', 'localhost')}:",
+        'text "Theirs"',
+        'text "Nested"',
+        f"! from {site.url('')}:",
+        'text "Ours"',
+    ]
+
+
 async def test_a_covered_frame_is_refused(agent, pages):
     child = pages.serve("<button onclick='tell(1)'>Pay</button>", "localhost")
     page = await pages.open(f"<iframe src='{child}'></iframe><div style='position:fixed;inset:0'>Wait</div>")

@@ -180,6 +180,7 @@ async def test_a_large_page_is_reached_by_outline_find_and_scroll(agent, pages):
     scrolled = await agent.ok("scroll", ref=found.ref("button"))
     assert ("Name 1777" in scrolled.text, '"Top"' in "".join(lines_of(scrolled))) == (True, False)
     assert "more below and above" in scrolled.text
+    assert len(lines_of(await agent.ok("snapshot", limit=5000))) == 4005
 
 
 async def test_a_modal_comes_first_and_a_new_order_gives_a_snapshot(agent, pages):
