@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from ..protocol.channel import Channel, Handler
-from ..protocol.messages.common import Ready
+from ..protocol.messages.common import Pulse, Ready
 from .redaction import redactor
 
 
@@ -32,5 +32,9 @@ async def serve(inbox: Any, start: Callable[[Channel], AbstractAsyncContextManag
     os.set_inheritable(descriptor, False)  # a child that held it would hide this actor's death
     channel = Channel(socket.socket(fileno=descriptor))
     async with start(channel) as handle:
+
+        async def dispatch(message: Any) -> Any:
+            return None if isinstance(message, Pulse) else await handle(message)
+
         channel.tell(Ready())
-        await channel.run(inbox, handle)
+        await channel.run(inbox | Pulse, dispatch)

@@ -12,7 +12,7 @@ import trio
 
 from ..protocol.channel import Channel, ChannelClosed
 from ..protocol.errors import Refusal
-from ..protocol.messages.common import ActorKind, Ready
+from ..protocol.messages.common import ActorKind, Pulse, Ready
 from ..protocol.messages.worker import Adopt
 from ..protocol.paths import Home
 from .children import CHILDREN
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # A browser whose owner has gone closes by itself, and writes out its cookies as it does.
 GROUP_EXIT_S = 1
+PULSE_EVERY_S = 2
+PULSES_MISSED_MAX = 5
 # Anything else that an actor needs comes from its own client.
 _INHERITED = (
     "PATH",
@@ -96,6 +98,7 @@ class Actor:
                 self.is_ready = True
                 self._started.set()
                 changed()
+                await self._check_pulse()
             elif isinstance(message, Adopt):
                 self.footprint.add_group(message.pid)
             else:
@@ -115,6 +118,18 @@ class Actor:
                     await self._reap(process)
                 await self.footprint.remove_files()
             self.ended.set()
+
+    async def _check_pulse(self) -> None:
+        """Counts misses, not seconds, so that waking from sleep does not look like a frozen actor."""
+        missed = 0
+        while missed < PULSES_MISSED_MAX:
+            missed += 1
+            with trio.move_on_after(PULSE_EVERY_S):
+                await self.channel.ask(Pulse(), type(None))
+                missed = 0
+                await trio.sleep_forever()
+        log.warning("the %s (pid %s) does not answer", self.kind, self.pid)
+        self.kill()
 
     async def _spawn(self) -> trio.Process | None:
         environ = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}

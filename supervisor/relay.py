@@ -23,12 +23,10 @@ MESSAGE_BYTES_MAX = 32 * 2**20
 READ_BYTES = 2**16
 DRAIN_S = 1  # for answers that are due when the client closes its end
 CLIENT_STALL_S = 60
-FRONT_STALL_MIN_S = 10
 HELLO_TRIES = 3
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 
 _CRASHED = Refusal("ACTOR_CRASHED", "Reins went down during this call. The next call restarts it.", "uncertain")
-_STALLED = Refusal("TIMEOUT", "Reins hung during this call. Observe again before going on.", "uncertain")
 _HANDSHAKE = ("initialize", "notifications/initialized")
 _REPEATED_ID = "reins-repeated-handshake"
 _ID = rb'"id"\s*:\s*(0|-?[1-9]\d{0,17}|"[\w.:-]{1,100}")'
@@ -67,7 +65,7 @@ class Relay:
         self._from_front = LineBuffer()
         self._generation = 0
         self._handshake: dict[str, dict[str, Any]] = {}
-        self._in_flight: dict[str | int, tuple[str, float]] = {}  # method, and when it was sent
+        self._in_flight: dict[str | int | None, str] = {}  # the method of each open request
 
     def run(self) -> None:
         self._connect()
@@ -76,13 +74,11 @@ class Relay:
         while leave_at is None or (self._in_flight and time.monotonic() < leave_at):
             service = [self._control.socket] if self._control else []
             sources: list[Any] = [*service, *([self._front] if self._front else []), *([] if leave_at else [0])]
-            readable = select.select(sources, [], [], 0.25 if self._in_flight else None)[0]
+            readable = select.select(sources, [], [], DRAIN_S / 10 if leave_at else None)[0]
             if self._front in readable:
                 self._read_front()
             elif service and service[0] in readable:
                 self._lose_service()
-            elif self._is_front_stalled():
-                self._lose_front(_STALLED)
             elif 0 in readable:
                 data = os.read(0, READ_BYTES)
                 for line, is_oversized in from_client.feed(data or b"\n"):
@@ -142,18 +138,18 @@ class Relay:
             self._pass_answer(message)
             return
         if method == "notifications/cancelled" and isinstance(params := message.get("params"), dict):
-            self._in_flight.pop(_id_of(params, "requestId") or 0, None)
+            self._in_flight.pop(_id_of(params, "requestId"), None)
         try:
             # Only a request is worth starting a service that the person may just have stopped.
             if front := self._front or (request_id is not None and self._reconnect()):
                 front.sendall(line.removeprefix(b"\xef\xbb\xbf") + b"\n")
         except (OSError, ServiceError) as error:
-            self._lose_front(_CRASHED)
+            self._lose_front()
             if request_id is not None:
                 _refuse(request_id, method, Refusal("ACTOR_CRASHED", f"Reins could not take this call: {error}"))
             return
         if request_id is not None:
-            self._in_flight[request_id] = (method, time.monotonic())
+            self._in_flight[request_id] = method
         if method in _HANDSHAKE:
             self._handshake[method] = message
 
@@ -164,7 +160,7 @@ class Relay:
             try:
                 self._front.sendall(_encode(message | {"id": int(own_id)}))
             except OSError:
-                self._lose_front(_CRASHED)
+                self._lose_front()
 
     def _refuse_oversized(self, ends: bytes) -> None:
         found = re.match(rb"\s*\{[^{]*?" + _ID, ends[:256]) or re.search(_ID + rb"[^{}]*\}\s*$", ends[-256:])
@@ -182,7 +178,7 @@ class Relay:
         except OSError:
             data = b""
         if not data:
-            self._lose_front(_CRASHED)
+            self._lose_front()
             return
         for line, _ in self._from_front.feed(data):
             message = json.loads(line)
@@ -195,25 +191,19 @@ class Relay:
                 line = _encode(message)[:-1]
             _write(line + b"\n")
 
-    def _is_front_stalled(self) -> bool:
-        limit_s = max(self._hello["settings"]["tool_call_timeout_ms"] / 1000 - 0.3, FRONT_STALL_MIN_S)
-        waits = (sent_at for method, sent_at in self._in_flight.values() if method != "subscriptions/listen")
-        now = time.monotonic()
-        return now - min(waits, default=now) > limit_s
-
-    def _lose_front(self, reason: Refusal) -> None:
+    def _lose_front(self) -> None:
         if self._front:
             self._front.close()
             self._front = None
-        for request_id, (method, _) in self._in_flight.items():
-            _refuse(request_id, method, reason)
-        if any(method == "initialize" for method, _ in self._in_flight.values()):
+        for request_id, method in self._in_flight.items():
+            _refuse(request_id, method, _CRASHED)
+        if "initialize" in self._in_flight.values():
             self._handshake.clear()
         self._in_flight.clear()
 
     def _lose_service(self) -> None:
         self._close_control()
-        self._lose_front(_CRASHED)
+        self._lose_front()
 
     def _close_control(self) -> None:
         if self._control:
@@ -230,7 +220,7 @@ def _encode(message: dict[str, Any]) -> bytes:
     return json.dumps(message).encode() + b"\n"
 
 
-def _refuse(request_id: str | int, method: str, refusal: Refusal) -> None:
+def _refuse(request_id: str | int | None, method: str, refusal: Refusal) -> None:
     if method != "tools/call":
         _fail(request_id, INTERNAL_ERROR, refusal.message)
         return

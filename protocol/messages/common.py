@@ -26,6 +26,10 @@ class Ready(Message):
     """The actor has started. The runtime sends it."""
 
 
+class Pulse(Message):
+    """Request, answered by the runtime. An actor that stops answering is taken for frozen."""
+
+
 class SessionEnded(Message):
     """Notice to a shared actor: drop whatever this session held."""
 

@@ -89,18 +89,20 @@ async def test_the_next_start_clears_what_a_killed_service_left(own_reins, count
     await eventually(lambda: are_gone(processes, [marker]))
 
 
-@pytest.mark.parametrize("kind", ["browser-provider", "mcp-front"])
-async def test_a_frozen_actor_times_out_and_is_replaced(reins, counter, kind):
-    async with reins.connect("--tool-call-timeout-ms=9000") as agent:
-        button = await counter.open(agent)
-        frozen = reins.pid(kind, agent)
-        freeze(frozen)
-        assert (await agent.fails("TIMEOUT", "click", ref=button))["outcome"] == "uncertain"
-        if kind == "browser-provider":
-            await eventually(lambda: are_gone([frozen]))
-        await agent.ok("click", ref=await counter.open(agent))
-        assert are_gone([frozen])
-        assert counter.count() == 1
+async def test_frozen_actors_are_ended_and_replaced(own_reins, counter):
+    async def freeze_during_a_click(kind):
+        async with own_reins.connect() as agent:
+            button = await counter.open(agent, kind)
+            frozen = [own_reins.pid(kind, agent), *([own_reins.pid("grant-broker")] if kind == "mcp-front" else [])]
+            freeze(*frozen)
+            assert (await agent.fails("ACTOR_CRASHED", "click", ref=button))["outcome"] == "uncertain"
+            await agent.ok("click", ref=await counter.open(agent, kind))
+            await eventually(lambda: are_gone(frozen))
+            assert counter.count(kind) == 1
+
+    async with trio.open_nursery() as nursery:
+        for kind in ("browser-provider", "mcp-front"):
+            nursery.start_soon(freeze_during_a_click, kind)
 
 
 async def test_without_room_for_the_journal_nothing_is_done(own_reins, counter):
