@@ -1,0 +1,102 @@
+"""An agent that plays one scenario over and over, and the processes of its session that can be hit."""
+
+import contextlib
+import signal
+
+import psutil
+import trio
+from mcp.shared.exceptions import MCPError
+from mcp.types import CONNECTION_CLOSED
+
+from reins.protocol.system import is_running
+from tests.support.processes import browser_of, family, relays_of, renderers_of, send
+
+CALL_LIMIT_S = 15
+ANSWER_LIMIT_S = CALL_LIMIT_S + 5
+THAW_AFTER_S = 2
+
+OWN_KINDS = ("relay", "mcp-front", "browser-provider", "playwright-driver", "browser", "renderer")
+SHARED_KINDS = ("supervisor", "grant-broker", "console")
+# Nothing supervises these two, so a freeze of theirs has to end by itself.
+THAWED_KINDS = ("relay", "supervisor")
+
+
+class Player:
+    def __init__(self, world, agent, relay):
+        self.world = world
+        self.agent = agent
+        self.relay = relay
+        self.last_error = None
+
+    async def play(self):
+        """Open a page, click, and run a script that the person must allow. Whether all three worked."""
+        name, url = self.world.new_page()
+        opened = await self.call("navigate", url=url)
+        if not opened:
+            return False
+        if "[ref=" not in opened.text:
+            self.last_error = opened.text
+            return False
+        return bool(
+            await self.call("click", f"{name}-click", ref=opened.ref('button "Count"'))
+            and await self.call("eval_js", f"{name}-script", expression=f"count('script') // {name}")
+        )
+
+    async def call(self, tool, input_name=None, **arguments):
+        self.world.outcomes[input_name] = "uncertain"  # until we are told better
+        answer = None
+        with trio.move_on_after(ANSWER_LIMIT_S):
+            answer = await self.agent.call(tool, **arguments)
+        if answer is None:
+            self.world.faults.append(f"{tool} got no answer within {ANSWER_LIMIT_S} s")
+            return None
+        if input_name:
+            self.world.outcomes[input_name] = answer.error["outcome"] if answer.error else "delivered"
+        if answer.code == "INTERNAL":
+            self.world.faults.append(f"{tool}: {answer.text}")
+        if answer.error:
+            self.last_error = f"{tool}: {answer.text}"
+        return None if answer.error else answer
+
+    async def recover(self, rounds=3):
+        """A fault can cost the round that it hits, and a frozen process the next one too."""
+        for _ in range(rounds):
+            if await self.play():
+                return True
+        return False
+
+    def pids(self, kind):
+        reins = self.world.reins
+        if kind == "relay":
+            return [self.relay]
+        if kind == "supervisor":
+            return [reins.status()["pid"]]
+        if kind == "console":
+            reins.command("OpenConsole")
+        if kind in SHARED_KINDS:
+            return [reins.pid(kind)]
+        if kind in ("mcp-front", "browser-provider", "desktop-driver"):
+            return [reins.pid(kind, self.agent)]
+        provider = reins.pid("browser-provider", self.agent)
+        if kind == "playwright-driver":
+            return [psutil.Process(provider).children()[0].pid]
+        return renderers_of(provider) if kind == "renderer" else sorted(family(browser_of(provider)))
+
+
+async def thaw_later(pids):
+    with trio.CancelScope(shield=True):
+        await trio.sleep(THAW_AFTER_S)
+        send(signal.SIGCONT, *pids)
+
+
+@contextlib.asynccontextmanager
+async def open_player(world):
+    """If its relay is killed, the block ends there, as a client's connection would."""
+    name = f"player-{world.new_page()[0]}"
+    async with world.reins.connect(f"--tool-call-timeout-ms={CALL_LIMIT_S * 1000}", env={"PLAYER": name}) as agent:
+        relay = next(pid for pid in relays_of(world.reins) if psutil.Process(pid).environ().get("PLAYER") == name)
+        try:
+            yield Player(world, agent, relay)
+        except MCPError as error:
+            if is_running(relay) and error.code != CONNECTION_CLOSED:
+                world.faults.append(f"a call got a protocol error: {error}")
