@@ -10,6 +10,7 @@ from ..client import ServiceError
 # Name: module, and a line of help.
 COMMANDS = {
     "mcp": ("mcp", "serve one MCP client on standard input and output"),
+    "demo": ("demo", "watch an MCP client complete a task in a real browser"),
     "doctor": ("doctor", "check this machine; --fix installs a browser"),
     "setup": ("setup", "add Reins to an MCP client; --remove undoes it"),
     "console": ("console", "open the live console in your browser"),
