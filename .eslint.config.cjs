@@ -8,5 +8,5 @@ module.exports = [
   { rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" } },
   { files: ["**/*.js"], languageOptions: { sourceType: "script", globals: { ...globals.browser, chrome: "readonly" } } },
   { files: ["**/*.mjs"], languageOptions: { globals: { ...globals.browser, chrome: "readonly" } } },
-  { files: ["**/*.cjs"], languageOptions: { globals: globals.node } },
+  { files: ["**/*.cjs", "**/electron/**/*.mjs", "**/electron.mjs"], languageOptions: { globals: globals.node } },
 ];

@@ -18,6 +18,8 @@ class Home:
         self.journal = self.root / "journal.jsonl"
         self.state = self.root / "state.json"
         self.grants = self.root / "grants.json"
+        self.pairing = self.root / "link.json"
+        self.extension = self.root / "extension"
         self.actors = self.root / "actors"
         self.profiles = self.root / "profiles"
         self.quarantine = self.root / "quarantine"

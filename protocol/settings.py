@@ -15,6 +15,7 @@ from .urls import OriginPattern
 
 Backend = Literal["playwright", "chrome", "electron", "remote"]
 ProfileName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z")]
+Port = Annotated[int, Meta(ge=1024, le=65_535)]
 TtlSeconds = Annotated[int, Meta(ge=1, le=86_400)]
 
 SECRET_PREFIX = "REINS_SECRET_"
@@ -26,6 +27,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     headless: bool = False
     executable_path: str | None = None
     endpoint: str | None = None
+    link_port: Port = 17329
     profile: ProfileName | None = None
     sandbox: bool = True
     unattended: bool = False

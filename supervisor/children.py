@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..protocol.messages import broker, console, desktop, front, provider
+from ..protocol.messages import broker, console, desktop, front, link, provider
 from ..protocol.messages.common import ActorKind
 
 
@@ -29,5 +29,6 @@ CHILDREN: dict[ActorKind, Child] = {
         desktop.Outbox,
         lost="The desktop driver was restarted after a crash: its refs and observations are gone.",
     ),
+    "browser-link": Child("browser_link", link.Outbox),
     "console": Child("console", console.Outbox),
 }

@@ -9,10 +9,10 @@ from msgspec import Raw
 from ..protocol.errors import Refusal
 from ..protocol.messages.broker import Allow, Arrived, Deny, Listing, OpenConsole, Revoke, Waiting
 from ..protocol.messages.console import Changed, Listen, ToBrowser, Watching
-from ..protocol.messages.control import Command, Resume, Stop, Takeover
+from ..protocol.messages.control import AwaitHost, Command, Resume, Stop, Takeover
 from ..protocol.messages.desktop import AwaitQuiet
 from ..protocol.messages.front import Admit, Asking, Introduce, Require
-from ..protocol.messages.provider import PersonInput, Quarantined
+from ..protocol.messages.provider import NeedLine, PersonInput, Quarantined
 from ..protocol.messages.worker import Need
 from .actor import Actor
 from .session import Session
@@ -30,6 +30,8 @@ async def route(service: "Service", actor: Actor, message: Any) -> Any:
     """The actor's outbox in the table of children has already limited what `message` can be."""
     if actor.session:
         return await _from_session(service, actor.session, message)
+    if actor.kind == "browser-link":
+        service.link.check(message)
     match message:
         case Listing():
             service.listing = message
@@ -59,6 +61,8 @@ async def _from_session(service: "Service", session: Session, message: Any) -> A
             return await service.admission.ask_broker(session, session.flights[message.call], message)
         case Quarantined():
             return await (await service.broker.get()).ask(Arrived(session.info, message), type(None))
+        case NeedLine():
+            return await service.link.open_line(session)
         case AwaitQuiet():
             await service.wait_until(lambda: not any(pending.expires_at for pending in service.listing.pending))
         case Introduce():
@@ -73,7 +77,7 @@ async def _from_session(service: "Service", session: Session, message: Any) -> A
     return None
 
 
-async def obey(service: "Service", command: Command | OpenConsole) -> str:
+async def obey(service: "Service", command: Command | OpenConsole | AwaitHost) -> str:
     """Carry out the person's command, and say what happened."""
     with trio.move_on_after(COMMAND_DEADLINE_S):
         match command:
@@ -87,6 +91,8 @@ async def obey(service: "Service", command: Command | OpenConsole) -> str:
                 said = await (await service.broker.get()).ask(command, str)
                 service.journal.append("control", "", type(command).__name__.lower(), summary=said)
                 return said
+            case AwaitHost():
+                return await service.link.await_host(command)
             case OpenConsole():
                 return await _open_console(service)
     raise Refusal("TIMEOUT", f"The service got no answer from its actor within {COMMAND_DEADLINE_S} s. Try again.")

@@ -25,6 +25,7 @@ from .admission import SERVICE_STOPPING, Admission
 from .footprint import clear_leftovers
 from .holds import Holds
 from .journal import Journal
+from .link import Link
 from .memory import Memory
 from .pool import Pool, Slot
 from .routing import route
@@ -53,6 +54,7 @@ class Service:
         self.broker = Slot("grant-broker", self.pool, self._after_broker)
         self.console = Slot("console", self.pool)
         self.console_is_watched = False
+        self.link = Link(self)
         self.workers = Workers(self)
         self.holds = Holds(self)
         self.admission = Admission(self)
@@ -89,6 +91,7 @@ class Service:
         await nursery.start(sockets.serve, self)
         self.pool.refill()
         nursery.start_soon(self._start_broker)
+        nursery.start_soon(self.link.start_if_paired)
         nursery.start_soon(self._keep_house)
         await self._stopping.wait()
         for session in self.sessions.values():
@@ -141,6 +144,7 @@ class Service:
         session.provider.dismiss()
         del self.sessions[session.id]
         self.broker.tell(SessionEnded(session.id))
+        self.link.slot.tell(SessionEnded(session.id))
         if not self.is_stopping and not system.is_running(session.relay_pid):
             self.holds.forget(session)
         self._active_at = trio.current_time()

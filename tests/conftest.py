@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from tests.support.backends import BACKENDS, on_backend
 from tests.support.counter import Counter
 from tests.support.service import Reins
 from tests.support.shared import SharedSession
@@ -10,21 +11,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def _private_service(root):
-    service = Reins(root)
-    yield service
-    service.stop()
+def pytest_addoption(parser):
+    parser.addoption("--backend", choices=BACKENDS, default="playwright", help="for the sessions of the shared service")
 
 
 @pytest.fixture(scope="session")
-def reins(tmp_path_factory):
+def reins(tmp_path_factory, pytestconfig):
     """A service that many tests share. Tests that hold every session, store grants or kill it use `own_reins`."""
-    yield from _private_service(tmp_path_factory.mktemp("home"))
+    with on_backend(pytestconfig.getoption("backend"), tmp_path_factory.mktemp("home")) as service:
+        yield service
 
 
 @pytest.fixture
 def own_reins(tmp_path):
-    yield from _private_service(tmp_path / "home")
+    service = Reins(tmp_path / "home")
+    yield service
+    service.stop()
 
 
 @pytest.fixture(scope="module")

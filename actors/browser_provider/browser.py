@@ -59,7 +59,7 @@ class Browser:
         for page in context.pages:
             self._tab_of(page)
             start(page.evaluate(HOOK))
-        self.default = next(iter(self.tabs), None)
+        self.default = next(iter(self.tabs)) if len(self.tabs) == 1 else None
 
     async def close(self) -> None:
         if context := self.context:
@@ -162,7 +162,7 @@ class Browser:
     def _on_closed(self, context: BrowserContext) -> None:
         if context is self.context:
             self.context = None
-            self.notices.append("the browser had closed, so its tabs are gone; this is a new one")
+            self.notices.append(self.backend.after_loss())
             for tab in self.tabs.values():
                 tab.lose("closed")
             self.tabs.clear()

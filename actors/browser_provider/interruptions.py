@@ -93,7 +93,7 @@ async def _after_loss(step: Step, handler: Handler) -> str:
         raise Refusal("ACTOR_CRASHED", f"The page in tab {tab.id} crashed. The tab will be blank on the next call.")
     await trio.sleep(LOSS_NEWS_S)
     if step.browser.context is None:
-        raise Refusal("ACTOR_CRASHED", "The browser closed or crashed. The next call starts a new one.")
+        raise step.browser.backend.loss()
     if step.call.outcome == "not_delivered" or handler.manner == "leaves":
         raise Refusal("NO_ACTIVE_TAB", f"Tab {tab.id} was closed. Open tabs:\n{await step.browser.listing()}")
     step.call.outcome = "delivered"

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ..settings import ProfileName, Settings
+from ..settings import Port, ProfileName, Settings
 from .broker import Allow, Deny, Granted, ListGrants, OpenConsole, Pending, Revoke
 from .common import ActorKind, Message
 
@@ -63,6 +63,13 @@ class StayWarm(Message):
     """Start any spare that is missing, and do not exit when idle."""
 
 
+class AwaitHost(Message):
+    """Have the link listen, and wait for the extension. Answered with its browser's name, or "" after `wait_s`."""
+
+    port: Port
+    wait_s: float
+
+
 class Hello(Message):
     """A relay opens its session, which lasts as long as this connection. Answered with a Welcome."""
 
@@ -86,4 +93,4 @@ class Welcome(Struct, frozen=True):
 
 # Each is answered with a sentence for the person.
 Command = Stop | Takeover | Resume | Allow | Deny | Revoke
-Inbox = Command | ListGrants | OpenConsole | StayWarm | Shutdown | Hello | Reconnect
+Inbox = Command | ListGrants | OpenConsole | AwaitHost | StayWarm | Shutdown | Hello | Reconnect

@@ -50,6 +50,10 @@ class KeepLogin(Message):
     profile: str
 
 
+class NeedLine(Message):
+    """Request for a way to the session's tabs in the person's own browser, answered with the link's Ticket."""
+
+
 class Quarantined(Message):
     """A finished download is the only file in this folder of the quarantine, and waits for the person."""
 
@@ -58,4 +62,4 @@ class Quarantined(Message):
 
 
 Inbox = worker.Inbox | Forbid | Look | PersonInput | KeepLogin
-Outbox = worker.Outbox | Quarantined
+Outbox = worker.Outbox | NeedLine | Quarantined

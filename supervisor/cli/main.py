@@ -23,6 +23,7 @@ COMMANDS = {
     "allow": ("grants", "approve a request"),
     "deny": ("grants", "refuse a request"),
     "revoke": ("grants", "end a grant"),
+    "extension": ("extension", "install and pair the extension for your own Chrome"),
     "service": ("service", "start, stop or run the service"),
 }
 

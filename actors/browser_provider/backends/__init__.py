@@ -3,16 +3,19 @@
 from playwright.async_api import Playwright
 
 from ....protocol.channel import Channel
-from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Attach
 from .base import Backend
+from .linked import ElectronGuests, LinkedBrowser
 from .playwright import PrivateBrowser
+from .remote import RemoteBrowser
 
-BACKENDS: dict[str, type[Backend]] = {"playwright": PrivateBrowser}
+BACKENDS: dict[str, type[Backend]] = {
+    "playwright": PrivateBrowser,
+    "chrome": LinkedBrowser,
+    "electron": ElectronGuests,
+    "remote": RemoteBrowser,
+}
 
 
 def backend_for(playwright: Playwright, attach: Attach, channel: Channel) -> Backend:
-    name = attach.session.settings.backend
-    if name not in BACKENDS:
-        raise Refusal("INVALID_ARGUMENT", f"This version has no {name} backend.")
-    return BACKENDS[name](playwright, attach, channel)
+    return BACKENDS[attach.session.settings.backend](playwright, attach, channel)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from playwright.async_api import BrowserContext, Page, Playwright
 
 from ....protocol.channel import Channel
+from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Attach
 from ...calls import Call
 from ..bridge import wait
@@ -27,6 +28,13 @@ class Backend(ABC):
 
     async def new_page(self, context: BrowserContext) -> Page:
         return await wait(context.new_page())
+
+    def loss(self) -> Refusal:
+        """For a call during which the context closed."""
+        return Refusal("ACTOR_CRASHED", "The browser closed or crashed. The next call starts a new one.")
+
+    def after_loss(self) -> str:
+        return "the browser had closed, so its tabs are gone; this is a new one"
 
     async def disconnect(self, context: BrowserContext) -> None:
         await wait(context.close())

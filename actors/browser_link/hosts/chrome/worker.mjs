@@ -1,0 +1,124 @@
+// The extension's service worker. Listeners are added at once, because Chrome wakes a worker only for those.
+import { Host } from "../shared/host.mjs";
+import { showBadge } from "./badge.mjs";
+import { Downloads } from "./downloads.mjs";
+import { Tabs } from "./tabs.mjs";
+
+const WAKE_EVERY_MINUTES = 0.5;
+
+const version = navigator.userAgent.match(/Chrome\/([\d.]+)/)[1];
+const brand = navigator.userAgentData.brands.find(({ brand }) => !/Chromium|Brand/.test(brand))?.brand ?? "Chromium";
+const tabs = new Tabs();
+const host = new Host(
+  {
+    kind: "chrome",
+    name: `${brand} ${parseInt(version)}`,
+    // `reins extension` writes it. No page can read it, and a change needs no reload.
+    readPairing: async () => (await fetch("/pairing.json", { cache: "no-store" })).json(),
+  },
+  {
+    product: `Chrome/${version}`,
+    userAgent: navigator.userAgent,
+    open: (session) => tabs.open(session),
+    close: (tab) => tabs.close(tab),
+    retire: (tab) => tabs.retire(tab),
+    attach,
+    detach: (tabId) => chrome.debugger.detach({ tabId }),
+    send: (tabId, child, method, params) =>
+      chrome.debugger.sendCommand(child ? { tabId, sessionId: child } : { tabId }, method, params),
+    cancel: (download) => downloads.cancel(download),
+    changed,
+  },
+);
+const downloads = new Downloads(host);
+const restored = restore();
+let saved = "";
+
+async function restore() {
+  const { owners = [], groups = [] } = await chrome.storage.session.get(["owners", "groups"]);
+  const open = new Set((await chrome.tabs.query({})).map(({ id }) => id));
+  host.owners = new Map(owners.filter(([tab]) => open.has(tab)));
+  tabs.groups = new Map(groups);
+  // Chrome keeps a debugger attached when the worker that asked for it ends.
+  await Promise.allSettled([...host.owners.keys()].map((tabId) => chrome.debugger.detach({ tabId })));
+  changed();
+  host.link.run();
+}
+
+// It runs after each try to connect, and its calls to Chrome keep the worker awake for the next.
+function changed() {
+  showBadge(host);
+  downloads.watch(host.owners.size > 0);
+  const state = { owners: [...host.owners], groups: [...tabs.groups] };
+  if (saved !== (saved = JSON.stringify(state))) chrome.storage.session.set(state);
+}
+
+const isOwnPage = (url) => url?.startsWith(location.origin);
+
+async function attach(tabId) {
+  if (isOwnPage((await chrome.tabs.get(tabId)).url)) throw new Error("An agent cannot have this page.");
+  await chrome.debugger.attach({ tabId }, "1.3");
+}
+
+chrome.debugger.onEvent.addListener(({ tabId, sessionId }, method, params) => {
+  if (method === "Page.downloadWillBegin") downloads.expect(tabId, params.url);
+  host.onEvent(tabId, sessionId, method, params);
+});
+
+chrome.debugger.onDetach.addListener(({ tabId }, reason) => {
+  if (reason === "canceled_by_user") host.onCancelled(tabId);
+  else host.onDetached(tabId);
+});
+
+chrome.tabs.onRemoved.addListener((tab) => restored.then(() => host.onClosed(tab)));
+chrome.tabs.onActivated.addListener((activation) => tabs.onActivated(activation));
+
+chrome.webNavigation.onCreatedNavigationTarget.addListener(async ({ sourceTabId, tabId, url }) => {
+  if (!host.isAttached(sourceTabId)) return;
+  const { session, shared } = host.owners.get(sourceTabId);
+  downloads.expect(sourceTabId, url, tabId);
+  const placing = tabs.placePopup(tabId, sourceTabId, shared ? null : host.describe(session));
+  await Promise.allSettled([placing, host.onPopup(tabId, sourceTabId)]);
+  changed();
+});
+
+chrome.webNavigation.onCommitted.addListener(({ tabId, frameId, url }) => {
+  if (frameId !== 0 || !host.owners.has(tabId)) return;
+  if (url !== "about:blank") downloads.forgetPopup(tabId);
+  // The popup's page can resume sessions, so no session may drive it. A tab that is back from a page where Chrome
+  // allows no debugger is attached again.
+  (isOwnPage(url) ? host.takeBack(tabId) : host.attach(tabId)).catch(() => {});
+});
+
+const POPUP_REQUESTS = {
+  look: async () => ({
+    state: host.link.state,
+    address: host.link.address,
+    sessions: host.sessions,
+    owners: [...host.owners],
+    calls: await host.link.wish("calls").catch(() => []),
+  }),
+  wish: ({ action, subject }) => host.link.wish(action, subject),
+  share: ({ tab, session }) => host.share(tab, session),
+  takeBack: async ({ tab }) => {
+    await host.takeBack(tab);
+    await tabs.release(tab);
+  },
+  show: ({ session }) => tabs.show(host.tabsOf(session).at(-1)),
+};
+
+chrome.runtime.onMessage.addListener((request, sender, respond) => {
+  if (!isOwnPage(sender.url) || host.owners.has(sender.tab?.id)) return false;
+  restored
+    .then(() => POPUP_REQUESTS[request.kind](request))
+    .then(
+      (result) => respond({ result }),
+      (error) => respond({ error: error.message }),
+    );
+  return true;
+});
+
+// These do nothing but start the worker: with Chrome, and again if Chrome has ended it.
+chrome.runtime.onStartup.addListener(() => {});
+chrome.alarms.onAlarm.addListener(() => {});
+chrome.alarms.create("wake", { periodInMinutes: WAKE_EVERY_MINUTES });

@@ -1,0 +1,231 @@
+// What every host does: keeps track of which session owns which tab, and relays the debugger for those tabs only.
+//
+// A driver supplies the browser's side:
+//   product, userAgent                  as in Browser.getVersion
+//   open(session)                       resolves to the id of a new tab; `session` has id, client and terms
+//   attach(tab), detach(tab), close(tab)
+//   send(tab, child, method, params)    `child` is a CDP session within the tab, or ""
+//   retire(tab)                         its session has ended
+//   cancel(download)
+//   changed()                           the state, the sessions or the owners have changed
+import { Link, wellFormed } from "./link.mjs";
+
+export class Host {
+  /** By tab: {session, shared}. A shared tab is the person's own, so it is never closed. Outlives the connection. */
+  owners = new Map();
+  sessions = [];
+  #driver;
+  #claimed = new Set(); // the sessions that have a line; only their tabs are attached
+  #terms = new Map();
+  #attached = new Set();
+  #turns = new Map();
+
+  constructor({ kind, name, readPairing }, driver) {
+    this.#driver = driver;
+    this.link = new Link({
+      kind,
+      name,
+      readPairing,
+      onMessage: (message) => this.#receive(message),
+      onState: () => {
+        if (this.link.state !== "open") {
+          this.sessions = [];
+          for (const session of this.#claimed) this.#release(session);
+        }
+        driver.changed();
+      },
+    });
+  }
+
+  tabsOf(session) {
+    return [...this.owners].filter(([, owner]) => owner.session === session).map(([tab]) => tab);
+  }
+
+  isAttached(tab) {
+    return this.#attached.has(tab);
+  }
+
+  describe(id) {
+    return { id, client: this.sessions.find((session) => session.id === id)?.client ?? "", terms: this.#terms.get(id) };
+  }
+
+  /** The person gives one of their tabs to a session. */
+  async share(tab, session) {
+    if (!this.sessions.some(({ id }) => id === session)) throw new Error("That session has ended.");
+    await this.takeBack(tab);
+    try {
+      await this.#own(tab, { session, shared: true });
+    } catch (error) {
+      await this.takeBack(tab);
+      throw error;
+    }
+  }
+
+  /** The tab stays open, and no session reaches it any more. */
+  async takeBack(tab) {
+    if (!this.owners.delete(tab)) return;
+    this.#driver.changed();
+    await this.#detach(tab);
+  }
+
+  /** A page opened another tab, which belongs to whoever has the first. Resolves to whether anyone has. */
+  async onPopup(tab, opener) {
+    if (!this.#attached.has(opener)) return false;
+    await this.#own(tab, { ...this.owners.get(opener) }, opener).catch(() => {});
+    return this.owners.has(tab);
+  }
+
+  onEvent(tab, child, method, params) {
+    if (this.#attached.has(tab)) this.link.send({ kind: "event", tab, child: child ?? "", method, params });
+  }
+
+  /** The browser ended the debugging, because the tab closed or went where a debugger may not follow. */
+  onDetached(tab) {
+    if (this.#attached.delete(tab)) this.link.send({ kind: "detached", tab });
+  }
+
+  /** The person ended the debugging of this tab, which stops its session. */
+  onCancelled(tab) {
+    const session = this.owners.get(tab)?.session;
+    if (this.#attached.delete(tab) && this.#claimed.has(session)) {
+      this.link.send({ kind: "cancelled", session });
+      this.#release(session, { quietly: true });
+    }
+  }
+
+  onClosed(tab) {
+    this.onDetached(tab);
+    if (this.owners.delete(tab)) this.#driver.changed();
+  }
+
+  onDownloading(tab, download, url, name) {
+    this.link.send({ kind: "downloading", tab, download, url: wellFormed(url), name: wellFormed(name) });
+  }
+
+  /** Without a `path` it failed. With `keep`, the file is copied instead of moved. */
+  onDownloaded(download, path, keep = false) {
+    this.link.send({ kind: "downloaded", download, path, keep });
+  }
+
+  /** Attach an owned tab, if its session has a line and it is not attached yet. */
+  attach(tab, opener = null) {
+    return this.#inTurn(tab, async () => {
+      const owner = this.owners.get(tab);
+      const isWanted = () => owner && this.owners.get(tab) === owner && this.#claimed.has(owner.session);
+      if (!isWanted() || this.#attached.has(tab)) return null;
+      await this.#driver.attach(tab);
+      const info = await this.#driver.send(tab, "", "Target.getTargetInfo", {}).catch(() => null);
+      if (!info || !isWanted()) {
+        await this.#driver.detach(tab).catch(() => {});
+        return null;
+      }
+      this.#attached.add(tab);
+      this.link.send({ kind: "attached", session: owner.session, tab, target: info.targetInfo.targetId, opener });
+      return info.targetInfo.targetId;
+    });
+  }
+
+  #own(tab, owner, opener = null) {
+    this.owners.set(tab, owner);
+    this.#driver.changed();
+    return this.attach(tab, opener);
+  }
+
+  #detach(tab, { quietly = false } = {}) {
+    const wasAttached = this.#attached.has(tab);
+    if (quietly) this.#attached.delete(tab);
+    else this.onDetached(tab);
+    return this.#inTurn(tab, async () => wasAttached && (await this.#driver.detach(tab))).catch(() => {});
+  }
+
+  /** Attaching and detaching one tab must not overtake each other. */
+  #inTurn(tab, work) {
+    const result = (this.#turns.get(tab) ?? Promise.resolve()).then(work);
+    const turn = result.catch(() => {}).then(() => this.#turns.get(tab) === turn && this.#turns.delete(tab));
+    this.#turns.set(tab, turn);
+    return result;
+  }
+
+  #release(session, options) {
+    this.#claimed.delete(session);
+    for (const tab of this.tabsOf(session)) this.#detach(tab, options);
+  }
+
+  async #end(session) {
+    this.#release(session);
+    this.#terms.delete(session);
+    for (const tab of this.tabsOf(session)) {
+      const isShared = this.owners.get(tab)?.shared ?? true;
+      await this.takeBack(tab);
+      if (!isShared) await this.#driver.retire(tab).catch(() => {});
+    }
+  }
+
+  #receive(message) {
+    if (message.kind === "overview") {
+      this.sessions = message.sessions;
+      this.#driver.changed();
+    } else if (message.kind === "release") {
+      this.#release(message.session);
+    } else if (message.kind === "end") {
+      this.#end(message.session);
+    } else {
+      const reply = this.link.replier(message.id);
+      this.#perform(message).then(
+        (result) => reply({ result: result ?? {} }),
+        (error) => reply({ error: wellFormed(reasonOf(error)) }),
+      );
+    }
+  }
+
+  async #perform({ kind, session, tab, ...request }) {
+    if (tab !== undefined && !(this.owners.get(tab)?.session === session && this.#attached.has(tab))) {
+      throw new Error("Target closed: the tab has been closed or detached.");
+    }
+    switch (kind) {
+      case "send":
+        return this.#driver.send(tab, request.child, request.method, request.params);
+      case "version":
+        return { protocolVersion: "1.3", product: this.#driver.product, userAgent: this.#driver.userAgent };
+      case "terms":
+        this.#terms.set(session, request.terms);
+        return {};
+      case "claim": {
+        this.#claimed.add(session);
+        const targets = await Promise.all(this.tabsOf(session).map((own) => this.attach(own).catch(() => null)));
+        return { tabs: targets.filter(Boolean).length };
+      }
+      case "open":
+        return { targetId: await this.#open(session) };
+      case "close":
+        await (this.owners.get(tab).shared ? this.takeBack(tab) : this.#driver.close(tab));
+        return { success: true };
+      case "cancel":
+        return this.#driver.cancel(request.download);
+      default:
+        throw new Error(`This host does not know the request ${kind}.`);
+    }
+  }
+
+  async #open(session) {
+    if (!this.#claimed.has(session)) throw new Error("The person has ended the debugging of this browser.");
+    const tab = await this.#driver.open(this.describe(session));
+    try {
+      const target = await this.#own(tab, { session, shared: false });
+      if (!target) throw new Error("The new tab was closed at once.");
+      return target;
+    } catch (error) {
+      await this.#driver.close(tab).catch(() => {});
+      throw error;
+    }
+  }
+}
+
+/** Chrome wraps a CDP error's message in JSON. */
+function reasonOf(error) {
+  try {
+    return JSON.parse(error.message).message ?? error.message;
+  } catch {
+    return error?.message ?? error;
+  }
+}

@@ -1,0 +1,84 @@
+"""WebSocket connections that nobody has to wait for."""
+
+import contextlib
+from collections import deque
+from collections.abc import Awaitable, Callable
+
+import trio
+from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketRequest, wrap_server_stream
+
+MESSAGE_BYTES_MAX = 128 * 2**20
+UNSENT_BYTES_MAX = 2 * MESSAGE_BYTES_MAX
+STRANGER_BYTES_MAX = 2**15
+HANDSHAKE_S = 10
+READ_BYTES = 2**16
+
+
+class Wire(trio.abc.Stream):
+    """One connection. Until it is trusted it gets little time and few bytes; cancelling `life` ends it."""
+
+    def __init__(self, stream: trio.abc.Stream) -> None:
+        self.life = trio.CancelScope(deadline=trio.current_time() + HANDSHAKE_S)
+        self._stream = stream
+        self._allowance: float = STRANGER_BYTES_MAX
+        self._unsent: deque[str] = deque()
+        self._unsent_bytes = 0
+        self._writer = trio.lowlevel.ParkingLot()
+
+    async def serve(self, handle: Callable[[WebSocketRequest], Awaitable[None]]) -> None:
+        try:
+            with self.life:
+                async with trio.open_nursery() as nursery:
+                    with contextlib.suppress(ConnectionClosed):
+                        await handle(await wrap_server_stream(nursery, self, 0, MESSAGE_BYTES_MAX, READ_BYTES))
+                    self.life.cancel()
+        finally:
+            await trio.aclose_forcefully(self._stream)
+
+    def send(self, text: str) -> None:
+        """A peer that stops reading is dropped, so that it holds up nobody else."""
+        self._unsent.append(text)
+        self._unsent_bytes += len(text)
+        if self._unsent_bytes > UNSENT_BYTES_MAX:
+            self.life.cancel()
+        self._writer.unpark()
+
+    async def converse(self, socket: WebSocketConnection, receive: Callable[[str | bytes], None]) -> None:
+        """Trust the peer, and pass messages until either side ends the connection."""
+        self._allowance = self.life.deadline = float("inf")
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._write, socket)
+            try:
+                while True:
+                    receive(await socket.get_message())
+            except ConnectionClosed:
+                self.life.cancel()
+
+    async def _write(self, socket: WebSocketConnection) -> None:
+        while True:
+            while not self._unsent:
+                await self._writer.park()
+            text = self._unsent.popleft()
+            self._unsent_bytes -= len(text)
+            try:
+                await socket.send_message(text)
+            except ConnectionClosed:
+                return
+
+    async def send_all(self, data: bytes | bytearray | memoryview) -> None:
+        await self._stream.send_all(data)
+
+    async def wait_send_all_might_not_block(self) -> None:
+        await self._stream.wait_send_all_might_not_block()
+
+    async def receive_some(self, max_bytes: int | None = None) -> bytes | bytearray:
+        data = await self._stream.receive_some(max_bytes)
+        self._allowance -= len(data)
+        if self._allowance < 0:
+            self.life.cancel()
+            await trio.lowlevel.checkpoint()
+        return data
+
+    async def aclose(self) -> None:
+        """The library closes the stream without a word when a request is plain HTTP."""
+        self.life.cancel()

@@ -1,0 +1,88 @@
+"""The person's own Chrome, or the guests of an Electron app, reached through the browser-link."""
+
+from pathlib import Path
+
+import trio
+from playwright.async_api import BrowserContext, CDPSession, Error, Page
+
+from ....protocol.errors import Refusal
+from ....protocol.messages.link import Ticket
+from ....protocol.messages.provider import NeedLine
+from ...calls import Call
+from ..bridge import wait
+from .base import Backend
+
+CONNECT_TIMEOUT_MS = 10_000
+TABS_WAIT_S = 2  # a frozen tab joins when it answers
+
+
+class LinkedBrowser(Backend):
+    is_personal = True
+    _line: CDPSession | None = None
+
+    async def connect(self, call: Call) -> BrowserContext:
+        ticket = await self.channel.ask(NeedLine(), Ticket)
+        # A URL cannot spell every path, but it can name a link in the working directory.
+        shortcut = Path("link.sock")
+        shortcut.unlink(missing_ok=True)
+        shortcut.symlink_to(ticket.socket)
+        downloads = Path(self.attach.temp_dir, "artifacts")
+        try:
+            browser = await wait(
+                self.playwright.chromium.connect_over_cdp(
+                    f"ws+unix:{shortcut}:/{ticket.token}",
+                    no_defaults=True,
+                    is_local=True,
+                    artifacts_dir=downloads,
+                    timeout=CONNECT_TIMEOUT_MS,
+                )
+            )
+            line = self._line = await wait(browser.new_browser_cdp_session())
+            await self._send_terms()
+            claimed = await wait(line.send("Reins.claim", {"downloads": str(downloads)}))
+        except Error:
+            raise self.loss() from None
+        context = browser.contexts[0]
+        with trio.move_on_after(TABS_WAIT_S):
+            while len(context.pages) < claimed["tabs"]:
+                await trio.sleep(0.005)
+        return context
+
+    async def _send_terms(self) -> None:
+        """What a host needs to know before it opens a tab."""
+
+    async def new_page(self, context: BrowserContext) -> Page:
+        try:
+            return await super().new_page(context)
+        except Error as error:
+            if context.is_closed():
+                raise self.loss() from None
+            raise Refusal("TOOL_ERROR", f"The browser opened no tab: {error.message.splitlines()[0]}") from None
+
+    async def disconnect(self, context: BrowserContext) -> None:
+        """The link closes the tabs that the session opened, even if this process is killed."""
+        if context.browser:
+            await wait(context.browser.close())
+
+    def loss(self) -> Refusal:
+        message = (
+            "The link to the browser was cut. The next call connects again, and finds the tabs that are still open."
+        )
+        return Refusal("BRIDGE_DISCONNECT", message)
+
+    def after_loss(self) -> str:
+        return "the link to the browser had been cut; tabs that are still open have new numbers and refs"
+
+
+class ElectronGuests(LinkedBrowser):
+    _profile: str | None = None
+
+    async def connect(self, call: Call) -> BrowserContext:
+        if self.settings.profile and not self._profile:
+            await call.require("keep_login", self.settings.profile)
+            self._profile = self.settings.profile
+        return await super().connect(call)
+
+    async def _send_terms(self) -> None:
+        if self._line:
+            await wait(self._line.send("Reins.setTerms", {"profile": self._profile}))
