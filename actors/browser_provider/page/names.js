@@ -79,10 +79,11 @@ function alternative(element, walk) {
     return isField(element) ? ` ${heldValue(element, role)} ` : contentOf(element, style, walk);
   }
   if (!walk.referenced && NESTED_LISTS.has(role)) return "";
-  const stated = (walk.hiddenToo || style.visibility === "visible") && statedName(element, walk);
+  const shown = walk.hiddenToo || style.visibility === "visible";
+  const stated = shown && statedName(element, walk);
   if (stated) return ` ${stated} `;
   const content = contentOf(element, style, walk);
-  const text = content.trim() ? content : (element.getAttribute("title") ?? content);
+  const text = content.trim() || !shown ? content : (element.getAttribute("title") ?? content);
   return style.display === "inline" || style.display === "contents" ? text : ` ${text} `;
 }
 

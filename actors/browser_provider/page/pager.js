@@ -12,6 +12,7 @@ const URGENT = "dialog[open], [role=dialog], [role=alertdialog], [role=alert], [
 
 const readings = new Map();
 let lastReading = 0;
+const justRead = new Map(); // within one call, so that trying whether the page fits costs nothing extra
 
 const inRoots = (selector) => [document, ...shadowRoots].flatMap((root) => [...root.querySelectorAll(selector)]);
 
@@ -72,7 +73,8 @@ function advance(reading, budget, limit) {
     if (reading.fromViewport && isAboveViewport(item)) {
       above.push(item);
     } else if (!isLine(item)) {
-      const items = markdown ? expandMarkdown(item) : openBlock(item);
+      const items = markdown ? expandMarkdown(item) : (justRead.get(item) ?? openBlock(item));
+      justRead.set(item, items);
       for (let index = items.length; index--; ) if (!hoisted.has(items[index])) stack.push(items[index]);
     } else if (item.node.isConnected) {
       const text = withFocus(item, focused);
@@ -122,12 +124,14 @@ function startReading({ scope, markdown, budget }) {
 }
 
 function readPage(request) {
+  justRead.clear();
   const kept = readings.get(request.reading);
   if (request.reading && !kept) throw new Refusal("STALE_REF", "That cursor has expired. Read again without one.");
   const reading = kept ? { ...kept, stack: [...kept.stack], above: [...kept.above] } : startReading(request);
   // After the first reply, the lines above the viewport simply come last.
   reading.wraps = !request.first;
   const { lines, bytes, frame } = advance(reading, request.budget, request.limit);
+  justRead.clear();
   const more = reading.stack.length + reading.above.length > 0;
   if (more) {
     readings.set(++lastReading, reading);

@@ -11,14 +11,14 @@ const folded = (text) => tidy(text).toLowerCase();
 
 /** A test for blocks that may hold the text, in their own text or in a name or value. */
 function mayHold(wanted) {
-  const word = wanted.split(/[\s|]+/).reduce((longest, next) => (next.length > longest.length ? next : longest));
-  const has = (text) => text?.toLowerCase().includes(word);
+  const parts = wanted.split(/[\s|]+/);
+  const has = (text, how) => ((text = text.toLowerCase()), parts[how]((part) => text.includes(part)));
   const marked = new Set();
   const mark = (element) => closest(element, (above) => marked.has(above) || !marked.add(above));
   inRoots("input, select, textarea, iframe, frame, slot, [aria-labelledby]").forEach(mark);
   for (const root of shadowRoots) mark(root.host);
-  for (const name of NAMING_ATTRIBUTES) for (const element of inRoots(`[${name}]`)) if (has(element.getAttribute(name))) mark(element);
-  return (block) => marked.has(block) || has(block.textContent) || !block.firstChild || block.localName.includes("-");
+  for (const name of NAMING_ATTRIBUTES) for (const element of inRoots(`[${name}]`)) if (has(element.getAttribute(name), "some")) mark(element);
+  return (block) => marked.has(block) || has(block.textContent, "every") || !block.firstChild || block.localName.includes("-");
 }
 
 /**
