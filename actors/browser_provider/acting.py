@@ -1,13 +1,25 @@
 """Around every action: `begin` before its input, and `finish` after it, which settles and says what changed."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import trio
 
 from ...protocol.errors import Refusal
 from .access import admit
-from .reading import FRAME_ANSWER_S, Part, enter, main_world, read_parts, shows_text, snapshot
+from .reading import (
+    FRAME_ANSWER_S,
+    REPLY_BYTES,
+    SILENT_FRAME,
+    Part,
+    enter,
+    in_frame,
+    main_world,
+    read_parts,
+    shows_text,
+    snapshot,
+)
 from .step import Step
 from .tab import Tab, quoted
 from .world import Gone, World
@@ -56,8 +68,10 @@ async def catch_up(step: Step, method: str = "changes") -> None:
         answers = {}
     else:
         answers = await in_each(tab, lambda world: world.call(method))
-    if tab.told is main and None not in answers.values():
-        tab.earlier += [world.named(line) for world, changes in answers.items() for line in changes["lines"]]
+    if tab.told is main and answers.get(main):
+        tab.earlier += _lines_of(tab, answers)
+        for world, frame in await _take_unread_frames(tab):
+            tab.earlier.append(f"! the frame {tab.refs.name(world, frame)} has new content; its snapshot shows it")
         if len(tab.earlier) <= EARLIER_LINES_MAX:
             return
     tab.told = None
@@ -72,7 +86,6 @@ async def begin(step: Step) -> None:
     step.tab.requested.clear()
     step.tab.popups_expected = 0
     step.tab.load_error = ""
-    step.frames_before = {world.owner: world for world in step.tab.worlds.values() if world.owner}
 
 
 async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATION_S) -> bool:
@@ -193,20 +206,34 @@ async def _await_text(step: Step, text: str) -> None:
 async def _changes(step: Step) -> list[str] | None:
     tab = step.tab
     answers = await in_each(tab, lambda world: world.call("changes", acted=True))
-    if tab.told not in answers or None in answers.values():
+    if tab.told is None or not answers.get(tab.told):
         return None
-    if any(world.gone and not owner[0].gone for owner, world in step.frames_before.items()):
-        return None  # a frame has a new document, or has taken its lines away with it
     tab.title = answers[tab.told]["title"]
-    lines = [world.named(line) for world, changes in answers.items() for line in changes["lines"]]
-    for world, changes in answers.items():
-        for frame in changes["frames"]:
-            if child := await enter(world, frame):
-                whole = tab.told_whole
-                content = await read_parts(step, [Part(child)], fresh=True)
-                tab.told_whole &= whole
-                lines += [line if line[0] in "!…" else f"+ {line}" for line in content.split("\n")]
+    lines = _lines_of(tab, answers)
+    added = [(world, frame) for world, changes in answers.items() if changes for frame in changes["frames"]]
+    for world, frame in dict.fromkeys([*added, *await _take_unread_frames(tab)]):
+        if (world, frame) not in added:
+            lines.append(f"! the frame {tab.refs.name(world, frame)} now holds only this:")
+        child = await enter(world, frame)
+        content = await read_parts(step, [Part(child)], fresh=True) if child else SILENT_FRAME
+        lines += [line if line[0] in "!…" else f"+ {line}" for line in content.split("\n")]
+        if len("\n".join(lines).encode()) > REPLY_BYTES * 1.1:
+            return None
     return lines
+
+
+def _lines_of(tab: Tab, answers: dict[World, Any]) -> list[str]:
+    tab.unread_frames |= {world.owner for world, changes in answers.items() if world.owner and not changes}
+    return [world.named(line) for world, changes in answers.items() if changes for line in changes["lines"]]
+
+
+async def _take_unread_frames(tab: Tab) -> list[tuple[World, int]]:
+    shown = []
+    while tab.unread_frames:
+        world, frame = tab.unread_frames.pop()
+        if await in_frame(partial(world.call, "isShown", id=frame)):
+            shown.append((world, frame))
+    return shown
 
 
 _LOAD_FAILURES = {

@@ -47,7 +47,7 @@ def exit_if_driver_died() -> None:
 
 async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | Reply:
     tab = step.tab
-    hangs = tab.hangs
+    verdicts: list[Refusal] = []
     failure: Exception | None = None
     async with trio.open_nursery() as nursery:
         tab.interruptible = nursery.cancel_scope
@@ -55,7 +55,7 @@ async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | 
             if handler.manner in ("answers", "aside"):
                 await tab.connected()
             if handler.manner != "aside":
-                nursery.start_soon(_watch_for_hang, step)
+                nursery.start_soon(_watch_for_hang, step, verdicts)
             if not tab.dialog:
                 await tab.ready()
                 if not step.browser.backend.always_paints:
@@ -68,9 +68,8 @@ async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | 
         finally:
             tab.interruptible = None
             nursery.cancel_scope.cancel()
-    if tab.hangs > hangs:
-        fate = "The tab will be blank on the next call." if tab.lost else "Its script was stopped. Take a snapshot."
-        raise Refusal("TIMEOUT", f"The page in tab {tab.id} stopped answering, as in an endless loop. {fate}")
+    if verdicts:
+        raise verdicts[0]
     if tab.lost:
         return await _after_loss(step, handler)
     if tab.dialog and (failure is None or isinstance(failure, Error | Gone)):
@@ -100,25 +99,30 @@ async def _after_loss(step: Step, handler: Handler) -> str:
     return f"! this tab has closed; still open:\n{await step.browser.listing()}"
 
 
-async def _watch_for_hang(step: Step) -> None:
+async def _watch_for_hang(step: Step, verdicts: list[Refusal]) -> None:
     tab = step.tab
     limit_s = min(HANG_S, step.browser.settings.tool_call_timeout_ms / 2000)
-    while True:
-        await trio.sleep(PING_EVERY_S)
-        if not await _answers(tab, limit_s) and not _is_excused(step):
-            break
-    tab.hangs += 1
+    silent_s = 0.0
+    while silent_s < limit_s:
+        await trio.sleep(0 if silent_s else PING_EVERY_S)
+        # The browser holds calls back during a navigation.
+        silent_s = 0 if await _answers(tab, REVIVE_S / 2) or tab.navigation else silent_s + REVIVE_S / 2
+        asking = next((other for other in step.browser.tabs.values() if other.dialog), None)
+        if asking and silent_s >= REVIVE_S:  # a dialog blocks every tab that shares its process
+            verdicts.append(Refusal("DIALOG_OPEN", f"A dialog in tab {asking.id} blocks this tab. Answer it first."))
+            tab.interrupt()
+            return
     # Stopping the script keeps the page and what was typed into it. A page that hangs again is given up.
     start(tab.session.send("Runtime.terminateExecution"))
     with trio.CancelScope(shield=True):
         tab.interrupt()
-        if tab.hangs > 1 or not await _answers(tab, REVIVE_S):
+        await trio.sleep(PING_EVERY_S)
+        world = tab.worlds.get(tab.frame_id)
+        if (world and tab.hung is world) or not await _answers(tab, REVIVE_S):
             tab.lose("hung")
-
-
-def _is_excused(step: Step) -> bool:
-    """The browser holds calls back during a navigation, and a dialog blocks every tab that shares its process."""
-    return bool(step.tab.navigation) or any(tab.dialog for tab in step.browser.tabs.values())
+        tab.hung = world
+    fate = "The tab will be blank on the next call." if tab.lost else "Its script was stopped. Take a snapshot."
+    verdicts.append(Refusal("TIMEOUT", f"The page in tab {tab.id} stopped answering, as in an endless loop. {fate}"))
 
 
 async def _answers(tab: Tab, limit_s: float) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import trio
@@ -21,6 +22,7 @@ CURSORS_KEPT_MAX = 100
 FRAME_ANSWER_S = 2
 LOADING_WAIT_S = 5
 CANDIDATES_LISTED_MAX = 10
+SILENT_FRAME = "! this frame does not answer"
 
 T = TypeVar("T")
 
@@ -75,7 +77,7 @@ async def in_frame(work: Callable[[], Awaitable[T]]) -> T | None:
 async def enter(parent: World, element_id: int) -> World | None:
     async def loaded() -> World:
         world = await parent.tab.child(parent, element_id)
-        await world.call("parsed", ms=FRAME_ANSWER_S * 500)
+        await world.call("arrived", ms=FRAME_ANSWER_S * 500)
         return world
 
     return await in_frame(loaded)
@@ -84,6 +86,7 @@ async def enter(parent: World, element_id: int) -> World | None:
 async def snapshot(step: Step, *, limit: int | None = None) -> str:
     async def read(world: World) -> str:
         step.tab.earlier.clear()
+        step.tab.unread_frames.clear()
         text = await read_parts(step, [Part(world)], fresh=True, limit=limit)
         step.tab.told = world
         return text
@@ -100,19 +103,20 @@ async def read_parts(
     budget = LONG_REPLY_BYTES if limit and limit > SHORT_LIMIT_MAX else REPLY_BYTES
     origin = origin_of(tab.url)
     answer: Any = {}
+    is_whole_page = fresh and not parts[0].world.owner
     while parts and budget >= PART_BYTES_MIN and limit != 0:
         world, reading, scope = parts.pop()
         request = {"reading": reading, "scope": scope, "budget": budget, "limit": limit, "markdown": markdown}
         request |= {"first": fresh and not world.owner, "fresh": fresh and not reading}
         if world.owner:
-            answer = await in_frame(lambda: world.call("read", **request)) or {}  # noqa: B023
+            answer = await in_frame(partial(world.call, "read", **request)) or {}
         else:
             answer = await world.call("read", **request)
             tab.title = answer["title"]
             if fresh and not reading and answer["status"] >= 400:
                 step.remarks.append(f"the server answered HTTP {answer['status']}")
         if not answer:
-            texts.append("! this frame does not answer")
+            texts.append(SILENT_FRAME)
             continue
         if answer["text"] and origin != (origin := _origin_of(world)):
             texts.append(f"! from {origin}:")
@@ -124,11 +128,11 @@ async def read_parts(
         if answer["frame"]:
             child = await enter(world, answer["frame"])
             parts.extend([Part(child)] if child else [])
-            texts.extend([] if child else ["! this frame does not answer"])
+            texts.extend([] if child else [SILENT_FRAME])
         elif answer["rest"]:
             texts.extend(f"… ahead: {world.named(line)}" for line in answer["outline"])
             break
-    if fresh:
+    if is_whole_page:
         tab.told_whole = not parts
     if parts:
         sides = " and ".join(side for side in ("below", "above") if answer.get(side)) or "below"

@@ -30,7 +30,6 @@ class Step:
     tab: Tab
     remarks: list[str] = field(default_factory=list)  # close this reply, or its error
     acted_in: World | None = None
-    frames_before: dict[tuple[World, int], World] = field(default_factory=dict)
 
     def element(self, ref: str) -> Element:
         element = self.browser.refs.element(ref)

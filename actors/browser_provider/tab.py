@@ -10,7 +10,7 @@ from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request
 
 from .bridge import start, wait
 from .refs import Refs
-from .world import Gone, World
+from .world import SCRIPT, WORLD_NAME, Gone, World
 
 TITLE_CHARS_MAX = 200
 URL_SHOWN_CHARS_MAX = 500
@@ -58,9 +58,10 @@ class Tab:
         self.shot = Shot()
         self.dialog: Dialog | None = None
         self.lost: Loss | None = None
-        self.hangs = 0
+        self.hung: World | None = None  # the document whose script has been stopped once
         self.interruptible: trio.CancelScope | None = None  # the running call, ended by a dialog or the tab's loss
         self.worlds: dict[str, World] = {}
+        self.unread_frames: set[tuple[World, int]] = set()  # their owners; what was shown of them is out of date
         self.navigations: dict[str, Navigation] = {}  # by frame, until they commit
         self.commits = 0  # of the main frame, those within a document too
         self.load_error = ""  # why the last navigation failed, as net::ERR_…
@@ -84,6 +85,7 @@ class Tab:
         self.session = await self.page.context.new_cdp_session(self.page)
         self._listen(self.session)
         start(self.session.send("Page.enable"))
+        start(self.session.send("Page.addScriptToEvaluateOnNewDocument", {"source": SCRIPT, "worldName": WORLD_NAME}))
 
     async def connected(self) -> None:
         """Returns once `session` can be used. This never waits for the page itself."""
@@ -215,6 +217,8 @@ class Tab:
                 del self.worlds[other.frame_id]
                 other.gone = True
                 self.refs.drop(other)
+                if other is world and other.owner and other.url:
+                    self.unread_frames.add(other.owner)
 
     def _listen(self, session: CDPSession) -> None:
         def on(event: str, handle: Callable[[Any], object]) -> None:

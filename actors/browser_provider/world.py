@@ -19,7 +19,9 @@ SHADOW_ROUNDS_MAX = 12  # closed shadow roots inside one another
 _FOLDER = Path(__file__).parent / "page"
 _PARTS = "dom roles names lines hosts watch changes pager markdown search aim fields settle viewport api"
 _SOURCE = "".join((_FOLDER / f"{part}.js").read_text(encoding="utf-8") for part in _PARTS.split())
-SCRIPT = f'(() => {{"use strict";\n{_SOURCE}\nreturn api;}})()'
+_START = 'globalThis[Symbol.for("reins")]'
+WORLD_NAME = "reins"
+SCRIPT = f'{_START} = () => {{"use strict";\n{_SOURCE}\nreturn api;}};'  # defines it; nothing runs yet
 HOOK = (_FOLDER / "hook.js").read_text(encoding="utf-8")
 
 _GONE = re.compile("context|Could not find object|navigated or closed|No frame|has been closed|Session|detached")
@@ -50,12 +52,15 @@ class World:
         self._api = ""
 
     async def install(self) -> None:
-        created = await self._send("Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": "reins"})
+        created = await self._send("Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": WORLD_NAME})
         self._context_id = created["executionContextId"]
-        # Calls go to this object, not to the context: another process can reuse a context's number.
-        self._api = _result(
-            await self._send("Runtime.evaluate", {"expression": SCRIPT, "contextId": self._context_id})
-        )["objectId"]
+        # Documents that are older than the tab's session lack the script, and sending it takes 10 ms.
+        for expression in (f"{_START}?.()", f"{SCRIPT}{_START}()"):
+            answer = await self._send("Runtime.evaluate", {"expression": expression, "contextId": self._context_id})
+            # Calls go to this object, not to the context: another process can reuse a context's number.
+            if api := _result(answer).get("objectId"):
+                self._api = api
+                return
 
     def lineage(self) -> Iterator["World"]:
         """This document, then each one around it."""

@@ -3,9 +3,9 @@
    controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard, expected,
    findLines, focusField, focusedElement, guardPress, idOf, inspectField, isControl, isRendered, likelyHosts,
    listenForActivity, listenForHints, log, lostInput, matchTarget, nextFrame, noteHost, observer, onPress, optionFor,
-   parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record, requireEnabled, scrollPlace,
-   scrollStep, search, settle, spotAt, surveyOnce, takeChanges, takeLikelyHosts, tellHook, topmost, viewportMetrics,
-   words */
+   parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record, requireEnabled, rootBlock,
+   scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeChanges, takeLikelyHosts, tellHook, topmost,
+   viewportMetrics, words */
 /* exported api */
 
 let actedOn = null;
@@ -27,6 +27,10 @@ const METHODS = {
   controls: controlsInSight,
   facts: pageFacts,
   parsed: ({ ms }) => parsed(ms),
+  /** For a frame, which no action waits for while it is new: the first `ms` of its life are given to its own work. */
+  async arrived({ ms }) {
+    if ((await parsed(ms)) && performance.now() < ms) await settle(ms - performance.now(), 0);
+  },
   matches({ pattern, texts }) {
     try {
       const anyCase = pattern.startsWith("(?i)");
@@ -110,6 +114,7 @@ function listen() {
   observer.observe(document, OBSERVED);
 }
 listen();
+rootBlock();
 
 const api = {
   element: elementOf,

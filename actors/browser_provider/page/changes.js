@@ -1,8 +1,8 @@
 // The diff. `known` mirrors the blocks that have been read; only those that the log points at are read again.
 /* global Line, NAME_CHARS_MAX, UNREAD_TAGS, bytesOf, childrenOf, closest, describe, expand, focusedElement,
-   forgetSurvey, idOf, isControl, isElement, isField, isFrame, isRendered, isWithin, namedBy, parentOf, shorten,
-   takeLog, tidy, topmost, visibility */
-/* exported isLine, known, openBlock, ownerOf, reach, rootBlock, takeChanges, withFocus */
+   forgetSurvey, hostOrSelf, idOf, isControl, isElement, isField, isFrame, isRendered, isWithin, namedBy, parentOf,
+   shorten, takeLog, tidy, topmost, visibility */
+/* exported isLine, known, nodeOf, openBlock, ownerOf, reach, rootBlock, takeChanges, withFocus */
 
 const DIFF_BYTES_MAX = 6000;
 const REMOVED_LINES_MAX = 40;
@@ -16,6 +16,7 @@ let lastFocused = null;
 class TooUnclear extends Error {}
 
 const isLine = (item) => item instanceof Line;
+const nodeOf = (item) => (isLine(item) ? item.node : item);
 
 function forget(block, parent) {
   const entry = known.get(block);
@@ -161,18 +162,18 @@ class Diff {
     const shown = (node, block) => block && opened.has(block) && known.get(block).items.length && isRendered(node);
     for (const [element, parent] of removed) {
       const block = nodes.has(parent) && !added.has(element) && reach(parent, opened);
-      if (block && shown(parent.host ?? parent, block)) for (const line of lostLines(element)) say("-", line, block);
+      if (block && shown(hostOrSelf(parent), block)) for (const line of lostLines(element)) say("-", line, block);
     }
     for (const element of topmost(added)) {
       const block = nodes.has(element) && reach(element, opened);
       if (!block || !opened.has(block)) continue;
-      const inside = known.get(block).items.filter((item) => isWithin(item.node ?? item, element));
+      const inside = known.get(block).items.filter((item) => isWithin(nodeOf(item), element));
       for (const line of inside.flatMap((item) => this.currentLines(item))) say("+", line, block);
     }
     for (const node of touched) {
       const block = nodes.has(node) && reach(node, opened);
       if (!block || !opened.has(block)) continue;
-      const element = node.host ?? node;
+      const element = hostOrSelf(node);
       const lines = known.get(block).items.filter(isLine);
       const near = (line) => !line.element || isWithin(element, line.node) || isWithin(line.node, element);
       for (const line of isRendered(element) ? lines.filter(near) : []) say("~", line, block);
@@ -239,6 +240,7 @@ function takeChanges(around, target) {
   } catch (error) {
     if (!(error instanceof TooUnclear)) throw error;
     knownRoot = null;
+    rootBlock();
     forgetSurvey();
     return null;
   }

@@ -1,7 +1,7 @@
 // The flat tree (what is rendered, through shadow roots and slots), element ids, and quoting.
 /* exported Refusal, bytesOf, childrenOf, closedRoots, closest, descendant, elementOf, elementOfId, focusedElement,
-   idOf, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, refOf, shadowOf, shorten,
-   styleOf, tidy */
+   hostOrSelf, idOf, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, refOf, shadowOf,
+   shorten, styleOf, tidy */
 
 const closedRoots = new WeakMap();
 const idOfElement = new WeakMap();
@@ -22,6 +22,8 @@ const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 const isFrame = (element) => element.localName === "iframe" || element.localName === "frame";
 const isInline = (display) => display.startsWith("inline") || display === "contents" || display === "ruby";
 
+const hostOrSelf = (node) => (node instanceof ShadowRoot ? node.host : node);
+
 function childrenOf(element) {
   if (element.localName === "slot") {
     const assigned = element.assignedNodes?.();
@@ -35,7 +37,7 @@ function childrenOf(element) {
 
 function parentOf(node) {
   const parent = node.parentNode;
-  if (!parent) return node.host ?? null;
+  if (!parent) return node instanceof ShadowRoot ? node.host : null;
   if (parent.nodeType === Node.DOCUMENT_FRAGMENT_NODE) return parent.host ?? null;
   if (!isElement(parent)) return null;
   const slots = closedRoots.get(parent)?.querySelectorAll("slot") ?? [];

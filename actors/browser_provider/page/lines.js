@@ -3,7 +3,7 @@
 /* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, heldValue, isClickable,
    isCollapsed, isControl, isElement, isField, isHidden, isInline, isRendered, isToggle, nameOf, noteHost,
    optionLabel, pieces, quote, refOf, roleOf, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy,
-   transformed, words */
+   transformed, watchField, words */
 /* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
    areasOf, cellsOf, describe, expand, lineOf, textLines */
 
@@ -35,6 +35,7 @@ class Line {
 }
 
 function lineOf(element, role, { name = nameOf(element, role), hasRef = true, states = [], node = element } = {}) {
+  watchField(element);
   const value = heldValue(element, role);
   const all = [...statesOf(element, role), ...states];
   if (value.length > VALUE_CHARS_MAX) all.push(`length=${value.length}`);

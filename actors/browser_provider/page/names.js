@@ -64,7 +64,7 @@ function statedName(element, walk) {
 
 // `element.labels` searches the whole document each time, which is quadratic over a table of buttons.
 function labelsOf(element) {
-  if (!("labels" in element) || !(element.id || element.closest("label"))) return [];
+  if (!(isField(element) || element.localName === "button") || !(element.id || element.closest("label"))) return [];
   const root = element.getRootNode();
   const all = root === document ? document.getElementsByTagName("label") : root.querySelectorAll("label");
   return all.length ? [...(element.labels ?? [])] : [];

@@ -1,13 +1,14 @@
 // Bounded reading. A reading is a stack of lines and unopened blocks, and a cursor is what is left of that stack,
 // so following cursors gives every line once.
 /* global Refusal, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX, bytesOf, closest, elementOf, expandMarkdown,
-   focusedElement, heldValue, idOf, isElement, isLine, isModal, isRendered, known, lineOf, openBlock, reach, roleOf,
-   rootBlock, shadowRoots, shorten, styleOf, textLines, textOf, topmost, withFocus */
+   focusedElement, heldValue, idOf, isElement, isLine, isModal, isRendered, known, lineOf, nodeOf, openBlock, reach,
+   roleOf, rootBlock, shadowRoots, shorten, styleOf, textLines, textOf, topmost, withFocus */
 /* exported URGENT, boxOf, inRoots, readPage */
 
 const READINGS_KEPT_MAX = 200;
 const OUTLINE_BYTES_MAX = 1200;
 const REF_EXTRA_BYTES = 3; // a session's ref can be longer than the id that stands for it here
+const SIDEBARS = "nav, aside, [role=navigation], [role=complementary]";
 const URGENT = "dialog[open], [role=dialog], [role=alertdialog], [role=alert], [aria-modal=true], :popover-open";
 
 const readings = new Map();
@@ -23,13 +24,17 @@ function boxOf(node) {
   return range.getBoundingClientRect();
 }
 
-function isAboveViewport(item) {
-  const node = item.node ?? item;
+/** What is above the viewport can wait for a cursor, and so can the tail of a long sidebar. */
+function canWait(item) {
+  const node = nodeOf(item);
   if (!node.isConnected || (isLine(item) && known.has(node))) return false; // its block reaches into the viewport
   const box = boxOf(node);
-  const overflows = isElement(node) && box.top + node.scrollHeight > 0 && styleOf(node).overflow === "visible";
-  return box.height > 0 && box.bottom <= 0 && !overflows;
+  if (box.top > innerHeight) return closest(node, (element) => element.matches(SIDEBARS)) !== null && !closest(node, isArticle);
+  if (!box.height || box.bottom > 0) return false;
+  return !(isElement(node) && box.top + node.scrollHeight > 0 && styleOf(node).overflow === "visible");
 }
+
+const isArticle = (element) => element.matches("main, article, [role=main]");
 
 /** Open dialogs, alerts and banners, which matter wherever they stand in the markup. */
 function urgentBlocks() {
@@ -70,7 +75,7 @@ function advance(reading, budget, limit) {
       reading.fromViewport = false;
     }
     const item = stack.pop();
-    if (reading.fromViewport && isAboveViewport(item)) {
+    if (reading.fromViewport && canWait(item)) {
       above.push(item);
     } else if (!isLine(item)) {
       const items = markdown ? expandMarkdown(item) : (justRead.get(item) ?? openBlock(item));

@@ -2,7 +2,7 @@
 /* global UNREAD_TAGS, closest, isElement, isField, isRendered, isToggle, labelsOf, parentOf, passwords, shadowOf,
    shadowRoots, words */
 /* exported OBSERVED, forgetSurvey, log, mutationCount, observer, record, surveyOnce, takeLog, topmost, touch,
-   visibility, watchRoot */
+   visibility, watchField, watchRoot */
 
 const TOUCHED_NODES_MAX = 5000; // past this the page counts as rewritten
 const STYLING = words("class style hidden");
@@ -61,9 +61,13 @@ function fieldState(field) {
   return isToggle(field) ? `${field.checked}${field.indeterminate}` : field.value;
 }
 
+function watchField(element) {
+  if (isField(element) && !fieldStates.has(element)) fieldStates.set(element, fieldState(element));
+}
+
 /** Note what is hidden and what fields hold, below `element`. It reads no styles or text, so it is quick. */
 function survey(element, onHidden) {
-  if (isField(element) && !fieldStates.has(element)) fieldStates.set(element, fieldState(element));
+  watchField(element);
   if (!isRendered(element)) {
     if (!visibility.has(element) && !UNREAD_TAGS.has(element.localName)) {
       visibility.set(element, false);
@@ -91,6 +95,7 @@ function takeLog() {
   const taken = log;
   log = emptyLog();
   for (const root of shadowRoots) if (!root.isConnected) shadowRoots.delete(root);
+  if (!taken.overflowed) addFieldChanges(taken);
   if (taken.overflowed || !surveyed) return taken;
   const vanish = (element) => taken.removed.set(element, parentOf(element));
   for (const element of topmost(taken.added)) survey(element);
@@ -106,6 +111,10 @@ function takeLog() {
     }
   }
   for (const element of topmost(taken.restyled)) if (isRendered(parentOf(element) ?? element)) survey(element, vanish);
+  return taken;
+}
+
+function addFieldChanges(taken) {
   for (const [field, state] of fieldStates) {
     if (!field.isConnected) fieldStates.delete(field);
     else if (fieldState(field) !== state) {
@@ -114,7 +123,6 @@ function takeLog() {
       for (const label of labelsOf(field)) taken.touched.add(label);
     }
   }
-  return taken;
 }
 
 function forgetSurvey() {

@@ -56,6 +56,10 @@ async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: b
             await world.call("pick", id=element_id, value=text)
         return field.element
     focus = await world.call("focus", id=element_id, clear=clear, clicked=clicked, text=text)
+    if field.kind != "line" and (clear or field.kind == "editor") and not (focus["empty"] and field.kind != "keys"):
+        await press(
+            step, "ControlOrMeta+a" if clear else "ControlOrMeta+End"
+        )  # an editor renders only part of its text
     if clear and not focus["empty"] and (not text or field.kind == "editor"):
         await press(step, "Backspace")
     # An editor would complete brackets and indent what arrives as keys.

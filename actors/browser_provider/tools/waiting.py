@@ -15,7 +15,6 @@ from ..world import Gone
 @handles(WaitFor, "reads")
 async def wait_for(step: Step, tool: WaitFor) -> str:
     tab = step.tab
-    step.frames_before = {world.owner: world for world in tab.worlds.values() if world.owner}
     limit_s = time_left(step, tool.timeout_ms / 1000)
     started = trio.current_time()
     if tool.text or tool.text_gone or tool.ref_exists or tool.url_pattern or tool.request_pattern:

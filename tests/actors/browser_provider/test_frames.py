@@ -78,6 +78,16 @@ async def test_text_of_another_origin_is_marked(pages, site):
     ]
 
 
+async def test_a_frame_that_renders_late_or_changes_between_calls(agent, pages):
+    second = pages.serve("<script>tell(1)</script>Second")
+    first = pages.serve("""<button onclick='setTimeout(() => location = window.name, 600)'></button>
+      <script>setTimeout(() => $("button").innerText = "Late", 100)</script>""")
+    page = await pages.open(f"<iframe name='{second}' src='{first}'></iframe>")
+    clicked = await agent.ok("click", ref=page.ref("button"), expect="Late")
+    await pages.were_told(1)
+    assert f"! the frame {page.ref('iframe')} " in clicked.text + (await agent.ok("press_key", key="x")).text
+
+
 async def test_a_covered_frame_is_refused(agent, pages):
     child = pages.serve("<button onclick='tell(1)'>Pay</button>", "localhost")
     page = await pages.open(f"<iframe src='{child}'></iframe><div style='position:fixed;inset:0'>Wait</div>")

@@ -190,3 +190,38 @@ async def test_a_modal_comes_first_and_a_new_order_gives_a_snapshot(agent, pages
     assert '+ dialog "Sure" modal' in without_refs(await agent.ok("click", text="Open"))
     assert without_refs(await agent.ok("snapshot"))[:2] == ['dialog "Sure" modal', 'text "Really?"']
     assert 'dialog "Sure"' in (await agent.fails("COVERED", "click", text="Sort"))["message"]
+
+
+async def test_a_long_sidebar_does_not_crowd_out_the_content(agent, pages):
+    links = "".join(f"<p><a href=#>Chapter {n}</a>" for n in range(600))
+    page = await pages.open(f"<nav style='float:left'>{links}</nav><main>The point</main>")
+    assert 'text "The point"' in page.text
+    assert sum(one.text.count('link "Chapter') for one in await follow(agent, page)) == 600
+
+
+async def test_fields_named_like_dom_properties(agent, pages):
+    names = ["id", "labels", "node", "host", "title", "children", "value", "type", "role", "style", "control", "list"]
+    inputs = "".join(f"<label>{name} <input name={name}></label>" for name in names)
+    page = await pages.open(f"<form id=f aria-label=F>{inputs}</form>{table(300)}")
+    assert page.text.count("textbox") == len(names)
+    assert '= "x"' in (await agent.ok("type", ref=page.ref('"host"'), text="x")).text
+    assert "labels" in (await agent.ok("view")).text
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("text/plain", "Hello"),
+        ("application/json", '{"a": "Hello"}'),
+        ("text/xml", "<a>Hello</a>"),
+        ("image/svg+xml", "<svg xmlns='http://www.w3.org/2000/svg'><text y='20'>Hello</text></svg>"),
+        ("text/html", "<frameset cols=*><frame src=/inner></frameset>"),
+        ("text/html", "<script>onload = () => { document.write('Hello'); document.close() }</script>"),
+    ],
+    ids=["text", "json", "xml", "svg", "frameset", "rewritten"],
+)
+async def test_other_kinds_of_document(agent, site, kind, body):
+    site.routes |= {"/doc": lambda _: (200, {"Content-Type": kind}, body), "/inner": "Hello"}
+    assert "Hello" in (await agent.ok("navigate", url=site.url("/doc"))).text
+    assert "Hello" in (await agent.ok("view")).text
+    assert "nothing changed" in (await agent.ok("press_key", key="x")).text

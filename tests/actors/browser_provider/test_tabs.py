@@ -101,6 +101,13 @@ async def test_a_popup_is_named_and_can_close_itself(agent, pages, closing, open
     await pages.were_told(1)
 
 
+async def test_a_popups_dialog_that_blocks_its_opener_is_named(agent, pages, closing):
+    await pages.open("<button onclick='window.open().confirm(`Sure?`); tell(1)'>Go</button>")
+    message = (await agent.fails("DIALOG_OPEN", "click", text="Go"))["message"]
+    await agent.ok("dialog", accept=True, tabId=re.search(r"dialog in tab (\d+)", message)[1])
+    await pages.were_told(1)
+
+
 async def test_with_two_tabs_a_call_must_say_which(agent, pages, closing):
     first = await pages.open("<button onclick='tell(1)'>Go</button>")
     second = await agent.ok("tabs", action="new", url=pages.serve("<button onclick='tell(2)'>Go</button>"))
