@@ -14,6 +14,7 @@ Grant = Literal[
     "request",
     "bad_certificate",
     "decide",
+    "commit",
     "upload",
     "download",
     "keep_login",
@@ -43,7 +44,7 @@ class Policies(Struct, frozen=True, forbid_unknown_fields=True):
     clipboard: Policy = "ask"
 
     def of(self, grant: Grant) -> Policy:
-        policy: Policy = getattr(self, grant)
+        policy: Policy = "ask" if grant == "commit" else getattr(self, grant)  # no setting answers that one
         return policy
 
 
@@ -56,6 +57,7 @@ WISHES: dict[Grant, str] = {
     "request": "send requests with the cookies of {scope}",
     "bad_certificate": "open {scope} despite its bad certificate",
     "decide": "send the page text of {scope} to the decision model",
+    "commit": "take a step that may pay, send or delete on {scope}",
     "upload": "upload to {scope}",
     "download": "save a download from {scope}",
     "keep_login": "use the kept login {scope}",

@@ -15,7 +15,7 @@ from ..protocol import states
 from ..protocol.channel import ChannelClosed, internal_fault
 from ..protocol.errors import Outcome, Refusal
 from ..protocol.messages.broker import Alert, Ask
-from ..protocol.messages.front import Admit, Require
+from ..protocol.messages.front import Admit, Require, Watch
 from ..protocol.messages.worker import Approval, Invoke, Need, Reply
 from ..protocol.tools import TOOLS
 from .session import Flight, Session
@@ -59,6 +59,15 @@ class Admission:
             with flight.scope:
                 return await self.ask_broker(session, flight, request.need)
             raise flight.halted or Refusal("GRANT_PENDING", "The person has not answered yet. Try again.")
+        finally:
+            session.land(flight)
+
+    async def watch(self, session: Session, request: Watch) -> None:
+        flight = self._board(session, request.call, request.tool, request.expires_at)
+        try:
+            with flight.scope:
+                await trio.sleep_forever()
+            raise flight.halted or Refusal("TIMEOUT", "The call ran out of time.")
         finally:
             session.land(flight)
 

@@ -11,7 +11,7 @@ from ..protocol.messages.broker import Allow, Arrived, Deny, Listing, OpenConsol
 from ..protocol.messages.console import Changed, Listen, ToBrowser, Watching
 from ..protocol.messages.control import AwaitHost, Command, Resume, Stop, Takeover
 from ..protocol.messages.desktop import AwaitQuiet
-from ..protocol.messages.front import Admit, Asking, Introduce, Require
+from ..protocol.messages.front import Admit, Asking, Introduce, Require, Watch
 from ..protocol.messages.provider import NeedLine, PersonInput, Quarantined
 from ..protocol.messages.worker import Need
 from .actor import Actor
@@ -55,6 +55,8 @@ async def _from_session(service: "Service", session: Session, message: Any) -> A
             return await service.admission.admit(session, message)
         case Require():
             return await service.admission.require(session, message)
+        case Watch():
+            await service.admission.watch(session, message)
         case Need():
             if message.call not in session.flights:
                 raise Refusal("STOPPED", "The call has already ended.")

@@ -1,6 +1,7 @@
 """One MCP tool call, which is one step or, for a tool that the front performs, several."""
 
 import time
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,7 +11,7 @@ from ...protocol.channel import Channel, ChannelClosed, encode
 from ...protocol.errors import Outcome, Refusal
 from ...protocol.grants import Grant
 from ...protocol.messages.common import SessionInfo
-from ...protocol.messages.front import Admit, Require
+from ...protocol.messages.front import Admit, Require, Watch
 from ...protocol.messages.worker import Approval, Need, Reply
 from ...protocol.tools.base import Tool
 
@@ -23,6 +24,7 @@ class Run:
     def __init__(self, number: int, channel: Channel, session: SessionInfo) -> None:
         self.session = session
         self.activity = "working"  # what progress notifications say
+        self.on_news: Callable[[], None] = lambda: None
         self._number = number
         self._channel = channel
         limit_s = session.settings.tool_call_timeout_ms / 1000
@@ -34,6 +36,11 @@ class Run:
     def remaining_s(self) -> float:
         return max(0, self._expires_at - time.monotonic())
 
+    def announce(self, activity: str) -> None:
+        """Tell the client now, not with the next regular notification."""
+        self.activity = activity
+        self.on_news()
+
     async def step(self, tool: Tool) -> Reply:
         """Pass one ordinary tool call through admission, grants and the journal."""
         admit = Admit(self._number, tool.tool, msgspec.Raw(encode(tool)), tool.summary(), self._expires_at)
@@ -42,6 +49,10 @@ class Run:
     async def require(self, grant: Grant, scope: str, **particulars: Any) -> Approval:
         need = Need(self._number, grant, scope, **particulars)
         return await self._ask(Require(need, self._expires_at), Approval, "not_delivered")
+
+    async def watch(self, tool: str) -> None:
+        """Raise when the session is held or the call's time is up. Run it beside a wait that is not a step."""
+        await self._ask(Watch(self._number, tool, self._expires_at), type(None), "not_delivered")
 
     async def _ask(self, message: object, answer_type: type[T], unknown: Outcome) -> T:
         try:

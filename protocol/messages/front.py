@@ -42,5 +42,13 @@ class Require(Message):
     expires_at: float
 
 
+class Watch(Message):
+    """Request that fails once the session is held, for a tool that waits on something outside. Cancel it to end it."""
+
+    call: int
+    tool: str
+    expires_at: float
+
+
 Inbox = Serve | Asking
-Outbox = Ready | Introduce | Admit | Require | Allow | Deny
+Outbox = Ready | Introduce | Admit | Require | Watch | Allow | Deny
