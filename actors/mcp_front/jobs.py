@@ -20,9 +20,11 @@ from ...protocol.messages.common import SessionInfo
 from ...protocol.messages.front import Asking
 from ...protocol.messages.worker import Reply
 from ...protocol.tools.base import Tool
+from ...protocol.tools.jev import JevRun
 from ...protocol.tools.session import Batch
 from .batch import run_batch
 from .elicitation import can_elicit, command_for, form_for
+from .jev.runs import run_jev
 from .run import Run
 
 PROGRESS_EVERY_S = 2
@@ -30,7 +32,7 @@ PAUSED_MAX = 64
 FORM_OPEN_S = 600
 
 # The tools that the front performs itself, out of ordinary steps.
-COMPOSITES: dict[type[Tool], Callable[[Run, Any], Awaitable[Reply]]] = {Batch: run_batch}
+COMPOSITES: dict[type[Tool], Callable[[Run, Any], Awaitable[Reply]]] = {Batch: run_batch, JevRun: run_jev}
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ class Job:
         self.result: Reply | Refusal | None = None
         self.question: Pending | None = None
         self.news = trio.Event()
+        run.on_news = lambda: self.news.set()
 
     @property
     def is_unanswered(self) -> bool:

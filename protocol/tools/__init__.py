@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from ..errors import Refusal
-from . import page, session
+from . import jev, page, session
 from .base import Tool
 from .schema import coerce, input_schema
 
-FAMILIES = (page, session)
+FAMILIES = (page, session, jev)
 
 
 def collect(*families: ModuleType) -> dict[str, type[Tool]]:

@@ -24,6 +24,7 @@ COMMANDS = {
     "deny": ("grants", "refuse a request"),
     "revoke": ("grants", "end a grant"),
     "extension": ("extension", "install and pair the extension for your own Chrome"),
+    "run": ("run", "hand the goal in a task file to the Jev decision model"),
     "service": ("service", "start, stop or run the service"),
 }
 

@@ -1,0 +1,220 @@
+"""The person's control over a run, and pages that do not hold still."""
+
+import json
+import threading
+
+import pytest
+import trio
+
+from tests.support.decision_model import error
+from tests.support.service import eventually, in_flight
+from tests.support.site import Site
+
+SEND = """<script>const post = async (what) => {
+  await fetch("/did", {method: "POST", body: what}); document.body.append("All done") }</script>"""
+# Runs each script that the test sends, then asks for the next.
+PUPPET = "<script>(async () => { for (;;) eval(await (await fetch('/script')).text()) })()</script>"
+
+
+def did(site):
+    return [request.body.decode() for request in site.received("/did")]
+
+
+def button(site, name, before="", goal=""):
+    page = site.page(f"""{SEND}{before}<button onclick="post(this.textContent)">{name}</button>""")
+    return {"startUrl": page, "goal": f'{goal}Click "{name}".', "expectedText": "All done"}
+
+
+@pytest.fixture
+def change(site):
+    """Runs a script in a page that holds PUPPET, and returns once it has run."""
+    scripts, asked, sent = [], threading.Semaphore(0), threading.Semaphore(0)
+
+    def next_script(request):
+        asked.release()
+        sent.acquire(timeout=60)
+        return scripts.pop() if scripts else "throw 0"
+
+    def run(script):
+        assert asked.acquire(timeout=30)
+        scripts.append(script)
+        sent.release()
+        assert asked.acquire(timeout=30)
+        asked.release()
+
+    site.routes["/script"] = next_script
+    yield run
+    sent.release()
+
+
+@pytest.fixture
+def thinking(model):
+    """Keeps the model from answering until it is set."""
+    answering = threading.Event()
+    model.tamper = lambda reply: answering.wait(60) and None
+    yield answering
+    answering.set()
+
+
+@pytest.mark.parametrize("count", [2, 120])
+async def test_rows_that_swap_between_choice_and_action(jev, model, site, change, count):
+    rows = "".join(
+        f'<tr><td id=r{at}>Row {at}.<td><button onclick="post(r{at}.textContent)">Open</button>' for at in range(count)
+    )
+    swap = "r0.textContent = 'Row 1.'; r1.textContent = 'Row 0.'"
+    model.tamper = lambda reply: change(swap) if len(model.bodies) == 1 else None
+    page = site.page(f"{SEND}<table>{rows}</table>{PUPPET}")
+    result = await jev.ends("done", startUrl=page, goal='Click "Open" for "Row 1.".', expectedText="All done")
+    assert did(site) == ["Row 1."]
+    assert [event.get("outcome") for event in result["events"]] == ["the page changed first", None]
+
+
+async def test_a_target_that_never_holds_still_ends_the_run_but_a_clock_does_not(jev, model, site, change):
+    model.tamper = lambda reply: change("document.querySelector('button').outerHTML += ''")
+    result = await jev.ends("STALE_TARGET", **button(site, "Go", f"<p id=clock>0</p>{PUPPET}"))
+    assert (did(site), result["requests"]) == ([], 3)
+    model.tamper = lambda reply: change("clock.textContent++")
+    await jev.ends("done", runId=result["runId"])
+    assert did(site) == ["Go"]
+
+
+async def test_nothing_is_done_on_a_bad_answer_or_a_failure(jev, model, site):
+    model.tamper = lambda reply: reply["answers"]["click_target"].update(choice="e0")
+    result = await jev.ends("BAD_ANSWER", **button(site, "Go"))
+    model.tamper = lambda reply: error(503, "down", **{"Retry-After": "0"})
+    await jev.ends("API_ERROR", runId=result["runId"])
+    assert did(site) == []
+
+
+async def test_the_time_budget_ends_a_wait_on_the_model(jev, site, thinking):
+    await jev.ends("TIME_LIMIT", **button(site, "Go"), timeoutMs=1000)
+    assert did(site) == []
+
+
+async def test_a_stop_ends_the_wait_on_the_model_and_the_run_goes_on_after_a_resume(reins, jev, model, site, thinking):
+    session = reins.session(jev.agent)["id"]
+    async with in_flight(jev.agent, "jev_run", **button(site, "Go")) as answers:
+        await eventually(lambda: model.bodies)
+        reins.command("Stop", session=session)
+    assert (answers[0].code, answers[0].error["outcome"]) == ("STOPPED", "not_delivered")
+    assert not thinking.is_set()
+    thinking.set()
+    run_id = json.loads(answers[0].error["message"].rpartition("\n")[2])["runId"]
+    await jev.ends("STOPPED", runId=run_id)
+    assert (did(site), len(model.bodies)) == ([], 1)
+    reins.command("Resume", session=session)
+    await jev.ends("done", runId=run_id)
+    assert did(site) == ["Go"]
+    assert "browser_click" in reins.cli("log", session).stdout
+
+
+async def test_paying_needs_the_person_even_where_decide_is_allowed(reins, jev, site):
+    async with reins.answering("Deny", "commit"):
+        result = await jev.ends("GRANT_DENIED", **button(site, "Pay now", "<p>Total $12</p>"))
+    assert did(site) == []
+    async with in_flight(jev.agent, "jev_run", runId=result["runId"]) as answers:
+        request = await reins.pending("commit")
+        assert (request["spans"], did(site)) == (["once"], [])
+        assert 'click button "Pay now"' in request["detail"]
+        assert "Total $12" in request["detail"]
+        reins.command("Allow", id=request["id"])
+    assert json.loads(answers[0].text)["events"][0]["approved"] is True
+    assert did(site) == ["Pay now"]
+
+
+async def test_an_approval_does_not_outlast_a_change_of_the_price(reins, jev, site, change):
+    filler = "".join(f"<p>Line {at}</p>" for at in range(6))
+    task = button(site, "Pay", f"<p id=total>$12</p>{filler}{PUPPET}")
+    async with in_flight(jev.agent, "jev_run", **task) as answers:
+        first = await reins.pending("commit")
+        await trio.to_thread.run_sync(change, "total.textContent = '$900'")
+        reins.command("Allow", id=first["id"])
+        await eventually(lambda: any("$900" in each["detail"] for each in reins.status()["pending"]))
+        reins.command("Deny", id=(await reins.pending("commit"))["id"])
+    assert (answers[0].code, did(site)) == ("GRANT_DENIED", [])
+
+
+async def test_the_model_can_add_a_step_that_needs_the_person(reins, jev, site):
+    async with reins.answering("Deny", "commit"):
+        await jev.ends("GRANT_DENIED", **button(site, "Maksa", goal='Beware "Maksa". '))
+    assert did(site) == []
+
+
+@pytest.mark.parametrize(("answer", "ending", "choice"), [("Allow", "done", "true"), ("Deny", "GRANT_DENIED", "false")])
+async def test_the_person_answers_a_confirm(reins, jev, model, site, answer, ending, choice):
+    page = site.page(f"""{SEND}<button onclick="alert('Hello'); post(confirm('Truly?'))">Go</button>""")
+    async with reins.answering(answer, "commit"):
+        await jev.ends(ending, startUrl=page, goal='Click "Go".', expectedText="All done")
+    assert await eventually(lambda: did(site)) == [choice]
+
+
+async def test_a_password_in_values_is_typed_but_never_sent(jev, model, site):
+    site.routes["/in"] = lambda request: f"""{SEND}<p>{request.query["pw"]}<button onclick="post('')">Next</button>"""
+    fields = "<label>Password <input type=password name=pw></label> <label>Card number <input name=card id=card"
+    fields += """ oninput="this.value = this.value.replace(/(\\d{4})(?=\\d)/g, '$1 ')"></label>"""
+    values = {"password": "plum-Tree-88", "card number": "4242424242424242"}
+    page = site.page(f"<form action=/in>{fields}<button>Enter</button></form>")
+    goal = 'Use plum-Tree-88. Click "Enter". Click "Next".'
+    result = await jev.ends("done", startUrl=page, goal=goal, values=values, expectedText="All done")
+    assert [request.query for request in site.received("/in")] == [{"pw": "plum-Tree-88", "card": "4242 " * 3 + "4242"}]
+    assert "plum-Tree" not in model.heard + json.dumps(result)
+    assert "4242 4242" not in model.heard
+    assert "42424242" not in model.heard
+
+
+async def test_each_origin_is_granted_and_a_long_run_takes_several_calls(reins, model, site, thinking, as_jev):
+    """One session with default grants and a short call deadline."""
+    advert = Site()
+    advert.routes["/"] = "<p>Advert for you</p><button>Go</button>"
+    site.routes["/frame"] = (
+        f"""{SEND}<label>City <input id=city></label><button onclick="post(city.value)">Go</button>"""
+    )
+    frames = f"<iframe src={advert.url()}></iframe><iframe src={site.url('/frame', 'localhost')}></iframe>"
+    task = {"startUrl": site.page(f"{frames}<p>After the frames"), "goal": 'Click "Go".', "values": {"city": "Oslo"}}
+    task["expectedText"] = "All done"
+    async with reins.connect("--headless", "--tool-call-timeout-ms=6000", env=model.environ) as agent:
+        jev = as_jev(agent)
+        while (await agent.call("snapshot")).error:  # the browser may take longer than that to start
+            pass
+
+        async def until_not_running(**arguments):
+            while (result := await jev.run(**arguments))["status"] == "running":
+                arguments = {"runId": result["runId"]}
+            return result
+
+        pending = await until_not_running(**task)
+        assert pending["code"] == "GRANT_PENDING", pending
+        assert (pending["error"]["outcome"], model.bodies) == ("not_delivered", [])
+        scopes = []
+
+        async def play_the_person():
+            while len(scopes) < 3:
+                request = await reins.pending("decide")
+                scopes.append(request["scope"])
+                answer = (
+                    {"kind": "Deny"} if request["scope"] == advert.url("") else {"kind": "Allow", "span": "session"}
+                )
+                reins.command(id=request["id"], **answer)
+                await eventually(lambda: request not in reins.status()["pending"])  # noqa: B023
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(play_the_person)
+            while (paused := await jev.run(**task)).get("code") == "GRANT_PENDING":
+                pass
+        assert (paused["status"], paused["runId"]) == ("running", pending["runId"])
+        thinking.set()
+        result = await until_not_running(runId=paused["runId"])
+    advert.close()
+    assert scopes == [site.url(""), advert.url(""), site.url("", "localhost")]
+    assert (result["status"], result["withheldFrames"], did(site)) == ("done", [advert.url("")], ["Oslo"])
+    assert "After the frames" in model.heard
+    assert "Advert" not in model.heard
+
+
+async def test_the_tool_is_listed_only_with_a_key(reins, jev, model):
+    async def names(agent):
+        return [tool.name for tool in (await agent.client.list_tools()).tools]
+
+    assert "jev_run" in await names(jev.agent)
+    async with reins.connect("--headless", env=model.environ | {"TYPESAFE_API_KEY": ""}) as agent:
+        assert "jev_run" not in await names(agent)
