@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
+import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -66,6 +68,27 @@ def find_browser(environ: Mapping[str, str]) -> str | None:
     bundles = [f"{folder}/{name}.app/Contents/MacOS/{name}" for name in _MAC_BROWSERS for folder in applications]
     found = (shutil.which(candidate, path=search_path) for candidate in (*bundles, *_BROWSER_COMMANDS))
     return next(filter(None, found), None)
+
+
+def uses_proxy(environ: Mapping[str, str]) -> bool:
+    """Whether a browser started here would take a proxy from the environment or the desktop's settings."""
+    if any(
+        value and re.fullmatch("(https?|all|auto)_proxy|socks_server", name.lower()) for name, value in environ.items()
+    ):
+        return True
+    desktop = environ.get("XDG_CURRENT_DESKTOP", "")
+    if IS_MAC:
+        command, sign = ["scutil", "--proxy"], "Enable : 1"
+    elif "KDE" in desktop:
+        command, sign = ["cat", os.path.expanduser("~/.config/kioslaverc")], "ProxyType=[1-4]"
+    else:
+        command, sign = ["gsettings", "get", "org.gnome.system.proxy", "mode"], "manual|auto"
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        if IS_MAC or desktop:
+            return bool(
+                re.search(sign, subprocess.run(command, env=environ, capture_output=True, text=True, timeout=2).stdout)
+            )
+    return False
 
 
 def open_command(url: str) -> list[str]:

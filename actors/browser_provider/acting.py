@@ -151,6 +151,7 @@ async def _settle_once(step: Step, wait_s: float, frames: int) -> dict[World, An
         nursery.cancel_scope.cancel()
     if any(answer.get("throttled") and not world.owner for world, answer in answers.items()):
         tab.keep_painting()
+    step.awaited.update(answer.get("awaits", "") for answer in answers.values())
     return answers
 
 
@@ -239,7 +240,10 @@ async def _take_unread_frames(tab: Tab) -> list[tuple[World, int]]:
 _LOAD_FAILURES = {
     "CONNECTION_REFUSED": "the connection was refused; is the server running on that port?",
     "NAME_NOT_RESOLVED": "the host name is unknown; check its spelling",
-    "ERR_CERT_": "the site's certificate is not valid",
+    "ERR_CERT_": "the site's certificate is not valid; acceptBadCertificate asks the person for an exception",
+    "INVALID_AUTH": "it wants HTTP authentication, or refused it; give browser_navigate a username and password",
+    "SOCKS_": "the server cannot be reached; is it running, and is its name spelled right?",
+    "BLOCKED_BY_CLIENT": "Reins does not let the browser go there",
     "SSL_PROTOCOL": "the server does not speak https; try http://",
     "TIMED_OUT": "the server did not answer",
     "TOO_MANY_REDIRECTS": "it redirects in a loop",
@@ -255,7 +259,9 @@ def load_failure(error: str) -> str:
 
 class LoadFailed(Refusal):
     def __init__(self, url: str, error: str, status: int = 0) -> None:
-        unsent = any(sign in error for sign in ("REFUSED", "NOT_RESOLVED", "ERR_CERT_", "SSL_", "UNSAFE_PORT"))
+        unsent = any(
+            sign in error for sign in ("REFUSED", "SOCKS_", "NOT_RESOLVED", "ERR_CERT_", "SSL_", "UNSAFE_PORT")
+        )
         cause = f"the server answered HTTP {status}" if status >= 400 else load_failure(error)
         super().__init__("TOOL_ERROR", f"{url} did not load: {cause}", "not_delivered" if unsent else "delivered")
         self.error = error

@@ -11,7 +11,11 @@ from ...protocol.errors import Refusal
 from ..calls import Call
 from .backends.base import Backend
 from .bridge import start, wait
+from .downloads import Downloads
+from .fence import Fence
+from .logs import Logs
 from .refs import Refs
+from .secrets import Secrets
 from .tab import Tab
 from .world import HOOK
 
@@ -34,7 +38,12 @@ class Browser:
         self.notices = backend.notices  # for the next reply, whatever its tab
         self.default: int | None = None  # the tab for calls that name none; None once that would be a guess
         self.last_used: Tab | None = None
-        self.on_tab: list[Callable[[Tab], None]] = []  # called for each new tab, from a Playwright event
+        self.fence = Fence(backend, self.tabs)
+        self.secrets = Secrets(backend.attach.session.environ)
+        self.downloads = Downloads(backend)
+        self.logs = Logs()
+        # Called for each new tab, from a Playwright event.
+        self.on_tab: list[Callable[[Tab], None]] = [self.fence.watch, self.downloads.watch, self.logs.watch]
         self._tab_count = 0
         self._opening = trio.Lock()
         self._expects_page = False
@@ -43,6 +52,7 @@ class Browser:
         if self.context is None or self._opening.locked():
             async with self._opening:
                 if self.context is None:
+                    await self.backend.prepare(call)
                     # A launch that is abandoned halfway would hold the profile against the next one.
                     with trio.CancelScope(shield=True, deadline=call.deadline + CLOSE_WAIT_S):
                         await self._adopt(await self.backend.connect(call))
@@ -52,6 +62,7 @@ class Browser:
 
     async def _adopt(self, context: BrowserContext) -> None:
         await wait(context.add_init_script(HOOK))
+        await self.fence.adopt(context)
         self.context = context
         context.on("page", self._on_page)
         context.on("dialog", self._on_dialog)

@@ -1,18 +1,30 @@
 """The one way in for every browser tool: which tab, in turn, with which grant, and whether the page can take it."""
 
+from contextlib import nullcontext
+
 import msgspec
 
 from ...protocol.errors import Refusal
 from ...protocol.messages.worker import Reply
 from ...protocol.tools.base import BrowserTool
+from ...protocol.tools.developer import GetCookie
+from ...protocol.tools.page import Navigate, Snapshot
+from ...protocol.tools.transfers import Download, UploadFile
 from ...protocol.urls import without_query
 from ..calls import Call
 from .access import admit
 from .browser import Browser
+from .fence import Crossing, origin_in
 from .interruptions import dialog_line, run_watched
+from .reading import main_world
 from .refs import stale
+from .secrets import placeholder
 from .step import HANDLERS, Handler, Step
 from .tab import Tab
+
+# An approval of these is bound to the script, request or files, which only the handler can spell out.
+_ASKED_BY_HANDLER = ("script", "cookies", "request", "upload", "download")
+_ABOUT_ANOTHER_ORIGIN = (GetCookie, Download)
 
 
 async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Handler | None = None) -> Reply:
@@ -24,21 +36,65 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
             raise Refusal("NO_ACTIVE_TAB", f"Tab {tab.id} {tab.lost} before this call began. Take a snapshot.")
         browser.last_used = tab
         step = Step(call, browser, tab)
+        shown = tab.told
         try:
             _check_state(tab, handler)
-            if handler.manner != "leaves":
-                frames = [world.url for ref in refs if (world := browser.refs.world_of(ref)) and world.owner]
-                for url in dict.fromkeys([tab.url, *frames]):
-                    await admit(step, url, tool.grant)
-            body = await run_watched(step, handler, tool)
+            with browser.fence.crossing(tab, call) as crossing:
+                await browser.fence.cover(tab)
+                if handler.manner != "leaves" and not isinstance(tool, _ABOUT_ANOTHER_ORIGIN):
+                    await _admit_page(step, tool, refs)
+                body = await _run(step, handler, tool, crossing)
+                if handler.manner != "aside" and not tab.lost:
+                    await admit(step, tab.url)  # what was read is the page that is there now
         except Refusal as refusal:
             raise Refusal(refusal.code, "\n! ".join([refusal.message, *step.remarks]), refusal.outcome) from None
         finally:
             if call.outcome == "uncertain":
                 tab.void()
+        if tool.effect == "act":
+            await browser.backend.save_logins()
+        if tab.told is not shown or isinstance(tool, Snapshot | Navigate):
+            await _name_secrets(step)
         if handler.manner == "observes" or tab.told:
             tab.blind = False
         return _reply(step, Reply(body) if isinstance(body, str) else body)
+
+
+async def _admit_page(step: Step, tool: BrowserTool, refs: list[str]) -> None:
+    tab = step.tab
+    if step.browser.fence.policy.is_personal and tab.navigation and not tab.dialog:
+        await main_world(tab)  # the call would otherwise land on a page that is not the one admitted
+    grant = "browse" if tool.grant in _ASKED_BY_HANDLER else tool.grant
+    frames = [world.url for ref in refs if (world := step.browser.refs.world_of(ref)) and world.owner]
+    admitted = None
+    while admitted != tab.url:  # the page can move on while the person decides
+        admitted = tab.url
+        for url in dict.fromkeys([admitted, *frames]):
+            await admit(step, url, grant)
+
+
+async def _run(step: Step, handler: Handler, tool: BrowserTool, crossing: Crossing) -> str | Reply:
+    tab, browser = step.tab, step.browser
+    downloads = len(browser.downloads.all)
+    has_window = not (browser.backend.owns_browser and browser.backend.always_paints)
+    try:
+        with tab.chooser.intercepting(has_window) if handler.manner == "acts" else nullcontext():
+            body = await run_watched(step, handler, tool)
+    except Refusal as refusal:
+        await crossing.conclude(refusal.outcome, step.remarks)
+        raise
+    await crossing.conclude(step.call.outcome, step.remarks)
+    if handler.manner in ("acts", "leaves") and not tab.dialog:
+        await browser.downloads.await_start(tab, downloads, "download" in step.awaited, step.call.remaining_s / 2)
+        if "chooser" in step.awaited and not isinstance(tool, UploadFile):
+            await tab.chooser.await_opening()
+    return body
+
+
+async def _name_secrets(step: Step) -> None:
+    urls = {step.tab.url, *(world.url for world in step.tab.worlds.values())}
+    if names := await step.browser.secrets.applying_to(filter(None, map(origin_in, urls))):
+        step.remarks.append(f"secrets that you can type here: {' '.join(map(placeholder, names))}")
 
 
 def _refs_in(tool: BrowserTool) -> list[str]:

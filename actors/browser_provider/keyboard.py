@@ -7,6 +7,7 @@ from playwright.async_api import Error
 
 from ...protocol.errors import Refusal
 from .bridge import wait
+from .filling import Filled, filled, insert
 from .refs import Element
 from .step import Step
 
@@ -51,11 +52,15 @@ async def press(step: Step, chord: str) -> None:
 
 async def text_to_type(step: Step, text: str, field: Element | None, is_password: bool = False) -> str:
     """Everything that a tool types, picks or answers a prompt with passes here first. `field` is None for a prompt."""
-    return text
+    return await filled(step, text, field, is_password)
 
 
 async def type_text(step: Step, text: str, keystrokes: int) -> None:
     """Type at the focus. The last `keystrokes` characters are key presses, for pages that listen to keys."""
+    if isinstance(text, Filled):
+        await insert(step, text)
+        await press(step, "Shift")  # for pages that listen to keys
+        return
     head = text[: max(0, len(text) - keystrokes)]
     # Line breaks and tabs are text here, and a character built from several code points must arrive whole.
     if awkward := [found.end() for found in re.finditer(r"[^ -~]", text) if not found[0].isalnum()]:

@@ -4,28 +4,36 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+import trio
 from playwright.async_api import Playwright, async_playwright
 
 from ...protocol.channel import Channel, Handler
+from ...protocol.messages.provider import Forbid, KeepLogin, Look, PersonInput
 from ...protocol.messages.worker import Attach, Halt, Invoke, Void
 from ..calls import Calls
 from . import tools
 from .backends import backend_for
 from .bridge import wait
 from .browser import Browser
+from .live import LiveView
 
 
 class Provider:
-    def __init__(self, playwright: Playwright, channel: Channel) -> None:
+    def __init__(self, playwright: Playwright, channel: Channel, nursery: trio.Nursery) -> None:
         self._playwright = playwright
         self._channel = channel
+        self._nursery = nursery
         self._calls: Calls
+        self._live: LiveView
         self.browser: Browser | None = None
 
     async def handle(self, message: Any) -> Any:
         if isinstance(message, Attach):
             self._calls = Calls(self._channel, message.session.settings)
-            self.browser = Browser(backend_for(self._playwright, message, self._channel), message.ref_prefix)
+            backend = backend_for(self._playwright, message, self._channel)
+            backend.nursery = self._nursery
+            self.browser = Browser(backend, message.ref_prefix)
+            self._live = LiveView(self.browser)
         elif browser := self.browser:
             match message:
                 case Invoke():
@@ -34,16 +42,28 @@ class Provider:
                     self._calls.halt(message)
                 case Void():
                     browser.void()
+                case Forbid():
+                    browser.fence.forbid(message.ports)
+                case Look():
+                    return await self._live.look(message)
+                case PersonInput():
+                    await self._live.send(message)
+                case KeepLogin():
+                    await browser.backend.keep_login(message.profile)
         return None
 
 
 @asynccontextmanager
 async def start(channel: Channel) -> AsyncIterator[Handler]:
     playwright = await wait(async_playwright().start())
-    provider = Provider(playwright, channel)
     try:
-        yield provider.handle
+        async with trio.open_nursery() as nursery:
+            provider = Provider(playwright, channel, nursery)
+            try:
+                yield provider.handle
+            finally:
+                if provider.browser:
+                    await provider.browser.close()
+                nursery.cancel_scope.cancel()
     finally:
-        if provider.browser:
-            await provider.browser.close()
         await wait(playwright.stop())

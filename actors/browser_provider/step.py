@@ -29,6 +29,7 @@ class Step:
     browser: Browser
     tab: Tab
     remarks: list[str] = field(default_factory=list)  # close this reply, or its error
+    awaited: set[str] = field(default_factory=set)  # "download" or "chooser", which the page has asked for
     acted_in: World | None = None
 
     def element(self, ref: str) -> Element:

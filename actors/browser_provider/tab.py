@@ -9,6 +9,7 @@ import trio
 from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request
 
 from .bridge import start, wait
+from .choosers import Chooser
 from .refs import Refs
 from .world import SCRIPT, WORLD_NAME, Gone, World
 
@@ -57,6 +58,7 @@ class Tab:
         self.told_whole = False
         self.shot = Shot()
         self.dialog: Dialog | None = None
+        self.chooser = Chooser(self)
         self.lost: Loss | None = None
         self.hung: World | None = None  # the document whose script has been stopped once
         self.interruptible: trio.CancelScope | None = None  # the running call, ended by a dialog or the tab's loss

@@ -48,7 +48,8 @@ class Pointed(PageTool, kw_only=True):
 
 
 class Navigate(PageTool, kw_only=True):
-    """Open a URL, or go back, forward or reload; returns a snapshot. width and height set the viewport."""
+    """Open a URL, or go back, forward or reload; returns a snapshot. width and height set the viewport. username and
+    password answer HTTP authentication."""
 
     tool = "browser_navigate"
 
@@ -56,6 +57,9 @@ class Navigate(PageTool, kw_only=True):
     action: Literal["back", "forward", "reload"] | None = None
     width: Side | None = None
     height: Side | None = None
+    username: Annotated[str, Meta(max_length=1000)] | None = None
+    password: Annotated[str, Meta(max_length=4096)] | None = None
+    accept_bad_certificate: bool = field(default=False, name="acceptBadCertificate")
     timeout_ms: Milliseconds = field(default=30_000, name="timeoutMs")
     expect: Expect | None = None
 

@@ -25,6 +25,8 @@ COMMANDS = {
     "revoke": ("grants", "end a grant"),
     "extension": ("extension", "install and pair the extension for your own Chrome"),
     "run": ("run", "hand the goal in a task file to the Jev decision model"),
+    "secret": ("secret", "keep a password that the agent can type but not read"),
+    "profile": ("profile", "list or delete kept logins"),
     "service": ("service", "start, stop or run the service"),
 }
 

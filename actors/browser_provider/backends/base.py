@@ -1,7 +1,9 @@
 """What the engine asks of a backend."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
+import trio
 from playwright.async_api import BrowserContext, Page, Playwright
 
 from ....protocol.channel import Channel
@@ -9,11 +11,20 @@ from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Attach
 from ...calls import Call
 from ..bridge import wait
+from ..policy import Policy
 
 
 class Backend(ABC):
     # Whether pages paint at full rate without help. In a real window they stop when it is hidden.
     always_paints = False
+    # Whether it holds the person's logins, so that every origin needs the `site` grant.
+    is_personal = False
+    # Whether the whole browser is this session's, so that the fence can stand around all of it and not only its tabs.
+    owns_browser = False
+
+    # Set before `connect`.
+    nursery: trio.Nursery
+    may_connect: Callable[[str, int], bool]
 
     def __init__(self, playwright: Playwright, attach: Attach, channel: Channel) -> None:
         self.playwright = playwright
@@ -21,6 +32,10 @@ class Backend(ABC):
         self.settings = attach.session.settings
         self.channel = channel
         self.notices: list[str] = []  # for the next reply
+        self.policy = Policy(self.settings, self.is_personal)
+
+    async def prepare(self, call: Call) -> None:  # noqa: B027
+        """Before each `connect`. Unlike that it can be cancelled, so this is where to ask the person."""
 
     @abstractmethod
     async def connect(self, call: Call) -> BrowserContext:
@@ -38,3 +53,13 @@ class Backend(ABC):
 
     async def disconnect(self, context: BrowserContext) -> None:
         await wait(context.close())
+
+    def forbid(self, ports: tuple[int, ...]) -> None:
+        """The service's own ports have changed."""
+        self.policy.own_ports = ports
+
+    async def save_logins(self) -> None:  # noqa: B027
+        """After each action, before its reply."""
+
+    async def keep_login(self, profile: str) -> None:
+        raise Refusal("INVALID_ARGUMENT", f"Nothing was resumed: the {self.settings.backend} backend keeps no logins.")

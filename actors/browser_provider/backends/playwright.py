@@ -7,18 +7,25 @@ from pathlib import Path
 
 import psutil
 import trio
-from playwright.async_api import BrowserContext, Error, Page
+from playwright.async_api import BrowserContext, Error, Page, Playwright
 
+from ....protocol.channel import Channel
 from ....protocol.errors import Refusal
-from ....protocol.messages.worker import Adopt
-from ....protocol.system import find_browser, has_display
+from ....protocol.messages.worker import Adopt, Attach
+from ....protocol.settings import SECRET_PREFIX
+from ....protocol.system import find_browser, has_display, uses_proxy
 from ...calls import Call
+from .. import sockets
 from ..bridge import wait
+from ..logins import Logins
 from .base import Backend
 
 LAUNCH_TIMEOUT_MS = 30_000
 BACKGROUND_TAB_WAIT_S = 5
 ERROR_CHARS_MAX = 600
+
+_PROMPT_STORAGE = "--enable-aggressive-domstorage-flushing"  # localStorage reaches the disk in 1 s, not in up to 60
+_LOOPBACK_TOO = "--proxy-bypass-list=<-loopback>"
 
 # What the browser printed, and what to do about it.
 _FIXES = {
@@ -30,15 +37,31 @@ _FIXES = {
 
 
 class PrivateBrowser(Backend):
+    owns_browser = True
+
+    def __init__(self, playwright: Playwright, attach: Attach, channel: Channel) -> None:
+        self.is_personal = attach.session.settings.profile is not None
+        super().__init__(playwright, attach, channel)
+        self._logins = Logins(attach.session)
+        self._flags: list[str] | None = None
+
+    async def prepare(self, call: Call) -> None:
+        await self._logins.open(call)
+
     async def connect(self, call: Call) -> BrowserContext:
-        environ = self.attach.session.environ
+        environ = {
+            key: value for key, value in self.attach.session.environ.items() if not key.startswith(SECRET_PREFIX)
+        }
+        if self._flags is None:
+            self._flags = [_PROMPT_STORAGE, *await self._relay_flags(environ)]
+            self.nursery.start_soon(self._logins.keep_saving)
         headless = self.always_paints = self.settings.headless or not has_display(environ)
         executable = self._executable()
-        profile = Path("browser").absolute()
         try:
             context = await wait(
                 self.playwright.chromium.launch_persistent_context(
-                    profile,
+                    self._logins.folder,
+                    args=self._flags,
                     executable_path=executable,
                     headless=headless,
                     chromium_sandbox=self.settings.sandbox and os.geteuid() != 0,
@@ -56,7 +79,29 @@ class PrivateBrowser(Backend):
                 self.channel.tell(Adopt(process.pid))
         if headless and not self.settings.headless:
             self.notices.append("no display was found, so the browser is headless")
+        await self._logins.restore(context)
         return context
+
+    async def _relay_flags(self, environ: dict[str, str]) -> list[str]:
+        """Send WebSockets through the relay, and under origin lists every connection."""
+        if await trio.to_thread.run_sync(uses_proxy, environ):
+            if self.policy.has_lists:  # a browser has one proxy, and the person's must stay
+                self.notices.append("this system uses a proxy, so the origin lists do not stop WebSockets")
+            return []
+        relay = f"socks5://127.0.0.1:{await self.nursery.start(sockets.serve, self.may_connect)}"
+        if self.policy.has_lists:
+            return [f"--proxy-server={relay}", _LOOPBACK_TOO, "--webrtc-ip-handling-policy=disable_non_proxied_udp"]
+        return [f"--proxy-server=http=direct://;https=direct://;socks={relay}", _LOOPBACK_TOO]
+
+    async def disconnect(self, context: BrowserContext) -> None:
+        await self._logins.save()
+        await super().disconnect(context)
+
+    async def save_logins(self) -> None:
+        await self._logins.save()
+
+    async def keep_login(self, profile: str) -> None:
+        await self._logins.keep_as(profile)
 
     async def new_page(self, context: BrowserContext) -> Page:
         if self.always_paints or not context.pages:

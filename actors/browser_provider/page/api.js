@@ -1,4 +1,5 @@
 // What the provider calls. The files of this folder run as one function in an isolated world, and return `api`.
+/* global DEVELOPER_METHODS, takeAwaited */
 /* global OBSERVED, PRESS_EVENTS, Refusal, adoptRoot, beginAction, chooseOptions, closest, contentBox,
    controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard, expected,
    findLines, focusField, focusedElement, guardPress, idOf, inspectField, isControl, isRendered, likelyHosts,
@@ -50,7 +51,7 @@ const METHODS = {
     return changes;
   },
   arm: beginAction,
-  settle: ({ ms, frames }) => (endGuard() ? { missed: true } : settle(ms, frames)),
+  settle: async ({ ms, frames }) => (endGuard() ? { missed: true } : { ...(await settle(ms, frames)), awaits: takeAwaited() }),
   changes({ acted }) {
     const changes = takeChanges(acted && (actedOn?.isConnected ? actedOn : (focusedElement() ?? document.body)), actedOn);
     return changes && { ...changes, ...pageFacts() };
@@ -96,6 +97,8 @@ const METHODS = {
   },
   contentBox: ({ id }) => contentBox(elementOf(id)),
   label: ({ labels }) => drawLabels(labels),
+
+  ...DEVELOPER_METHODS,
 };
 const REPEATABLE = words("read find match contains controls");
 const READS_LINES = words("read find match contains controls begin changes");

@@ -3,6 +3,7 @@
    editorText, focusedElement, folded, idOf, inRoots, isDisabled, isEditingHost, isField, isPassword, isRendered,
    isToggle, isWithin, nameOf, openModal, optionLabel, probe, quote, refOf, requireEnabled, roleOf, shorten, tidy,
    unreachable */
+/* exported isChecked, isTypable, typedValue */
 /* exported chooseOptions, customOption, expected, focusField, inspectField, lostInput, optionFor, pickValue, readBack
    */
 

@@ -1,5 +1,6 @@
 // What an element is, what it holds, and what state it is in.
 /* global childrenOf, descendant, isElement, isFrame, isInline, parentOf, styleOf, textOf, tidy */
+/* exported PASSWORD_MASK */
 /* exported CONTROLS, INPUT_ROLES, NAMED_SECTIONS, PICKED_TYPES, SECTIONS, TEXT_ROLES, UNREAD_TAGS, editorText,
    heldValue, isClickable, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, listening,
    optionLabel, passwords, roleOf, scrolls, statesOf, words */

@@ -10,9 +10,20 @@ from ...calls import Call
 from .. import gate
 from ..browser import Browser
 from ..interruptions import exit_if_driver_died, refusal_for
-from . import forms, navigation, observing, pointing, screenshots, tabs, waiting
+from . import developer, forms, logs, navigation, observing, pointing, screenshots, tabs, transfers, waiting
 
-__all__ = ["forms", "navigation", "observing", "perform", "pointing", "screenshots", "waiting"]
+__all__ = [
+    "developer",
+    "forms",
+    "logs",
+    "navigation",
+    "observing",
+    "perform",
+    "pointing",
+    "screenshots",
+    "transfers",
+    "waiting",
+]
 
 
 async def perform(browser: Browser, call: Call, tool: BrowserTool) -> Reply:

@@ -7,9 +7,9 @@ import trio
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import Dialog, Navigate
 from ....protocol.urls import BLANK, normalize_url
-from ..access import admit
 from ..acting import LoadFailed, finish, report, settle, time_left
 from ..bridge import start, wait
+from ..entry import prepare_entry
 from ..keyboard import text_to_type
 from ..step import Step, handles
 from ..tab import NAVIGATION_START_S, Navigation
@@ -39,7 +39,7 @@ async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
     if tab.navigation:
         await tab.send("Page.stopLoading")
     url, method, parameters = await _destination(step, tool)
-    await admit(step, url)
+    await prepare_entry(step, tool, url)
     if world := tab.worlds.get(tab.frame_id):
         # A page that is stuck would hold the navigation up unnoticed; and a route within it starts work to wait for.
         with suppress(Gone):

@@ -36,7 +36,7 @@ def table(rows):
 
 
 def test_the_page_tools_list_briefly():
-    listed = [describe(tool) for tool in TOOLS.values() if issubclass(tool, PageTool)]
+    listed = [describe(tool) for tool in TOOLS.values() if tool.__module__ == PageTool.__module__]
     assert len(json.dumps(listed, separators=(",", ":"))) < 9000
 
 

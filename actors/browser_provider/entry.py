@@ -1,0 +1,54 @@
+"""What a navigation may need to be let in: HTTP credentials, or an exception for a bad certificate."""
+
+from typing import Any
+
+from ...protocol.errors import Refusal
+from ...protocol.tools.page import Navigate
+from ..redaction import PASSWORD, redactor
+from .access import admit
+from .acting import load_failure
+from .bridge import start
+from .fence import Credentials, origin_in
+from .step import Step
+
+
+async def prepare_entry(step: Step, tool: Navigate, url: str) -> None:
+    fence = step.browser.fence
+    if tool.url:
+        fence.detours.pop(step.tab, None)  # the agent's own address is no step of a sign-in
+    await admit(step, url)
+    origin = origin_in(url)
+    if origin is None:
+        return
+    if tool.accept_bad_certificate:
+        await admit(step, url, "bad_certificate")
+        await _excuse_certificate(step, str(origin))
+    if tool.username is not None or tool.password is not None:
+        if tool.username is None:
+            raise Refusal("INVALID_ARGUMENT", "Give a username with the password.")
+        username, password = [
+            await step.browser.secrets.fill(text or "", origin) for text in (tool.username, tool.password)
+        ]
+        redactor.add(password, PASSWORD)
+        await fence.authenticate(step.tab, Credentials(origin, username, password))
+
+
+async def _excuse_certificate(step: Step, origin: str) -> None:
+    """For one origin in one tab. The browser's plain switch would excuse every origin."""
+    tab = step.tab
+    fence = step.browser.fence
+    excused = fence.excused
+
+    def decide(event: Any) -> None:
+        action = "continue" if str(origin_in(event["requestURL"])) in excused.get(tab, ()) else "cancel"
+        crossing = fence.crossings.get(tab)
+        if action == "cancel" and crossing and tab.navigation:  # the browser would only say that it gave up
+            cause = load_failure(event["errorType"])
+            crossing.refusal = Refusal("TOOL_ERROR", f"{origin_in(event['requestURL'])} did not load: {cause}")
+        start(tab.session.send("Security.handleCertificateError", {"eventId": event["eventId"], "action": action}))
+
+    if tab not in excused:
+        tab.session.on("Security.certificateError", decide)
+        await tab.send("Security.enable")
+        await tab.send("Security.setOverrideCertificateErrors", {"override": True})
+    excused.setdefault(tab, set()).add(origin)

@@ -1,0 +1,45 @@
+"""Headers, bodies and log entries as quoted lines. Credentials are hidden before anything is cut."""
+
+from collections.abc import Iterable
+
+import trio
+
+from ..redaction import redactor
+from .credentials import header_value, without_credentials
+from .tab import quoted
+
+BODY_CHARS = 8000
+HEADER_CHARS = 200
+HEADERS_SHOWN_MAX = 30
+OVERLAP_CHARS = 5000  # looked at beyond a cut, so that a credential across it is still recognised
+
+_ROUTINE_HEADERS = ("sec-", "user-agent", "accept-language", "date", "connection", "keep-alive", "upgrade-insecure")
+
+
+def _hidden(text: str) -> str:
+    return without_credentials(redactor.apply(text))
+
+
+def logged(text: str, chars: int) -> str:
+    return quoted(_hidden(text[: chars + OVERLAP_CHARS]), chars)
+
+
+def header_lines(label: str, headers: Iterable[tuple[str, str]]) -> list[str]:
+    telling = [(name, value) for name, value in headers if not name.startswith(_ROUTINE_HEADERS)]
+    lines = [f"{label} {logged(f'{name}: {header_value(name, value)}', HEADER_CHARS)}" for name, value in telling]
+    more = len(lines) - HEADERS_SHOWN_MAX
+    return lines[:HEADERS_SHOWN_MAX] + [f"… {more} more headers"] * (more > 0)
+
+
+async def body_lines(text: str, offset: int, is_whole: bool, advice: str, *, as_sent: bool = False) -> list[str]:
+    """`advice` says how to read on, and is given the next offset."""
+    if "\0" in text[:BODY_CHARS] or text[:BODY_CHARS].count("\ufffd") > len(text[:BODY_CHARS]) / 10:
+        return ["! the body is not text"]
+    end = offset + BODY_CHARS
+    unread = max(0, len(text) - 2 * end - OVERLAP_CHARS)
+    hide = redactor.apply if as_sent else _hidden
+    text = await trio.to_thread.run_sync(hide, text[: len(text) - unread], abandon_on_cancel=True)
+    lines = [f"body {quoted(text[offset:end], BODY_CHARS)}"]
+    if (more := len(text) + unread - end) > 0:
+        lines.append(f"… {'' if is_whole else 'over '}{more} more characters; {advice.format(end)}")
+    return lines

@@ -1,0 +1,36 @@
+"""Typed text that must stay out of replies: secrets and passwords."""
+
+from ...protocol.errors import Refusal
+from ..redaction import PASSWORD, redactor
+from .fence import origin_in
+from .refs import Element
+from .secrets import PLACEHOLDER
+from .step import Step
+from .world import World
+
+
+class Filled(str):
+    """Text with a secret in it, which may enter this document only."""
+
+    world: World
+
+
+async def filled(step: Step, text: str, field: Element | None, is_password: bool) -> str:
+    """`field` is None for a prompt."""
+    if not PLACEHOLDER.search(text):
+        if is_password:
+            redactor.add(text, PASSWORD)
+        return text
+    if field is None:
+        origins = {origin_in(frame.url) for frame in step.tab.page.frames}
+        if len(origins) > 1:
+            raise Refusal("CROSS_ORIGIN_DENIED", "The prompt may be another origin's frame's, so it gets no secret.")
+        return await step.browser.secrets.fill(text, origins.pop())
+    result = Filled(await step.browser.secrets.fill(text, origin_in(await field.world.call("origin"))))
+    result.world = field.world
+    return result
+
+
+async def insert(step: Step, text: Filled) -> None:
+    with step.call.sending():
+        await text.world.call("insertSecret", text=str(text))

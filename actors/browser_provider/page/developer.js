@@ -1,0 +1,111 @@
+// What the developer tools, uploads and secrets need from a document.
+/* global PASSWORD_MASK, Refusal, descendant, describe, elementOf, focusedElement, idOf, inRoots, isChecked, isDisabled,
+   isField, isPassword, isRendered, isTypable, listening, nameOf, passwords, requireEnabled, roleOf, textOf,
+   typedValue */
+/* exported DEVELOPER_METHODS, takeAwaited */
+
+const SIGN_IN_FIELDS = "input:is([type=password], [autocomplete~=username], [autocomplete~=one-time-code])";
+
+const isFileInput = (element) => element.localName === "input" && element.type === "file";
+// Hidden inputs hold tokens, which are as much credentials as passwords are.
+const holdsCredential = (element) => isPassword(element) || (element.localName === "input" && element.type === "hidden");
+
+// The browser reports these two some time after the page has gone quiet.
+let awaited = "";
+navigation.addEventListener("navigate", (event) => event.downloadRequest !== null && (awaited = "download"));
+addEventListener("click", (event) => isFileInput(event.composedPath()[0]) && (awaited = "chooser"), true);
+
+function takeAwaited() {
+  const taken = awaited;
+  awaited = "";
+  return taken;
+}
+
+function plainMarkup(element) {
+  // A copy in a document without a window loads nothing and runs no custom element's code.
+  const copy = document.implementation.createHTMLDocument().importNode(element, true);
+  const originals = [element, ...element.querySelectorAll("*")];
+  [copy, ...copy.querySelectorAll("*")].forEach((inner, index) => {
+    inner.removeAttribute("class");
+    inner.removeAttribute("style");
+    if (holdsCredential(originals[index]) && inner.getAttribute("value")) inner.setAttribute("value", PASSWORD_MASK);
+  });
+  return copy;
+}
+
+function handlerOf(element) {
+  if (element.matches("a[href], button, input, select, textarea, summary")) return "native";
+  if (element.hasAttribute("onclick")) return "inline";
+  if (listening.has(element)) return "listener";
+  return element.matches("[role=button], [role=link], [tabindex]") ? "semantic" : "none";
+}
+
+const INSPECTED = {
+  text: (element) => textOf(element),
+  value(element) {
+    const value = isField(element) || element.isContentEditable ? typedValue(element) : element.getAttribute("value");
+    return value && holdsCredential(element) ? PASSWORD_MASK : value;
+  },
+  tag: (element) => element.localName,
+  role: (element) => roleOf(element) || null,
+  name: (element) => nameOf(element, roleOf(element)),
+  checked: (element) => String(isChecked(element)),
+  disabled: (element) => String(isDisabled(element)),
+  html: (element) => plainMarkup(element).outerHTML,
+  innerhtml: (element) => plainMarkup(element).innerHTML,
+  has_handler: handlerOf,
+};
+
+async function sendRequest({ url, method, headers, body, ms, bytesMax }) {
+  let request;
+  try {
+    // This mode also refuses a redirect to another origin.
+    request = new Request(url, { method, headers, body, mode: "same-origin", cache: "no-store", signal: AbortSignal.timeout(ms) });
+  } catch (error) {
+    throw new Refusal("INVALID_ARGUMENT", error.message);
+  }
+  try {
+    const response = await fetch(request);
+    const decoder = new TextDecoder();
+    let text = "";
+    let bytes = 0;
+    for await (const chunk of response.body ?? []) {
+      text += decoder.decode(chunk, { stream: true });
+      if ((bytes += chunk.length) > bytesMax) break;
+    }
+    return { status: response.status, url: response.url, headers: [...response.headers], text: text.toWellFormed(), whole: bytes <= bytesMax };
+  } catch (error) {
+    return { failure: error.name };
+  }
+}
+
+const DEVELOPER_METHODS = {
+  // Not the address: a blank or sandboxed document has another origin than that says.
+  origin: () => self.origin,
+  inspect({ id, fields }) {
+    const element = elementOf(id);
+    const read = (field) => (Object.hasOwn(INSPECTED, field.toLowerCase()) ? INSPECTED[field.toLowerCase()](element) : element.getAttribute(field));
+    return fields.map((field) => read(field)?.toWellFormed() ?? null);
+  },
+  request: sendRequest,
+
+  fileInputOf({ id }) {
+    const element = elementOf(id);
+    const input = [element, element.control].find((one) => one && isFileInput(one)) ?? descendant(element, isFileInput);
+    // A form or a page with several does not stand for its first one.
+    if (!input || (input !== element && descendant(element, (other) => other !== input && isFileInput(other)))) return null;
+    requireEnabled(input);
+    return idOf(input);
+  },
+  fileInputs: () => inRoots("input[type=file]:enabled").map((input) => ({ id: idOf(input), line: describe(input) })),
+
+  /** In one step and in this document, so that no other frame can take the focus and get the text. */
+  insertSecret({ text }) {
+    const field = focusedElement();
+    if (!field || !isTypable(field)) throw new Refusal("COVERED", "The field lost the keyboard focus, so the secret was not typed.");
+    passwords.add(field);
+    document.execCommand("insertText", false, text);
+  },
+  passwordValues: () => inRoots("input").filter((input) => isPassword(input) && input.value).map((input) => input.value),
+  asksToSignIn: () => inRoots(SIGN_IN_FIELDS).some(isRendered),
+};

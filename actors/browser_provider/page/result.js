@@ -1,0 +1,26 @@
+// Runs in the page's own world, to turn the value of a granted script into JSON text.
+/* exported resultOf */
+
+async function resultOf(value, awaitPromise, charsMax) {
+  if (typeof value === "function") value = value();
+  if (awaitPromise) value = await value;
+  const above = [];
+  function plain(key, inner) {
+    if (["bigint", "symbol", "function"].includes(typeof inner) || inner instanceof Error || inner instanceof RegExp || inner instanceof Promise) return String(inner);
+    if (typeof inner === "number" && !isFinite(inner)) return String(inner);
+    if (typeof inner !== "object" || inner === null) return inner;
+    if (inner instanceof Node) return inner instanceof Element ? `<${inner.localName}${inner.id ? `#${inner.id}` : ""}>` : inner.textContent;
+    while (above.length && above.at(-1).shown !== this) above.pop();
+    if (above.some(({ own }) => own === inner)) return "[circular]";
+    const shown = inner instanceof Map ? Object.fromEntries(inner) : Symbol.iterator in inner ? Array.from(inner) : inner;
+    above.push({ own: inner, shown });
+    return shown;
+  }
+  let text;
+  try {
+    text = JSON.stringify(value, plain) ?? "undefined";
+  } catch {
+    text = JSON.stringify(String(value));
+  }
+  return [text.slice(0, charsMax), text.length];
+}

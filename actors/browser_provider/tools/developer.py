@@ -1,0 +1,186 @@
+"""Scripts, cookies, requests and attributes."""
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin
+
+import trio
+
+from ....protocol.errors import Outcome, Refusal
+from ....protocol.tools.developer import REQUEST_BODY_CHARS_MAX, EvalJs, GetCookie, Inspect, Request
+from ....protocol.urls import normalize_url, origin_of
+from ...redaction import redactor
+from ..access import admit, true_origin
+from ..acting import begin, finish, time_left
+from ..bridge import start
+from ..excerpts import OVERLAP_CHARS, body_lines, header_lines, logged
+from ..reading import REPLY_BYTES, main_world
+from ..step import Step, handles
+from ..tab import quoted
+
+SCRIPT_S = 15
+REQUEST_S = 30
+RESPONSE_BYTES_MAX = 2**20
+COOKIE_CHARS = 4096
+
+_RESULT = (Path(__file__).parents[1] / "page" / "result.js").read_text(encoding="utf-8")
+_RESULT = _RESULT[_RESULT.index("async function") :]
+_OBJECTS = "reins-script"
+_LEFT = "Reins: the page left"
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)}
+
+
+@handles(EvalJs, "acts")
+async def eval_js(step: Step, tool: EvalJs) -> str:
+    world = await main_world(step.tab)
+    origin = await true_origin(world)
+    await admit(step, origin, "script", detail=tool.expression)
+    await begin(step)
+    limit_s = time_left(step, SCRIPT_S)
+    try:
+        with step.call.sending():
+            if world.gone:
+                raise _left()
+            with trio.move_on_after(limit_s) as waiting:
+                text, length = await _evaluate(step, tool, origin)
+            if waiting.cancelled_caught:
+                raise Refusal("TIMEOUT", f"The script ran, but gave no value within {limit_s:.0f} s.", "delivered")
+    finally:
+        start(step.tab.session.send("Runtime.releaseObjectGroup", {"objectGroup": _OBJECTS}))
+    # The page can tamper with how the value is written, so it is kept to one line here.
+    lines = [f"value {redactor.apply(str(text))[:REPLY_BYTES].translate(_LINE_BREAKS)}"]
+    if isinstance(length, int) and length > REPLY_BYTES:
+        lines.append(f"… {length - REPLY_BYTES} more characters; return a smaller part")
+    was_told = step.tab.told is not None
+    changes = await finish(step) if was_told else ""
+    return "\n".join([*lines, *([changes] if changes not in ("", "! nothing changed") else [])])
+
+
+async def _evaluate(step: Step, tool: EvalJs, origin: str) -> Any:
+    source = tool.expression.strip()
+    if source.startswith(("function", "async function", "{")) and source.endswith("}") and "};" not in source:
+        forms = [f"({source}\n)", source]
+    else:
+        forms = [source, f"(async () => {{{source}\n}})()"]  # the second for a body that ends in `return`
+    # A page cannot forge `location`, and a document that replaces this one at the last moment must not get the script.
+    guard = f'if (location.origin !== "null" && location.origin !== {json.dumps(origin)}) throw "{_LEFT}";'
+    for form in forms:
+        request = {"expression": f"{guard}\n{form}", "replMode": True, "objectGroup": _OBJECTS}
+        answer = await step.tab.send("Runtime.evaluate", request)
+        if not _did_not_parse(answer):
+            break
+    value = _value_of(answer)
+    argument = {key: value[key] for key in ("objectId", "value", "unserializableValue") if key in value}
+    holder = value.get("objectId") if value["type"] != "symbol" else None
+    if not holder:
+        found = await step.tab.send("Runtime.evaluate", {"expression": "({})", "objectGroup": _OBJECTS})
+        holder = found["result"]["objectId"]
+    arguments = [argument, {"value": tool.await_promise}, {"value": REPLY_BYTES + OVERLAP_CHARS}]
+    call = {"objectId": holder, "functionDeclaration": _RESULT, "arguments": arguments}
+    answer = await step.tab.send("Runtime.callFunctionOn", call | {"awaitPromise": True, "returnByValue": True})
+    return _value_of(answer)["value"]
+
+
+def _did_not_parse(answer: Any) -> bool:
+    """A SyntaxError from running, as JSON.parse throws, has a stack. Only a script that never ran is tried again."""
+    failure = answer.get("exceptionDetails", {})
+    thrown = failure.get("exception", {})
+    is_bare = "stackTrace" not in failure and "\n" not in thrown.get("description", "")
+    return thrown.get("className") == "SyntaxError" and failure["text"] == "Uncaught" and is_bare
+
+
+def _value_of(answer: Any) -> Any:
+    if failure := answer.get("exceptionDetails"):
+        thrown = failure.get("exception", {})
+        if thrown.get("value") == _LEFT:
+            raise _left()
+        text = str(thrown.get("description", thrown.get("value", failure["text"])))
+        outcome: Outcome = "not_delivered" if _did_not_parse(answer) else "delivered"
+        raise Refusal("TOOL_ERROR", f"The script threw {quoted(text)}", outcome)
+    return answer["result"]
+
+
+def _left() -> Refusal:
+    return Refusal("NAVIGATION_RACE", "The page was replaced before the call began. Take a snapshot.")
+
+
+@handles(GetCookie, "aside")
+async def get_cookie(step: Step, tool: GetCookie) -> str:
+    url = tool.url or step.tab.url
+    if origin_of(url) is None:
+        raise Refusal("INVALID_URL", "This tab shows no web page. Give a url.")
+    await admit(step, url, "cookies", detail=tool.name or "")
+    lines = []
+    for cookie in (await step.tab.send("Network.getCookies", {"urls": [url]}))["cookies"]:
+        if tool.name in (None, cookie["name"]):
+            value = "" if cookie["httpOnly"] else f" = {quoted(cookie['value'], COOKIE_CHARS)}"
+            flags = "".join(f" {flag}" for flag in ("httpOnly", "secure") if cookie.get(flag))
+            place = f"domain={cookie['domain']} path={quoted(cookie['path'])}"
+            lines.append(
+                f"cookie {quoted(cookie['name'])}{value} {place} sameSite={cookie.get('sameSite', 'Lax')}{flags}"
+            )
+    size = 0
+    shown = [line for line in lines if (size := size + len(line) + 1) <= REPLY_BYTES]
+    more = [f"… {len(lines) - len(shown)} more; ask for one by name"] * (shown != lines)
+    return "\n".join(shown + more) or "! no cookies"
+
+
+@handles(Request, "reads")
+async def request(step: Step, tool: Request) -> str:
+    world = await main_world(step.tab)
+    origin = await true_origin(world)
+    if origin_of(origin) is None:
+        raise Refusal("CROSS_ORIGIN_DENIED", "This tab shows no web page. Navigate to the origin first.")
+    url = normalize_url(urljoin(step.tab.url if step.tab.url.startswith(origin) else origin, tool.url.strip()))
+    if origin_of(url) != origin_of(origin):
+        raise Refusal("CROSS_ORIGIN_DENIED", f"Requests go only to the tab's origin, {origin}. Navigate there first.")
+    headers, body = _content_of(tool)
+    detail = "\n".join([f"{tool.method} {url}", *(f"{name}: {value}" for name, value in headers.items()), body or ""])
+    await admit(step, url, "request", detail=detail.rstrip())
+    limit_s = time_left(step, REQUEST_S)
+    sent = {"url": url, "method": tool.method, "headers": headers, "body": body}
+    if world.gone:
+        raise _left()
+    with step.call.sending():
+        try:
+            answer = await world.call("request", **sent, ms=round(limit_s * 1000), bytesMax=RESPONSE_BYTES_MAX)
+        except Refusal as refusal:
+            refusal.outcome = "uncertain" if world.gone else "not_delivered"
+            raise
+        if answer.get("failure") == "TimeoutError":
+            raise Refusal("TIMEOUT", f"The server did not answer in full within {limit_s:.0f} s.", "uncertain")
+        if "failure" in answer:
+            causes = "the server is down, it redirected to another origin, or the page's security policy forbids it"
+            raise Refusal("TOOL_ERROR", f"The request failed: {causes}. browser_console has the cause.", "uncertain")
+    redirected = f" at {logged(answer['url'], 500)}" if answer["url"] != url.partition("#")[0] else ""
+    advice = "browser_network_log has the rest under this request's id"
+    content = await body_lines(answer["text"], 0, answer["whole"], advice, as_sent=True)
+    return "\n".join([f"status {answer['status']}{redirected}", *header_lines("header", answer["headers"]), *content])
+
+
+def _content_of(tool: Request) -> tuple[dict[str, str], str | None]:
+    headers = {name.lower(): value for name, value in tool.headers.items()}
+    if tool.json is None:
+        return headers, tool.body or None
+    value = tool.json
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):  # some clients send objects as text
+        try:
+            value = json.loads(value)
+        except ValueError as error:
+            raise Refusal("INVALID_ARGUMENT", f"json is not valid: {error}. To send it as it is, use body.") from None
+    if len(body := json.dumps(value, ensure_ascii=False)) > REQUEST_BODY_CHARS_MAX:
+        raise Refusal("INVALID_ARGUMENT", f"json is over the limit of {REQUEST_BODY_CHARS_MAX} characters.")
+    return {"content-type": "application/json"} | headers, body
+
+
+@handles(Inspect, "reads")
+async def inspect(step: Step, tool: Inspect) -> str:
+    world, element_id = step.element(tool.ref)
+    values = await world.call("inspect", id=element_id, fields=tool.fields)
+    share = REPLY_BYTES // max(1, sum(len(value or "") > REPLY_BYTES // len(values) for value in values))
+    return "\n".join(
+        f"{quoted(name)} = {'null' if value is None else quoted(redactor.apply(value[: share + OVERLAP_CHARS]), share)}"
+        + (f" length={len(value)}" if len(value or "") > share else "")
+        for name, value in zip(tool.fields, values, strict=True)
+    )
