@@ -38,6 +38,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     blocked_origins: tuple[str, ...] = ()
     upload_dirs: tuple[str, ...] = ()
     download_dir: str | None = None
+    desktop_driver: Literal["auto", "direct", "cua"] = "auto"
+    allowed_terminals: tuple[str, ...] = ()
     grants: Policies = Policies()
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from ..errors import Refusal
-from . import developer, jev, page, session, transfers
+from . import desktop, developer, jev, page, session, transfers
 from .base import Tool
 from .schema import coerce, input_schema
 
-FAMILIES = (page, transfers, developer, session, jev)
+FAMILIES = (page, transfers, developer, desktop, session, jev)
 
 
 def collect(*families: ModuleType) -> dict[str, type[Tool]]:

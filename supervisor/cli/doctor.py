@@ -15,6 +15,7 @@ from ...protocol.settings import Settings, load_settings
 from ...protocol.version import VERSION
 from ..client import Gone
 from .doctor_browser import check_browser
+from .doctor_desktop import check_desktop
 from .status import read_status
 from .terminal import printable
 
@@ -51,6 +52,7 @@ def _findings(home: Home, fix: bool) -> Iterator[Finding]:
     environ = system.with_desktop(os.environ, os.getpid())
     if system.has_display(environ):
         yield "ok", "display", environ.get("WAYLAND_DISPLAY") or environ.get("DISPLAY") or "found"
+        yield from check_desktop(settings, environ)
     else:
         yield "note", "display", "none found, so the browser runs headless and the desktop tools are off"
     works, text = check_browser(settings, environ, fix)

@@ -1,0 +1,1 @@
+"""The driver that works through Cua Driver, a child process."""

@@ -1,0 +1,76 @@
+"""The actor: one session's lease on the desktop, one call at a time."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import trio
+
+from ...protocol.channel import Channel, Handler
+from ...protocol.errors import Refusal
+from ...protocol.messages.worker import Attach, Halt, Invoke, Reply, Void
+from ..calls import Call, Calls
+from .desk import Desk, open_desk, release_input
+from .driver import Frozen
+from .pages import Pages
+from .step import Step
+from .tools import HANDLERS
+from .views import Views
+
+
+class Lease:
+    def __init__(self, channel: Channel, attach: Attach, nursery: trio.Nursery) -> None:
+        self.calls = Calls(channel, attach.session.settings)
+        self._channel = channel
+        self._session = attach.session
+        self._nursery = nursery
+        self._views = Views(attach.ref_prefix)
+        self._pages = Pages()
+        self._desk: Desk | None = None
+        self._turn = trio.StrictFIFOLock()
+
+    def void(self) -> None:
+        self._views.void()
+        self._pages.void()
+
+    async def perform(self, call: Call, tool: Any) -> Reply:
+        async with self._turn:
+            self._desk = self._desk or open_desk(self._session.environ, self._session.settings, self._nursery)
+            step = Step(call, self._channel, self._session, self._desk, self._views, self._pages)
+            try:
+                return await HANDLERS[type(tool)](step, tool)
+            except Frozen as frozen:
+                # What it was sent waits in its queue and runs if it wakes, so no action on it is safe to repeat.
+                call.outcome = "not_delivered" if tool.effect == "read" else "uncertain"
+                raise Refusal(frozen.code, frozen.message, call.outcome) from None
+            except Refusal as refusal:
+                if refusal.code == "ACTOR_CRASHED":
+                    self.void()
+                raise
+            finally:
+                if call.outcome == "uncertain":
+                    self.void()
+
+
+@asynccontextmanager
+async def start(channel: Channel) -> AsyncIterator[Handler]:
+    lease: Lease
+
+    async def handle(message: Attach | Invoke | Halt | Void) -> Reply | None:
+        nonlocal lease
+        match message:
+            case Attach():
+                lease = Lease(channel, message, nursery)
+                if message.after_crash:
+                    release_input(message.session.environ)
+            case Invoke():
+                return await lease.calls.run(message, lease.perform)
+            case Halt():
+                lease.calls.halt(message)
+            case Void():
+                lease.void()
+        return None
+
+    async with trio.open_nursery() as nursery:
+        yield handle
+        nursery.cancel_scope.cancel()

@@ -1,0 +1,83 @@
+"""Waiting until what an action set off has happened."""
+
+from collections.abc import Hashable
+
+import psutil
+import trio
+from msgspec import Struct
+
+from .driver import Driver, Reading, Window
+
+FRAME_S = 0.016
+SETTLE_MAX_S = 2
+NO_CHANGE_S = 0.3  # how long an effect may take to begin
+EXPECT_MAX_S = 10
+
+
+class Look(Struct, frozen=True):
+    """One application at one moment. `window` is what the agent should see next; None once all have closed."""
+
+    windows: tuple[Window, ...]
+    window: Window | None
+    reading: Reading
+
+    def says(self, text: str) -> bool:
+        said = [window.title for window in self.windows]
+        said += [part for node in self.reading.nodes for part in (node.name, node.value)]
+        return any(text.casefold() in part.casefold() for part in said)
+
+    def facts(self) -> dict[Hashable, object]:
+        """Without stacking, and without the states that change before an effect does."""
+        found: dict[Hashable, object] = {each.id: (each.title, each.width, each.height) for each in self.windows}
+        for node in self.reading.nodes:
+            found[node.key] = node.content, [state for state in node.states if state not in ("focused", "disabled")]
+        return found
+
+
+def is_busy(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+    except psutil.Error:
+        return False
+
+
+async def look(driver: Driver, before: Look) -> Look:
+    """A window that has just opened comes first, then the one acted on, then the one that it belonged to."""
+    assert before.window
+    windows = await driver.windows(before.window.pid)
+    known = {each.id for each in before.windows}
+    ranks = {before.window.blocks: 1, before.window.id: 2}
+    window = max(reversed(windows), key=lambda each: ranks.get(each.id, 0) if each.id in known else 3, default=None)
+    return Look(tuple(windows), window, await driver.read(window) if window else Reading(()))
+
+
+async def settle(driver: Driver, before: Look, started: float, expect: str | None, limit_s: float) -> tuple[Look, str]:
+    """Look until two looks agree and the application is idle. Returns the last, and what was still pending."""
+    assert before.window
+    cap = trio.current_time() + min(limit_s, EXPECT_MAX_S if expect else SETTLE_MAX_S)
+    original = before.facts()
+    last: dict[Hashable, object] | None = None
+    moved: list[set[Hashable]] = []
+    if not driver.reads_quickly:
+        await trio.sleep_until(started + NO_CHANGE_S)
+    is_working = is_busy(before.window.pid)
+    while True:
+        now = await look(driver, before)
+        facts = now.facts()
+        if last is not None:
+            moved.append({key for key in facts.keys() | last.keys() if facts.get(key) != last.get(key)})
+        # A progress bar or a clock changes the same lines for ever.
+        is_restless = len(moved) > 2 and bool(moved[-1]) and moved[-1] == moved[-2] == moved[-3]
+        is_same = not moved[-1] if moved else not driver.reads_quickly
+        is_still = (is_same and not is_working) or is_restless
+        has_begun = facts != original or trio.current_time() - started >= NO_CHANGE_S
+        is_new = now.window is not None and now.window.id not in original
+        is_opening = now.reading.unplaced > before.reading.unplaced or (is_new and not now.reading.nodes)
+        is_expected = not expect or now.says(expect)
+        if is_still and has_begun and not is_opening and is_expected:
+            return now, "… it is still changing" * is_restless
+        if trio.current_time() >= cap:
+            return now, "… it is still changing or busy" * (not is_still)
+        last = facts
+        await trio.sleep(FRAME_S)
+        is_working = is_busy(before.window.pid)

@@ -1,0 +1,176 @@
+"""One call: the gate before it, and the reply after it."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+import trio
+
+from ...protocol.channel import Channel
+from ...protocol.errors import Refusal
+from ...protocol.messages.common import SessionInfo
+from ...protocol.messages.desktop import AwaitQuiet
+from ...protocol.messages.worker import Reply
+from ...protocol.tools.desktop import Action
+from ..calls import Call
+from . import limits, pictures
+from .applications import Application, identify
+from .desk import WAYLAND, Desk
+from .driver import Node, Reading, Spot, Window
+from .pages import Pages, each_of
+from .settling import Look, settle
+from .views import Views, header, quote
+
+DIFF_BYTES_MAX = 6000
+REPLY_S = 1.5  # kept back from a call's time, to answer in
+
+
+class Step:
+    """`admit` sets the window and application that the other methods work on."""
+
+    window: Window
+    application: Application
+
+    def __init__(
+        self, call: Call, channel: Channel, session: SessionInfo, desk: Desk, views: Views, pages: Pages
+    ) -> None:
+        self.call = call
+        self.session = session
+        self.desk = desk
+        self.driver = desk.driver
+        self.views = views
+        self.pages = pages
+        self._channel = channel
+        self._siblings: list[Window] = []
+        self._before: Look | None = None
+        self._started = 0.0
+
+    async def identify(self, window: Window, windows: Iterable[Window]) -> Application:
+        """A dialog often has a class of its own, so it goes by the other windows of its process."""
+        installed = await self.desk.catalogue.installed()
+        own = identify(window, installed)
+        others = (identify(each, installed) for each in windows if each.pid == window.pid and each.id != window.id)
+        return own if own.command or not window.pid else next((each for each in others if each.command), own)
+
+    async def admit(self, window_id: int | None, *refs: str | None) -> None:
+        """Find the window, and get the grant for its application."""
+        ids = {self.views.resolve(ref)[0] for ref in refs if ref} | ({window_id} if window_id else set())
+        if len(ids) > 1:
+            raise Refusal("INVALID_ARGUMENT", "The window and the refs of one call must be of the same window.")
+        await self._locate(ids.pop())
+        self.application = await self.identify(self.window, self._siblings)
+        limits.check_allowed(self.application, self.session.settings, self.window)
+        await self.call.require("app", self.application.name)
+
+    async def _locate(self, window_id: int) -> None:
+        windows = await self.driver.windows(self.views.pid_of(window_id))
+        found = next((each for each in windows if each.id == window_id), None)
+        if not found:
+            raise Refusal("STALE_REF", f"There is no window {window_id}. Call desktop_windows.")
+        self.window, self._siblings = found, [each for each in windows if each.pid == found.pid]
+
+    async def admit_action(self, tool: Action, *refs: str | None) -> Reading:
+        await self.admit(tool.window, *refs)
+        view = self.views.current(self.window)
+        if getattr(tool, "foreground", False):
+            if self.desk.is_wayland:
+                raise Refusal("TOOL_ERROR", f"{WAYLAND} Foreground input cannot arrive. Browser tools work.")
+            await self.call.require("foreground", self.application.name)
+        await self.await_quiet()
+        await self._locate(self.window.id)  # the person may have taken a while
+        if dialog := next((each for each in self._siblings if each.blocks == self.window.id), None):
+            message = f"The dialog {quote(dialog.title)} (window {dialog.id}) blocks this window. Answer it first."
+            raise Refusal("DIALOG_OPEN", message)
+        # Only a fresh look tells the action's effects from earlier ones.
+        reading = await self.read() if self.driver.reads_quickly else view.reading
+        self._before = Look(tuple(self._siblings), self.window, reading)
+        return reading
+
+    def spot(self, ref: str | None, x: float | None, y: float | None) -> Spot:
+        if x is None or y is None:
+            assert ref
+            return self.views.resolve(ref)[1]
+        return pictures.point_at(self.views.current(self.window), self.window, x, y)
+
+    async def await_quiet(self) -> None:
+        with trio.move_on_after(max(self.call.remaining_s - REPLY_S, self.call.remaining_s / 2)):
+            return await self._channel.ask(AwaitQuiet(), type(None))
+        raise Refusal("GRANT_PENDING", "Desktop input is paused while a request waits for the person. Try again.")
+
+    @asynccontextmanager
+    async def sending(self) -> AsyncIterator[None]:
+        """Wrap each piece of input."""
+        if self._started:
+            await self.await_quiet()
+        self._started = trio.current_time()
+        with self.call.sending():
+            yield
+
+    async def read(self) -> Reading:
+        return self._checked(await self.driver.read(self.window))
+
+    def _checked(self, reading: Reading) -> Reading:
+        if any(node.role == "terminal" for node in reading.nodes):
+            try:
+                limits.check_terminal(self.application, self.session.settings, self.window)
+            except Refusal:
+                self.views.void()
+                raise
+        return reading
+
+    async def finish(self, tool: Action) -> Reply:
+        """Wait for the effects, and reply with them. This is the next observation."""
+        assert self._before
+        self.pages.drop(self.window.id)
+        limit_s = self.call.remaining_s - REPLY_S
+        now, pending = await settle(self.driver, self._before, self._started, tool.expect, limit_s)
+        was, remaining = {each.id for each in self._before.windows}, {each.id for each in now.windows}
+        notes = [f"Window {each} has closed." for each in sorted(was - remaining)]
+        notes += [
+            f"Window {each.id} has opened: {quote(each.title)}"
+            for each in now.windows
+            if each.id not in was and each != now.window
+        ]
+        if tool.expect and not now.says(tool.expect):
+            message = f"The input arrived, but {quote(tool.expect)} did not appear. Observe the window."
+            raise Refusal("TIMEOUT", message, "delivered")
+        if not now.window:
+            return Reply("\n".join(notes), place=self.application.name)
+        if now.window.id != self.window.id:
+            other = await self.identify(now.window, now.windows)
+            if other.name != self.application.name:  # one process can be several applications
+                return Reply(
+                    "\n".join([*notes, f"Window {now.window.id} of {other.name} is open."]), place=self.application.name
+                )
+            notes += [f"Window {now.window.id} has opened."] * (now.window.id not in was)
+        self.window = now.window
+        return await self.show(
+            self._checked(now.reading), tool.screenshot, [*notes, *filter(None, [pending])], as_diff=True
+        )
+
+    async def show(self, reading: Reading, screenshot: bool, notes: list[str], as_diff: bool = False) -> Reply:
+        window, old = self.window, self.views.find(self.window)
+        lines: Iterable[str] = (self.views.line(window, node) for node in reading.nodes)
+        if as_diff and old:
+            changes = self.views.diff(window, old.reading.nodes, reading.nodes)
+            if sum(len(line.encode()) for line in changes) <= DIFF_BYTES_MAX:
+                is_same = not notes and old.window.title == window.title
+                lines = changes or ["No element changed."] * is_same
+        self.views.record(window, reading)
+        return await self.reply([*notes, *filter(None, [reading.gap])], each_of(lines), screenshot)
+
+    async def reply(self, notes: list[str], lines: AsyncIterator[str], screenshot: bool = False) -> Reply:
+        image, kind = None, ""
+        if screenshot:
+            try:
+                image, kind, line = await pictures.take(self.driver, self.views.current(self.window))
+            except Refusal as refusal:
+                if refusal.code == "TIMEOUT":
+                    raise
+                line = f"No screenshot: {refusal.message}"
+            notes = [*notes, line]
+        text = await self.pages.fill(self.window.id, [header(self.window, self.application), *notes], lines)
+        return Reply(text, image, kind, self.application.name)
+
+    async def lines(self, parts: AsyncIterator[Node | str]) -> AsyncIterator[str]:
+        async for part in parts:
+            yield part if isinstance(part, str) else self.views.line(self.window, part)

@@ -1,0 +1,196 @@
+"""The desktop tools' handlers."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ...protocol.errors import Refusal
+from ...protocol.messages.worker import Reply
+from ...protocol.tools import desktop
+from . import keys, limits
+from .desk import WAYLAND
+from .driver import TEXT_LINE_CHARS_MAX, Node, Point, needs_foreground
+from .launching import launch
+from .menus import NoSuchLabel, is_paste
+from .pages import each_of
+from .roles import FIELDS
+from .step import Step
+from .views import header, quote
+
+# A stop takes effect between two pieces.
+TYPED_PIECE_CHARS = 40
+WINDOWS_LISTED_MAX = 100
+
+
+async def windows(step: Step, tool: desktop.Windows) -> Reply:
+    """A title can be private, so it shows only with the grant for its application."""
+    settings = step.session.settings
+    if settings.grants.app == "deny":
+        await step.call.require("app", "the desktop")
+    found = await step.driver.windows()
+    lines = []
+    for window in reversed(found):
+        application = await step.identify(window, found)
+        if tool.app and not application.is_called(tool.app):
+            continue
+        try:
+            limits.check_allowed(application, settings, window)
+        except Refusal:
+            lines.append(f"window {window.id} · {application.name} · off limits")
+            continue
+        if tool.app:
+            await step.call.require("app", application.name)
+        is_open = tool.app or settings.grants.app == "allow"
+        lines.append(header(window, application) if is_open else f"window {window.id} · {application.name}")
+    if len(lines) > WINDOWS_LISTED_MAX:
+        lines[WINDOWS_LISTED_MAX:] = [f"… {len(lines) - WINDOWS_LISTED_MAX} more; name an app to list only its windows"]
+    nothing = f"No window{f' of {quote(tool.app)}' if tool.app else ''} is open. desktop_launch starts an application."
+    return Reply("\n".join([*(lines or [nothing]), *[WAYLAND] * step.desk.is_wayland]))
+
+
+async def observe(step: Step, tool: desktop.Observe) -> Reply:
+    if tool.cursor:
+        rest = step.pages.find(tool.cursor)
+        await step.admit(rest.window_id)
+        if rest.is_clipboard:
+            await step.call.require("clipboard", step.application.name)
+        text = await step.pages.resume(tool.cursor, header(step.window, step.application))
+        return Reply(text, place=step.application.name)
+    await step.admit(tool.window, tool.ref)
+    if not tool.ref:
+        return await step.show(await step.read(), tool.screenshot, [])
+    node = step.views.resolve(tool.ref)[1]
+    return await step.reply([], step.lines(step.driver.expand(step.window, node, tool.row or 1)), tool.screenshot)
+
+
+async def click(step: Step, tool: desktop.Click) -> Reply:
+    await step.admit_action(tool, tool.ref)
+    spot = step.spot(tool.ref, tool.x, tool.y)
+    # An open menu would hold the person's keyboard.
+    if isinstance(spot, Node) and spot.role == "menu" and not tool.foreground:
+        with contextlib.suppress(NoSuchLabel):  # it is not one of the menu bar
+            if listing := await _list_menu(step, (spot.name,)):
+                return listing
+    await _check_paste(step, tool.button == "middle" or (isinstance(spot, Node) and is_paste(spot.name)))
+    async with step.sending():
+        await step.driver.click(step.window, spot, tool.button, 2 if tool.double else 1, tool.foreground)
+    return await step.finish(tool)
+
+
+async def type_text(step: Step, tool: desktop.Type) -> Reply:
+    reading = await step.admit_action(tool, tool.ref)
+    node = step.views.resolve(tool.ref)[1] if tool.ref else None
+    if node and node.role not in FIELDS | {"canvas", "cell", "combobox", "row", "slider", "terminal"}:
+        raise Refusal("WRONG_ELEMENT_KIND", f"A {node.role} takes no text. Use desktop_click.")
+    if tool.foreground and not (node and node.role in ("combobox", "slider")):
+        await _press_text(step, tool, node)
+        return await step.finish(tool)
+    if not node:
+        fields = [each for each in reading.nodes if each.role in FIELDS and "readonly" not in each.states]
+        fields = [each for each in fields if "focused" in each.states] or fields
+        if len(fields) != 1:
+            raise needs_foreground("Typing without the ref of a field")
+        node = fields[0]
+    async with step.sending():
+        await step.driver.fill(
+            step.window, node, tool.text, clear=tool.clear, at_caret=not tool.ref, submit=tool.submit
+        )
+    return await step.finish(tool)
+
+
+async def _press_text(step: Step, tool: desktop.Type, node: Node | None) -> None:
+    driver, window = step.driver, step.window
+    is_field = not node or node.role in FIELDS
+    if node:
+        async with step.sending():
+            await driver.click(window, node, "left", 1, True)
+    chords = [keys.SELECT_ALL] if tool.clear and is_field else [keys.GO_TO_END] if node and is_field else []
+    for chord in chords + [keys.Chord("delete")] * (tool.clear and not tool.text):
+        async with step.sending():
+            await driver.press(window, chord, True)
+    for start in range(0, len(tool.text), TYPED_PIECE_CHARS):
+        async with step.sending():
+            await driver.type(window, tool.text[start : start + TYPED_PIECE_CHARS])
+    if tool.submit:
+        async with step.sending():
+            await driver.press(window, keys.Chord("enter"), True)
+
+
+async def key(step: Step, tool: desktop.Key) -> Reply:
+    chord = keys.parse_chord(tool.key, tool.modifiers)
+    await step.admit_action(tool)
+    await _check_paste(step, chord in keys.PASTE)
+    async with step.sending():
+        await step.driver.press(step.window, chord, tool.foreground)
+    return await step.finish(tool)
+
+
+async def scroll(step: Step, tool: desktop.Scroll) -> Reply:
+    await step.admit_action(tool, tool.ref)
+    middle = Point(step.window.width // 2, step.window.height // 2)
+    spot = step.spot(tool.ref, tool.x, tool.y) if tool.ref or tool.x is not None else middle
+    async with step.sending():
+        await step.driver.scroll(step.window, spot, tool.direction, tool.amount, tool.foreground)
+    return await step.finish(tool)
+
+
+async def drag(step: Step, tool: desktop.Drag) -> Reply:
+    await step.admit_action(tool, tool.ref, tool.to_ref)
+    start, end = step.spot(tool.ref, tool.x, tool.y), step.spot(tool.to_ref, tool.to_x, tool.to_y)
+    async with step.sending():
+        await step.driver.drag(step.window, start, end, tool.foreground)
+    return await step.finish(tool)
+
+
+async def menu(step: Step, tool: desktop.Menu) -> Reply:
+    await step.admit_action(tool)
+    if listing := await _list_menu(step, tool.path):
+        return listing
+    await _check_paste(step, any(map(is_paste, tool.path)))
+    async with step.sending():
+        await step.driver.choose(step.window, tool.path)
+    return await step.finish(tool)
+
+
+async def _list_menu(step: Step, path: tuple[str, ...]) -> Reply | None:
+    items = await step.driver.menu_items(step.window, path)
+    if items is None:
+        return None
+    note = f"The menu stays closed. Choose with desktop_menu path=[{', '.join(map(quote, path))}, …]:"
+    return await step.reply([note], each_of(step.views.line(step.window, item) for item in items))
+
+
+async def _check_paste(step: Step, pastes: bool) -> None:
+    """Pasting shows the agent what the person last copied."""
+    if pastes:
+        await step.call.require("clipboard", step.application.name)
+        await step.await_quiet()
+
+
+async def clipboard(step: Step, tool: desktop.Clipboard) -> Reply:
+    await step.admit(tool.window)
+    name = step.application.name
+    await step.call.require("clipboard", name)
+    if tool.text is not None:
+        await step.await_quiet()
+        async with step.sending():
+            await step.driver.write_clipboard(tool.text)
+        return Reply(f"The clipboard holds the {len(tool.text)} characters.", place=name)
+    text = await step.driver.read_clipboard()
+    lines = (f"text {quote(text[at : at + TEXT_LINE_CHARS_MAX])}" for at in range(0, len(text), TEXT_LINE_CHARS_MAX))
+    head = f"clipboard · {len(text)} characters" if text else "The clipboard holds no text."
+    return Reply(await step.pages.fill(step.window.id, [head], each_of(lines), is_clipboard=True), place=name)
+
+
+HANDLERS: dict[type, Callable[[Step, Any], Awaitable[Reply]]] = {
+    desktop.Windows: windows,
+    desktop.Launch: launch,
+    desktop.Observe: observe,
+    desktop.Click: click,
+    desktop.Type: type_text,
+    desktop.Key: key,
+    desktop.Scroll: scroll,
+    desktop.Drag: drag,
+    desktop.Menu: menu,
+    desktop.Clipboard: clipboard,
+}

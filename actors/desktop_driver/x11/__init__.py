@@ -1,0 +1,1 @@
+"""The X server: windows, pixels, the mouse, the keyboard and the clipboard."""
