@@ -1,17 +1,19 @@
 // The diff. `known` mirrors the blocks that have been read; only those that the log points at are read again.
-/* global Line, NAME_CHARS_MAX, UNREAD_TAGS, bytesOf, childrenOf, closest, describe, expand, focusedElement,
+/* global Line, NAME_CHARS_MAX, UNREAD_TAGS, bytesOf, childrenOf, closest, describe, expand, fits, focusedElement,
    forgetSurvey, hostOrSelf, idOf, isControl, isElement, isField, isFrame, isRendered, isWithin, namedBy, parentOf,
-   shorten, takeLog, tidy, topmost, visibility */
+   quote, shorten, takeLog, tidy, topmost, visibility */
 /* exported isLine, known, nodeOf, openBlock, ownerOf, reach, rootBlock, takeChanges, withFocus */
 
 const DIFF_BYTES_MAX = 6000;
 const REMOVED_LINES_MAX = 40;
+const SWAPPED_LINES_MIN = 10;
 const RECHECKED_ITEMS_MAX = 400; // re-read on suspicion alone, around restyled elements and the target
 
 // Block → { parent, items }. `items` is null until the block has been opened.
 let known = new WeakMap();
 let knownRoot = null;
 let lastFocused = null;
+let lastSelected = "";
 
 class TooUnclear extends Error {}
 
@@ -186,6 +188,7 @@ class Diff {
     const moved = this.entries.some(({ sign, line }) => sign === "+" && removed.has(line.text));
     const bytes = this.entries.reduce((sum, { line }) => sum + bytesOf(line.text), 0);
     if (moved || removed.size > REMOVED_LINES_MAX || bytes > DIFF_BYTES_MAX) throw new TooUnclear();
+    if (removed.size > SWAPPED_LINES_MIN && fits(bytes)) throw new TooUnclear(); // the whole page is shorter
     return this.entries.sort((a, b) => (a.block === b.block ? 0 : follows(a.block, b.block) ? 1 : -1));
   }
 }
@@ -220,6 +223,9 @@ function diffOf(taken, around) {
   return diff.result();
 }
 
+/** A field selects its value whenever Tab enters it, so only the page's and editors' selections are news. */
+const selectedText = (focused) => (focused && isField(focused) ? "" : shorten(tidy(String(getSelection() ?? "")), NAME_CHARS_MAX));
+
 /**
  * What changed since the last time, as `{ lines, frames }`, or null when only a fresh snapshot can say it.
  * `around` is where an action took place; `target` is what it was aimed at, whose taking focus is no news.
@@ -229,12 +235,15 @@ function takeChanges(around, target) {
   const focused = focusedElement();
   const focusMoved = focused && focused !== lastFocused && !isFrame(focused) && !(target && isWithin(target, focused));
   lastFocused = focused;
+  const wasSelected = lastSelected;
+  const selected = (lastSelected = selectedText(focused));
   try {
     if (taken.overflowed || knownRoot !== document.documentElement) throw new TooUnclear();
     const entries = diffOf(taken, around);
     const lines = entries.map(({ sign, line }) => `${sign} ${sign === "-" ? line.text : withFocus(line, focused)}`);
     const focusSaid = entries.some(({ line }) => line.element === focused);
     if (focusMoved && !focusSaid && isControl(focused) && !target?.control) lines.push(`~ ${describe(focused)} focused`);
+    if (selected && selected !== wasSelected) lines.push(`! selected: ${quote(selected)}`);
     const frames = entries.filter(({ sign, line }) => sign === "+" && line.role === "iframe");
     return { lines, frames: frames.map(({ line }) => idOf(line.element)) };
   } catch (error) {

@@ -11,6 +11,8 @@ const OPTIONS_IN_ERROR_MAX = 60;
 
 // What each field should hold once the input has arrived.
 const expected = new WeakMap();
+// A field may replace its content with what is typed, as a date's month does.
+const typed = new WeakMap();
 
 const isChecked = (field) => (isToggle(field) ? field.checked : field.ariaChecked === "true");
 const isTypable = (element) => element.localName === "textarea" || element.isContentEditable || (element.localName === "input" && TEXT_ROLES.has(roleOf(element)));
@@ -72,7 +74,10 @@ function focusField(field, { clear, clicked, text }) {
     getSelection().selectAllChildren(field);
     if (!clear) getSelection().collapseToEnd();
   }
-  if (text !== null) expected.set(field, clear ? text : value + text);
+  if (text !== null) {
+    expected.set(field, clear ? text : value + text);
+    typed.set(field, text);
+  }
   return { id: idOf(field), empty: !value };
 }
 
@@ -151,7 +156,7 @@ function readBack(field) {
   if (typeof wanted === "boolean") return isChecked(field) === wanted ? [] : `${refOf(field)} is ${wanted ? "not" : "still"} checked`;
   const plain = (text) => (field.isContentEditable ? tidy(text) : text.replace(/\r\n?/g, "\n"));
   const value = typedValue(field);
-  if (wanted === undefined || plain(value) === plain(wanted)) return [];
+  if (wanted === undefined || plain(value) === plain(wanted) || value === typed.get(field)) return [];
   const shown = isPassword(field) ? "something else" : quote(shorten(value, VALUE_CHARS_MAX));
   return `${refOf(field)} holds ${shown}, which differs from what was typed`;
 }

@@ -14,11 +14,13 @@
   const post = MessagePort.prototype.postMessage;
   const now = performance.now.bind(performance);
   const then = Function.prototype.call.bind(Promise.prototype.then);
+  const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
   if (!dispatch.call(window, new Signal("reins:ask", { detail: "present", cancelable: true }))) return;
 
   let action = 0; // 0 is the page's own loading
   let pending = new Map(); // work of this action → "timer" or "request"
   let loops = new Map(); // kind of timer → how often and since when this action has set it
+  let stoppedLoops = new Set(); // older intervals that this action has cleared
   let inBackground = false; // the running task stems from something older than this action
   let awaited = false;
 
@@ -73,7 +75,9 @@
       const delay = isFrame ? 0 : Number(rest[0]) || 0;
       const loopMs = action || !(repeats || isFrame) ? REPEATING_MS_MAX : LOADING_LOOP_MS_MAX;
       const counts = () => delay <= (repeats ? Math.min(loopMs, TIMER_MS_MAX) : TIMER_MS_MAX) && isFresh(set + delay, loopMs);
-      const timer = { work: start("timer", counts()) };
+      // A component that renders again clears its interval and sets it anew. That is still the older loop.
+      const loop = repeats && delay + sourceOf(callback);
+      const timer = { loop, work: start("timer", !stoppedLoops.has(loop) && counts()) };
       const run = function (...values) {
         const { work } = timer;
         resume(work);
@@ -87,7 +91,9 @@
       return id;
     });
     wrap(window, clear, (native, self, [id]) => {
-      finish(timers.get(id)?.work);
+      const timer = timers.get(id);
+      if (timer?.loop && timer.work.action !== action) stoppedLoops.add(timer.loop);
+      finish(timer?.work);
       timers.delete(id);
       return Reflect.apply(native, self, [id]);
     });
@@ -215,6 +221,7 @@
       action++;
       pending = new Map();
       loops = new Map();
+      stoppedLoops = new Set();
       inBackground = false;
     }
     if (event.detail === "report") report();

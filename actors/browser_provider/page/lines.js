@@ -1,9 +1,9 @@
 // The page as lines. A block is an element that starts on a new line; `expand` reads one block into its own lines
 // and the blocks directly inside it, so a reader pays only for the blocks that it opens.
-/* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, heldValue, isClickable,
-   isCollapsed, isControl, isElement, isField, isHidden, isInline, isRendered, isToggle, nameOf, noteHost,
-   optionLabel, pieces, quote, refOf, roleOf, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy,
-   transformed, watchField, words */
+/* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, closest, heldValue, iconIn,
+   isClickable, isCollapsed, isControl, isElement, isField, isHidden, isHiddenButton, isIconInSentence, isInline,
+   isRendered, isToggle, markupOf, nameOf, noteHost, optionLabel, parentOf, pieces, quote, refOf, roleOf, scrolls,
+   shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy, transformed, watchField, words */
 /* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
    areasOf, cellsOf, describe, expand, lineOf, textLines */
 
@@ -14,6 +14,7 @@ const ROW_CHARS_MAX = 1000; // a longer row is layout, not data
 const SUMMARY_CHARS_MAX = 60;
 const OPTIONS_LISTED_MAX = 25;
 const FRAME_SIDE_MIN_PX = 4;
+const HAIRLINE_PX = 1;
 
 const MEDIA = words("audio canvas iframe video");
 const ONLY_BLOCKS_INSIDE = words("table-row-group");
@@ -50,14 +51,6 @@ function describe(element) {
   return lineOf(element, role, { name }).text;
 }
 
-/** For something without words, such as an icon: what its markup says about it. */
-function markupOf(element) {
-  const image = element.localName === "img" ? element : element.querySelector("img");
-  const file = image?.src.startsWith("http") ? ` ${new URL(image.src).pathname.split("/").at(-1)}` : "";
-  const classes = [...element.classList].slice(0, 3).map((name) => `.${name}`);
-  return shorten(`<${element.localName}${element.id && `#${element.id}`}${classes.join("")}${file}>`, SUMMARY_CHARS_MAX);
-}
-
 const textLines = (text, node) => pieces(text, TEXT_CHARS_MAX).map((piece) => new Line("text", piece, node));
 
 function optionsLine(select) {
@@ -67,11 +60,16 @@ function optionsLine(select) {
   return new Line("options", [...listed, ...more].join(" | "), select);
 }
 
+function cellText(cell) {
+  const sorted = ["ascending", "descending"].includes(cell.ariaSort) ? ` (sorted ${cell.ariaSort})` : "";
+  return (textOf(cell) || iconIn(cell)) + sorted;
+}
+
 /** The cells' texts, or null for a row that only lays out other things. */
 function cellsOf(row) {
   if (row.querySelector("table, [role=row], h1, h2, h3, form") || row.textContent.length > 4 * ROW_CHARS_MAX) return null;
   const cells = childrenOf(row).filter((cell) => isElement(cell) && styleOf(cell).display !== "none");
-  const texts = cells.map(textOf);
+  const texts = cells.map(cellText);
   return texts.join(" | ").length > ROW_CHARS_MAX ? null : texts;
 }
 
@@ -96,7 +94,11 @@ class Expansion {
 
   /** `muted` is set where the text has been said already, or cannot be seen: only controls are then listed. */
   element(element, style, muted) {
-    if (isHidden(element, style) || isCollapsed(element, style)) return;
+    if (isHidden(element, style)) {
+      if (isHiddenButton(element, style)) this.push(lineOf(element, "clickable", { name: element.title || markupOf(element) }));
+      return;
+    }
+    if (isCollapsed(element, style)) return;
     noteHost(element);
     if (style.visibility !== "visible") return this.children(element, style, muted);
     const tag = element.localName;
@@ -118,8 +120,9 @@ class Expansion {
     }
     const scrollable = style.overflow !== "visible" && scrolls(element, style);
     if (clickable && !scrollable && !SECTIONS.has(role)) return this.clickable(element, style, role, muted);
-    if (role === "img" || tag === "svg") {
-      const name = muted ? "" : nameOf(element, "img");
+    const standsForWord = !muted && isIconInSentence(element);
+    if (role === "img" || tag === "svg" || standsForWord) {
+      const name = muted ? "" : nameOf(element, "img") || (standsForWord && markupOf(element));
       if (name) this.push(lineOf(element, "img", { name, hasRef: false }));
       for (const area of areasOf(element)) this.push(lineOf(area, "link", { node: element }));
     } else if (role === "progressbar" || role === "meter") {
@@ -175,7 +178,9 @@ class Expansion {
 
   control(element, style, role) {
     const tag = element.localName;
-    const name = nameOf(element, role) || (role === "button" || role === "link" ? markupOf(element) : "");
+    const stated = nameOf(element, role);
+    if (!stated && role === "link" && !element.firstElementChild && !element.getBoundingClientRect().width) return;
+    const name = stated || (role === "button" || role === "link" ? markupOf(element) : "");
     const states = role === "listbox" && scrolls(element, style) ? ["scrollable"] : [];
     this.push(lineOf(element, role, { name, states }));
     if (tag === "select" && role === "combobox") this.push(optionsLine(element));
@@ -207,7 +212,9 @@ class Expansion {
     const name = nameOf(element, "clickable");
     const whole = name.length <= NAME_CHARS_MAX && !hasUnsaidText(element, name);
     const box = name ? null : element.getBoundingClientRect();
-    if (name || (box.width && box.height)) {
+    const control = name && closest(parentOf(element), isControl);
+    const repeats = control && nameOf(control, roleOf(control)) === name;
+    if (name ? !repeats : Math.min(box.width, box.height) > HAIRLINE_PX) {
       const shown = whole ? name || markupOf(element) : shorten(name, SUMMARY_CHARS_MAX);
       this.push(lineOf(element, role === "gridcell" ? role : "clickable", { name: shown }));
     }

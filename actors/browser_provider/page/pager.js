@@ -3,7 +3,7 @@
 /* global Refusal, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX, bytesOf, closest, elementOf, expandMarkdown,
    focusedElement, heldValue, idOf, isElement, isLine, isModal, isRendered, known, lineOf, nodeOf, openBlock, reach,
    roleOf, rootBlock, shadowRoots, shorten, styleOf, textLines, textOf, topmost, withFocus */
-/* exported URGENT, boxOf, inRoots, readPage */
+/* exported URGENT, boxOf, fits, inRoots, readPage */
 
 const READINGS_KEPT_MAX = 200;
 const OUTLINE_BYTES_MAX = 1200;

@@ -1,9 +1,9 @@
 // What an element is, what it holds, and what state it is in.
-/* global childrenOf, descendant, isElement, isFrame, isInline, parentOf, styleOf, textOf, tidy */
+/* global childrenOf, descendant, isElement, isFrame, isInline, styleOf, textOf, tidy */
 /* exported PASSWORD_MASK */
 /* exported CONTROLS, INPUT_ROLES, NAMED_SECTIONS, PICKED_TYPES, SECTIONS, TEXT_ROLES, UNREAD_TAGS, editorText,
-   heldValue, isClickable, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, listening,
-   optionLabel, passwords, roleOf, scrolls, statesOf, words */
+   heldValue, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, optionLabel, passwords,
+   roleOf, scrolls, statesOf, words */
 
 const words = (text) => new Set(text.split(" "));
 
@@ -67,8 +67,6 @@ const PICKED_TYPES = {
 };
 const PASSWORD_MASK = "••••••";
 
-// Elements that the page's hook saw being given a click handler.
-const listening = new WeakSet();
 // A "show password" button turns the field into plain text; its value stays ours to hide.
 const passwords = new WeakSet();
 
@@ -102,17 +100,6 @@ function isPassword(element) {
   if (element.localName !== "input") return false;
   if (element.type === "password" || /-password/.test(element.autocomplete)) passwords.add(element);
   return passwords.has(element);
-}
-
-/** Whether an element without a control's role still invites a click or a drag. */
-function isClickable(element, style) {
-  if (element === document.body || element === document.documentElement) return false;
-  if (element.localName === "label" && element.control) return false;
-  if (["pointer", "grab", "move"].includes(style.cursor) && styleOf(parentOf(element)).cursor !== style.cursor) return true;
-  if (element.getAttribute("draggable") === "true") return true;
-  const hinted = listening.has(element) || element.hasAttribute("onclick") || element.getAttribute("tabindex") === "0";
-  // A handler on something that holds other targets only listens on their behalf.
-  return hinted && !descendant(element, (inner) => isControl(inner) || listening.has(inner));
 }
 
 function scrolls(element, style) {
@@ -181,6 +168,9 @@ function statesOf(element, role) {
     add("required", element.required || element.ariaRequired === "true");
     add("invalid", element.ariaInvalid === "true" || element.matches(":user-invalid"));
   }
+  add("haspopup", !expanded && role !== "combobox" && element.ariaHasPopup && element.ariaHasPopup !== "false");
+  add("multiline", tag === "textarea" || element.ariaMultiLine === "true");
+  add(`rows=${parseInt(element.ariaRowCount)}`, parseInt(element.ariaRowCount) > 0);
   add("modal", role.endsWith("dialog") && isModal(element));
   add("draggable", element.getAttribute("draggable") === "true");
   return states;

@@ -17,6 +17,9 @@ function mayHold(wanted) {
   const mark = (element) => closest(element, (above) => marked.has(above) || !marked.add(above));
   inRoots("input, select, textarea, iframe, frame, slot, [aria-labelledby]").forEach(mark);
   for (const root of shadowRoots) mark(root.host);
+  // A name can also come from a style sheet or from class names. What a reply has shown must be found.
+  const recall = (block) => known.get(block)?.items?.forEach((item) => (isLine(item) ? has(item.name, "every") && mark(block) : recall(item)));
+  recall(rootBlock());
   for (const name of NAMING_ATTRIBUTES) for (const element of inRoots(`[${name}]`)) if (has(element.getAttribute(name), "some")) mark(element);
   return (block) => marked.has(block) || has(block.textContent, "every") || !block.firstChild || block.localName.includes("-");
 }
