@@ -66,7 +66,7 @@ class Line:
     def __init__(self, session: str, host: "Host", wire: Wire, nursery: trio.Nursery) -> None:
         self.session = session
         self.wire = wire
-        self.targets = Targets(self._emit)
+        self.targets = Targets(self._emit, self._order)
         self.downloads = Downloads(self._emit, nursery)
         self._host = host
 
@@ -93,6 +93,8 @@ class Line:
             case Attached():
                 self.targets.add_tab(news)
             case Detached():
+                if news.is_evicted:
+                    self._emit(BROWSER, "Reins.evicted", EMPTY)
                 self.targets.remove_tab(news.tab)
             case Downloading():
                 self.downloads.begin(news, self.targets.tabs[news.tab].id)
@@ -112,9 +114,11 @@ class Line:
             session.topics.discard(topic)  # the other sessions of this tab still need it
             self._reply(command, EMPTY)
             return
-        session.topics.add(topic)
-        target = session.target
-        self._ask(command, "send", tab=target.tab, child=target.child, method=method, params=command.params)
+        child = self.targets.route(session, method, command.params)
+        self._ask(command, "send", tab=session.target.tab, child=child, method=method, params=command.params)
+
+    def _order(self, target: Target, method: str, params: Raw) -> None:
+        self._host.ask(self, lambda _: None, "send", tab=target.tab, child=target.child, method=method, params=params)
 
     def _as_browser(self, command: Command, params: _Params) -> None:
         match command.method:

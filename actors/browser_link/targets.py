@@ -2,6 +2,8 @@
 
 A host has one debugger connection per tab, and refuses to attach a second. Further sessions are therefore aliases of
 the first: they share its state, and get the events of the domains that they have used.
+
+The rules for a tab's requests are repeated in its cross-site frames and workers, which would otherwise escape them.
 """
 
 import itertools
@@ -15,8 +17,11 @@ from msgspec import Raw, Struct
 from .wire import Attached, Event
 
 CONTEXT = "reins"
+PAUSED_MAX = 10_000  # requests in one tab; one that the page gives up is never answered
+RULES = frozenset({"Fetch.enable", "Fetch.disable", "Network.emulateNetworkConditionsByRule"})
 
 Emit = Callable[[str, str, Any], None]  # a CDP session, an event and its parameters
+Order = Callable[["Target", str, Raw], None]  # a command of the link's own, whose answer nobody needs
 
 
 @dataclass(eq=False)
@@ -28,6 +33,9 @@ class Target:
     child: str  # the browser's name for the session; empty for the tab itself
     parent: "Target | None" = None
     sessions: list["Session"] = field(default_factory=list)  # Playwright's own comes first
+    # Of a tab only: the rules for its requests by method, and which child holds each request that they have paused.
+    rules: dict[str, Raw] = field(default_factory=dict)
+    paused: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -48,15 +56,20 @@ class _Child(Struct, rename="camel"):
     target_info: _TargetInfo | None = None
 
 
+class _Request(Struct, rename="camel"):
+    request_id: str = ""
+
+
 def topic_of(method: str) -> str:
     return "screencast" if "creencast" in method else method.partition(".")[0]
 
 
 class Targets:
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: Emit, order: Order) -> None:
         self.tabs: dict[int, Target] = {}
         self.sessions: dict[str, Session] = {}
         self._emit = emit
+        self._order = order
         self._numbers = itertools.count(1)
 
     def find(self, target_id: object) -> Target | None:
@@ -87,6 +100,20 @@ class Targets:
             session.parent, "Target.detachedFromTarget", {"sessionId": session.id, "targetId": session.target.id}
         )
 
+    def route(self, session: Session, method: str, params: Raw) -> str:
+        """Note a session's command, and return the child that must perform it."""
+        target = session.target
+        session.topics.add(topic_of(method))
+        if target.parent is None and method in RULES:
+            target.rules[method.replace(".disable", ".enable")] = params
+            if method == "Fetch.disable":
+                del target.rules["Fetch.enable"]
+            for child in {each.target for each in self.sessions.values() if each.target.tab == target.tab} - {target}:
+                self._order(child, method, params)
+        elif target.paused and method.startswith("Fetch."):
+            return target.paused.pop(msgspec.json.decode(params, type=_Request).request_id, "")
+        return target.child
+
     def pass_on(self, event: Event) -> None:
         target = self._child(event.child, event.tab) if event.child else self.tabs[event.tab]
         if target is None:
@@ -95,6 +122,11 @@ class Targets:
             self._follow_children(target, event.method, event.params)
             return
         topic = topic_of(event.method)
+        if topic == "Fetch" and target.parent:
+            target = self.tabs[event.tab]
+            target.paused[msgspec.json.decode(event.params, type=_Request).request_id] = event.child
+            if len(target.paused) > PAUSED_MAX:
+                del target.paused[next(iter(target.paused))]
         # Playwright would answer a paused request or a recorded frame that it never asked for.
         is_private = topic in ("Fetch", "screencast")
         for session in target.sessions:
@@ -111,6 +143,8 @@ class Targets:
             if child.target_info and child.session_id and child.session_id not in self.sessions:
                 target = Target(child.target_info.target_id, parent.tab, child.session_id, parent)
                 self._add(Session(child.session_id, target, parent.sessions[0].id))
+                for rule, terms in self.tabs[parent.tab].rules.items():  # the child waits until Playwright lets it run
+                    self._order(target, rule, terms)
                 self._emit(parent.sessions[0].id, method, params)
         elif method == "Target.detachedFromTarget":
             child = msgspec.json.decode(params, type=_Child)

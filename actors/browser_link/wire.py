@@ -65,6 +65,7 @@ class Attached(Frame):
 
 class Detached(Frame):
     tab: int
+    is_evicted: bool = False  # the tab is still there, but the browser has put the debugger out
 
 
 class Cancelled(Frame):

@@ -125,6 +125,10 @@ class Debugger extends EventEmitter {
     this.emit("detach", {}, "target closed");
   }
 
+  isAttached() {
+    return Boolean(this.#attaching);
+  }
+
   async sendCommand(method, params, sessionId) {
     if (!this.#attaching) throw new Error("No target available");
     if (sessionId === "") throw new Error("Empty session id is not allowed");
@@ -162,6 +166,10 @@ class WebContents extends EventEmitter {
   }
 
   async loadFile() {}
+
+  isDestroyed() {
+    return !everyContents.has(this);
+  }
 
   setWindowOpenHandler(handler) {
     this.openHandler = handler;

@@ -14,6 +14,10 @@ from .base import Backend
 
 CONNECT_TIMEOUT_MS = 10_000
 TABS_WAIT_S = 2  # a frozen tab joins when it answers
+EVICTED = (
+    "the browser cut a tab off from Reins, as it does for a link to another app, its own pages and other extensions' "
+    "frames; the page is kept, and comes back under a new tab number once that has gone"
+)
 
 
 class LinkedBrowser(Backend):
@@ -38,6 +42,7 @@ class LinkedBrowser(Backend):
                 )
             )
             line = self._line = await wait(browser.new_browser_cdp_session())
+            line.on("Reins.evicted", lambda _: EVICTED in self.notices or self.notices.append(EVICTED))
             await self._send_terms()
             claimed = await wait(line.send("Reins.claim", {"downloads": str(downloads)}))
         except Error:

@@ -65,9 +65,9 @@ chrome.debugger.onEvent.addListener(({ tabId, sessionId }, method, params) => {
   host.onEvent(tabId, sessionId, method, params);
 });
 
-chrome.debugger.onDetach.addListener(({ tabId }, reason) => {
+chrome.debugger.onDetach.addListener(async ({ tabId }, reason) => {
   if (reason === "canceled_by_user") host.onCancelled(tabId);
-  else host.onDetached(tabId);
+  else host.onDetached(tabId, { isOpen: Boolean(await chrome.tabs.get(tabId).catch(() => null)) });
 });
 
 chrome.tabs.onRemoved.addListener((tab) => restored.then(() => host.onClosed(tab)));
@@ -85,9 +85,8 @@ chrome.webNavigation.onCreatedNavigationTarget.addListener(async ({ sourceTabId,
 chrome.webNavigation.onCommitted.addListener(({ tabId, frameId, url }) => {
   if (frameId !== 0 || !host.owners.has(tabId)) return;
   if (url !== "about:blank") downloads.forgetPopup(tabId);
-  // The popup's page can resume sessions, so no session may drive it. A tab that is back from a page where Chrome
-  // allows no debugger is attached again.
-  (isOwnPage(url) ? host.takeBack(tabId) : host.attach(tabId)).catch(() => {});
+  // The popup's page can resume sessions, so no session may drive it.
+  if (isOwnPage(url)) host.takeBack(tabId);
 });
 
 const POPUP_REQUESTS = {

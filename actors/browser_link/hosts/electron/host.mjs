@@ -127,7 +127,7 @@ export class ReinsHost extends EventEmitter {
     if (this.#guests.has(tab)) return tab;
     this.#guests.set(tab, contents);
     contents.debugger.on("message", (_event, method, params, child) => this.#host.onEvent(tab, child, method, params));
-    contents.debugger.on("detach", () => this.#host.onDetached(tab));
+    contents.debugger.on("detach", () => setImmediate(() => this.#onDetached(tab)));
     contents.once("destroyed", () => {
       this.#guests.delete(tab);
       this.#host.onClosed(tab);
@@ -137,6 +137,12 @@ export class ReinsHost extends EventEmitter {
       contents.session.on("will-download", (_event, item, from) => this.#divert(item, from?.id));
     }
     return tab;
+  }
+
+  /** @param {number} tab */
+  #onDetached(tab) {
+    const contents = this.#guests.get(tab);
+    if (contents && !contents.isDestroyed() && !contents.debugger.isAttached()) this.#host.onDetached(tab, { isOpen: true });
   }
 
   /** @param {Electron.DownloadItem} item @param {number} tab */

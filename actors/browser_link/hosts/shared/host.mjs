@@ -10,6 +10,8 @@
 //   changed()                           the state, the sessions or the owners have changed
 import { Link, wellFormed } from "./link.mjs";
 
+const REGAIN_EVERY_MS = 500;
+
 export class Host {
   /** By tab: {session, shared}. A shared tab is the person's own, so it is never closed. Outlives the connection. */
   owners = new Map();
@@ -68,20 +70,26 @@ export class Host {
     await this.#detach(tab);
   }
 
-  /** A page opened another tab, which belongs to whoever has the first. Resolves to whether anyone has. */
+  /** A page opened another tab, which belongs to whoever has the first. */
   async onPopup(tab, opener) {
-    if (!this.#attached.has(opener)) return false;
-    await this.#own(tab, { ...this.owners.get(opener) }, opener).catch(() => {});
-    return this.owners.has(tab);
+    if (!this.#attached.has(opener)) return;
+    await this.#own(tab, { ...this.owners.get(opener) }, opener).catch(() => this.#regain(tab));
   }
 
   onEvent(tab, child, method, params) {
     if (this.#attached.has(tab)) this.link.send({ kind: "event", tab, child: child ?? "", method, params });
   }
 
-  /** The browser ended the debugging, because the tab closed or went where a debugger may not follow. */
-  onDetached(tab) {
-    if (this.#attached.delete(tab)) this.link.send({ kind: "detached", tab });
+  /** The browser ended the debugging: the tab has closed, or else holds something that no debugger may see. */
+  onDetached(tab, { isOpen = false } = {}) {
+    if (!this.#attached.delete(tab)) return;
+    this.link.send({ kind: "detached", tab, is_evicted: isOpen });
+    if (isOpen) this.#regain(tab);
+  }
+
+  /** Attach an owned tab as soon as the browser allows it. Resolves after the first try. */
+  #regain(tab) {
+    return this.#attach(tab).catch(() => void setTimeout(() => this.#regain(tab), REGAIN_EVERY_MS));
   }
 
   /** The person ended the debugging of this tab, which stops its session. */
@@ -108,7 +116,7 @@ export class Host {
   }
 
   /** Attach an owned tab, if its session has a line and it is not attached yet. */
-  attach(tab, opener = null) {
+  #attach(tab, opener = null) {
     return this.#inTurn(tab, async () => {
       const owner = this.owners.get(tab);
       const isWanted = () => owner && this.owners.get(tab) === owner && this.#claimed.has(owner.session);
@@ -128,7 +136,7 @@ export class Host {
   #own(tab, owner, opener = null) {
     this.owners.set(tab, owner);
     this.#driver.changed();
-    return this.attach(tab, opener);
+    return this.#attach(tab, opener);
   }
 
   #detach(tab, { quietly = false } = {}) {
@@ -192,7 +200,7 @@ export class Host {
         return {};
       case "claim": {
         this.#claimed.add(session);
-        const targets = await Promise.all(this.tabsOf(session).map((own) => this.attach(own).catch(() => null)));
+        const targets = await Promise.all(this.tabsOf(session).map((own) => this.#regain(own)));
         return { tabs: targets.filter(Boolean).length };
       }
       case "open":
