@@ -29,9 +29,8 @@ from .line import Line
 from .sockets import Wire
 from .wire import Cancelled, Hello, Wish
 
-# Hosts try again each second. A stop must not have to wait much longer than this for a call that waits for one.
-HOST_WAIT_S = 3
-REFUSAL_TELLS_S = 10
+HOST_WAIT_S = 5  # they try again each second
+REFUSAL_TELLS_S = HOST_WAIT_S
 CALLS_SHOWN = 5
 JOURNAL_TAIL_BYTES = 2**16
 

@@ -106,6 +106,8 @@ class Fence:
         if not self._backend.owns_browser:
             await tab.connected()
             if tab.session not in self._sessions:
+                if self.policy.has_lists:  # no request of a WebSocket is ever paused
+                    await tab.send("Network.emulateNetworkConditionsByRule", self.policy.socket_rules())
                 await self._enforce(tab.session)
 
     def forbid(self, ports: tuple[int, ...]) -> None:

@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+from typing import Any
 
 from ...protocol.settings import Settings
 from ...protocol.urls import Origin, OriginPattern, address_of
@@ -78,3 +79,20 @@ class Policy:
         urls = [f"{scheme}://{user}{start}*" for scheme in ("http", "https") for user in ("", "*@") for start in starts]
         patterns = [{"urlPattern": url} for url in (*urls, *(f"*:{port}/*" for port in self.own_ports))]
         return patterns + [{"urlPattern": "*", "resourceType": "Document"}] * (self.is_personal and self._asks_for_site)
+
+    def socket_rules(self) -> dict[str, Any]:
+        """For CDP's Network domain: the lists, as rules that take WebSockets offline. The first match counts."""
+        rules = [(_socket_pattern(pattern), True) for pattern in self._blocked]
+        rules += [(_socket_pattern(pattern), False) for pattern in self._allowed]
+        rules.append(("ws{s}?://*:*/*", bool(self._allowed)))
+        unthrottled = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
+        return {"matchedNetworkConditions": [{"urlPattern": url, "offline": off} | unthrottled for url, off in rules]}
+
+
+def _socket_pattern(pattern: OriginPattern) -> str:
+    """In the syntax of URLPattern, which knows a scheme's default port as the empty one."""
+    scheme = {"http": "ws", "https": "wss", None: "ws{s}?"}[pattern.scheme]
+    host = "[" + pattern.host.replace(":", "\\:") + "]" if ":" in pattern.host else pattern.host + "{.}?"
+    if pattern.scheme is None and pattern.port in (80, 443):
+        scheme = "ws" if pattern.port == 80 else "wss"
+    return f"{scheme}://{'{*.}?' * pattern.subdomains}{host}:{pattern.port or '*'}/*"

@@ -74,7 +74,8 @@ class World:
     async def call(self, method: str, /, **request: Any) -> Any:
         """Run one of the methods of page/api.js. Text in the result needs `named` before the agent sees it."""
         for rounds_left in range(SHADOW_ROUNDS_MAX, -1, -1):
-            result = await self._invoke("call", [{"value": method}, {"value": request}], returnByValue=True)
+            # As text, because an extension's debugger drops nulls from objects.
+            result = await self._invoke("call", [{"value": method}, {"value": json.dumps(request)}], returnByValue=True)
             answer = json.loads(result["value"])
             if "code" in answer:
                 raise Refusal(answer["code"], self.named(answer["message"]))

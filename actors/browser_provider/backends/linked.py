@@ -1,9 +1,10 @@
 """The person's own Chrome, or the guests of an Electron app, reached through the browser-link."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import trio
-from playwright.async_api import BrowserContext, CDPSession, Error, Page
+from playwright.async_api import BrowserContext, CDPSession, Error
 
 from ....protocol.errors import Refusal
 from ....protocol.messages.link import Ticket
@@ -22,19 +23,22 @@ EVICTED = (
 
 class LinkedBrowser(Backend):
     is_personal = True
+    _ticket: Ticket
     _line: CDPSession | None = None
 
+    async def prepare(self, call: Call) -> None:
+        self._ticket = await self.channel.ask(NeedLine(), Ticket)
+
     async def connect(self, call: Call) -> BrowserContext:
-        ticket = await self.channel.ask(NeedLine(), Ticket)
         # A URL cannot spell every path, but it can name a link in the working directory.
         shortcut = Path("link.sock")
         shortcut.unlink(missing_ok=True)
-        shortcut.symlink_to(ticket.socket)
+        shortcut.symlink_to(self._ticket.socket)
         downloads = Path(self.attach.temp_dir, "artifacts")
         try:
             browser = await wait(
                 self.playwright.chromium.connect_over_cdp(
-                    f"ws+unix:{shortcut}:/{ticket.token}",
+                    f"ws+unix:{shortcut}:/{self._ticket.token}",
                     no_defaults=True,
                     is_local=True,
                     artifacts_dir=downloads,
@@ -56,14 +60,6 @@ class LinkedBrowser(Backend):
     async def _send_terms(self) -> None:
         """What a host needs to know before it opens a tab."""
 
-    async def new_page(self, context: BrowserContext) -> Page:
-        try:
-            return await super().new_page(context)
-        except Error as error:
-            if context.is_closed():
-                raise self.loss() from None
-            raise Refusal("TOOL_ERROR", f"The browser opened no tab: {error.message.splitlines()[0]}") from None
-
     async def disconnect(self, context: BrowserContext) -> None:
         """The link closes the tabs that the session opened, even if this process is killed."""
         if context.browser:
@@ -80,13 +76,20 @@ class LinkedBrowser(Backend):
 
 
 class ElectronGuests(LinkedBrowser):
-    _profile: str | None = None
+    _profile: str | None = None  # names the stored partition of guests that open from now on
 
-    async def connect(self, call: Call) -> BrowserContext:
+    async def prepare(self, call: Call) -> None:
         if self.settings.profile and not self._profile:
             await call.require("keep_login", self.settings.profile)
             self._profile = self.settings.profile
-        return await super().connect(call)
+        await super().prepare(call)
+
+    async def keep_login(self, profile: str) -> None:
+        if self.settings.grants.keep_login == "deny":
+            raise Refusal("INVALID_ARGUMENT", 'Nothing was resumed: the setting grants.keep_login is "deny".')
+        self._profile = profile
+        with suppress(Error):  # the next connection sends them anyway
+            await self._send_terms()
 
     async def _send_terms(self) -> None:
         if self._line:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 from playwright.async_api import Browser, BrowserContext, Error
@@ -25,10 +26,19 @@ class RemoteBrowser(Backend):
         try:
             if browser.browser_type.name != "chromium":
                 raise Refusal("TOOL_ERROR", f"The endpoint serves {browser.browser_type.name}; Reins needs Chromium.")
-            return await wait(browser.new_context(viewport={"width": 1280, "height": 720}))
+            # The fence stands around each tab only. Routes add the context's cross-site frames and popups.
+            workers: Literal["block", "allow"] = "block" if self.policy.has_lists else "allow"
+            context = await wait(browser.new_context(viewport={"width": 1280, "height": 720}, service_workers=workers))
+            if self.policy.has_lists:
+                await wait(context.route(self._is_forbidden, lambda route: route.abort("blockedbyclient")))
+            return context
         except Error as error:
             await wait(browser.close())
             raise self._failure("gave the session no context of its own", error) from None
+
+    def _is_forbidden(self, url: str) -> bool:
+        origin = origin_of(url)
+        return bool(origin and self.policy.forbids(origin))
 
     async def _reach(self, endpoint: str) -> Browser:
         if origin_of(endpoint) is None:

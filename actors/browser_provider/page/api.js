@@ -133,7 +133,7 @@ const api = {
       if (READS_LINES.has(method)) tellHook("hints");
       if (method === "changes") noteAddedHosts();
       if (READS_LINES.has(method) && likelyHosts.size) return '{"hosts":"before"}';
-      const value = await METHODS[method](request);
+      const value = await METHODS[method](JSON.parse(request));
       return JSON.stringify({ value, hosts: REPEATABLE.has(method) && likelyHosts.size ? "after" : undefined });
     } catch (error) {
       if (error instanceof Refusal) return JSON.stringify({ code: error.code, message: error.message });

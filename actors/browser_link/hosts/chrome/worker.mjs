@@ -54,9 +54,11 @@ function changed() {
 }
 
 const isOwnPage = (url) => url?.startsWith(location.origin);
+// Chrome would let the debugger into these, but the popup's page can resume sessions, and no grant covers a file.
+const isOffLimits = (url) => isOwnPage(url) || url.startsWith("file:");
 
 async function attach(tabId) {
-  if (isOwnPage((await chrome.tabs.get(tabId)).url)) throw new Error("An agent cannot have this page.");
+  if (isOffLimits((await chrome.tabs.get(tabId)).url)) throw new Error("An agent cannot have this page.");
   await chrome.debugger.attach({ tabId }, "1.3");
 }
 
@@ -85,8 +87,7 @@ chrome.webNavigation.onCreatedNavigationTarget.addListener(async ({ sourceTabId,
 chrome.webNavigation.onCommitted.addListener(({ tabId, frameId, url }) => {
   if (frameId !== 0 || !host.owners.has(tabId)) return;
   if (url !== "about:blank") downloads.forgetPopup(tabId);
-  // The popup's page can resume sessions, so no session may drive it.
-  if (isOwnPage(url)) host.takeBack(tabId);
+  if (isOffLimits(url)) host.takeBack(tabId);
 });
 
 const POPUP_REQUESTS = {
