@@ -21,7 +21,7 @@ from .reading import (
     snapshot,
 )
 from .step import Step
-from .tab import Tab, quoted
+from .tab import brief, Tab, quoted
 from .world import Gone, World
 
 SETTLE_S = 2
@@ -137,7 +137,9 @@ async def _settle_once(step: Step, wait_s: float, frames: int) -> dict[World, An
 
     def ask(world: World) -> Awaitable[Any]:
         painted = not world.owner or world is step.acted_in  # a frame out of sight does not paint
-        return world.call("settle", ms=wait_s * 1000, frames=frames if painted else 0)
+        return world.call(
+            "settle", ms=wait_s * 1000, frames=frames if painted else 0, mayHurry=frames == 1 and not step.may_scroll
+        )
 
     answers: dict[World, Any] = {}
 
@@ -177,7 +179,7 @@ async def report(step: Step, expect: str | None = None) -> str:
     if expect and not tab.navigation:
         await _await_text(step, expect)
     if pending := tab.navigation:
-        return f"! still waiting for {pending.url}; browser_wait_for can wait longer"
+        return f"! still waiting for {brief(pending.url)}; browser_wait_for can wait longer"
     await admit(step, tab.url)
     if tab.shows_error_page and tab.told is not tab.worlds.get(tab.frame_id):
         step.remarks.append(f"the page did not load: {load_failure(tab.load_error)}")

@@ -16,7 +16,7 @@ from .fence import Fence
 from .logs import Logs
 from .refs import Refs
 from .secrets import Secrets
-from .tab import Tab
+from .tab import brief, Tab
 from .world import HOOK
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class Browser:
         del self.tabs[fresh.id]
         fresh.id = lost.id
         self.tabs[lost.id] = fresh
-        fresh.notices.append(f"this tab's page {lost.lost} at {lost.url} and is now blank; navigate to go on")
+        fresh.notices.append(f"this tab's page {lost.lost} at {brief(lost.url)} and is now blank; navigate to go on")
         with trio.move_on_after(CLOSE_WAIT_S):
             await wait(lost.page.close())
 
@@ -150,7 +150,7 @@ class Browser:
     def _on_page(self, page: Page) -> None:
         opener = next((tab for tab in self.tabs.values() if tab.popups_expected), None)
         popup = self._tab_of(page)
-        notice = f"tab {popup.id} opened at {page.url}; give its tabId to use it"
+        notice = f"tab {popup.id} opened at {brief(page.url)}; give its tabId to use it"
         if opener and not (self._expects_page and page.url == "about:blank"):
             opener.popups_expected -= 1
             opener.notices.append(notice)

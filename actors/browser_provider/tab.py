@@ -43,6 +43,10 @@ def quoted(text: str, chars: int = 1000) -> str:
     return literal.translate({code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)})
 
 
+def brief(url: str) -> str:
+    return url if len(url) <= URL_SHOWN_CHARS_MAX else f"{url[:URL_SHOWN_CHARS_MAX]}…"
+
+
 class Tab:
     def __init__(self, number: int, page: Page, refs: Refs) -> None:
         self.id = number
@@ -113,8 +117,7 @@ class Tab:
     @property
     def header(self) -> str:
         title = " ".join("".join(c if c.isprintable() else " " for c in self.title[:TITLE_CHARS_MAX]).split())
-        url = self.url if len(self.url) <= URL_SHOWN_CHARS_MAX else f"{self.url[:URL_SHOWN_CHARS_MAX]}…"
-        return f"tab {self.id} · {title.replace('[ref=', '[ref ') or 'untitled'} · {url}"
+        return f"tab {self.id} · {title.replace('[ref=', '[ref ') or 'untitled'} · {brief(self.url)}"
 
     async def refresh_title(self) -> None:
         """Asks the browser, so it works while the page is blocked."""

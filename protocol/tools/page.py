@@ -19,6 +19,7 @@ Expect = Annotated[Phrase, Meta(description="Text to wait for")]
 Pixels = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Side = Annotated[int, Meta(ge=100, le=VIEWPORT_SIDE_MAX_PX)]
 Milliseconds = Annotated[int, Meta(ge=1)]
+Limit = Annotated[int, Meta(ge=1, le=5000, description="Most lines; over 500 lifts the 10 KB bound")]
 Modifier = Literal["alt", "ctrl", "meta", "shift"]
 
 
@@ -84,7 +85,7 @@ class Snapshot(PageTool, kw_only=True):
 
     ref: Annotated[Ref, Meta(description="Only this part")] | None = None
     cursor: Ref | None = None
-    limit: Annotated[int, Meta(ge=1, le=5000, description="Most lines; over 500 lifts the 10 KB bound")] | None = None
+    limit: Limit | None = None
 
 
 class View(PageTool, kw_only=True):
@@ -95,6 +96,7 @@ class View(PageTool, kw_only=True):
 
     ref: Ref | None = None
     cursor: Ref | None = None
+    limit: Limit | None = None
     image: bool = False
 
 

@@ -118,6 +118,8 @@ function isSkinOf(cover, element) {
 }
 
 function unreachable(element, cover) {
+  const select = element.localName === "option" && element.closest("select");
+  if (select) return new Refusal("WRONG_ELEMENT_KIND", `That option is in ${describe(select)}. Use browser_select on it.`);
   if (!cover) return new Refusal("COVERED", `${describe(element)} is hidden or out of reach. Open what holds it first, or take a new snapshot.`);
   if (isWithin(element, cover)) {
     const modal = openModal();

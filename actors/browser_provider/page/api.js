@@ -51,7 +51,7 @@ const METHODS = {
     return changes;
   },
   arm: beginAction,
-  settle: async ({ ms, frames }) => (endGuard() ? { missed: true } : { ...(await settle(ms, frames)), awaits: takeAwaited() }),
+  settle: async ({ ms, frames, mayHurry }) => (endGuard() ? { missed: true } : { ...(await settle(ms, frames, mayHurry)), awaits: takeAwaited() }),
   changes({ acted }) {
     const changes = takeChanges(acted && (actedOn?.isConnected ? actedOn : (focusedElement() ?? document.body)), actedOn);
     return changes && { ...changes, ...pageFacts() };
@@ -84,7 +84,7 @@ const METHODS = {
   option: ({ id, value }) => customOption(elementOf(id), value),
   offers: ({ id, value }) => !!optionFor(elementOf(id), value),
   expectChecked: ({ id, checked }) => void expected.set(elementOfId.get(id).deref(), checked),
-  lost: ({ id }) => lostInput(elementOf(id)),
+  lost: ({ ids }) => ids.filter((id) => lostInput(elementOfId.get(id)?.deref())),
   readBack: ({ ids }) => ids.map((id) => elementOfId.get(id)?.deref()).filter((field) => field?.isConnected).flatMap(readBack),
 
   // The viewport.

@@ -78,7 +78,7 @@ function focusField(field, { clear, clicked, text }) {
     expected.set(field, clear ? text : value + text);
     typed.set(field, text);
   }
-  return { id: idOf(field), empty: !value };
+  return { id: idOf(field), empty: !value, watched: hasHabit("keys") };
 }
 
 function announce(field) {
@@ -146,7 +146,7 @@ function customOption(list, value) {
 /** Whether the field dropped or reordered letters or digits, as a mask that listens for keys does to inserted text. */
 function lostInput(field) {
   const core = (text) => text.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
-  return !core(typedValue(field)).includes(core(expected.get(field)));
+  return field?.isConnected && !core(typedValue(field)).includes(core(expected.get(field)));
 }
 
 /** A remark if the field does not hold what it was given. */

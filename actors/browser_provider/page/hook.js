@@ -9,6 +9,10 @@
   const HINTS_MAX = 20000;
   const PRESSES = new Set(["click", "mousedown", "mouseup", "pointerdown", "dblclick"]);
 
+  // These arrive with the input itself. A page that listens to nothing else has no use for a frame after it.
+  const IMMEDIATE = /^((dbl|aux)?click|contextmenu|(mouse|pointer|key|touch|focus).*|blur|(before)?input|change|submit|DOMContentLoaded|load|error)$/;
+  const TYPING = /^(key|input|beforeinput)/;
+
   const { setTimeout: later, clearTimeout: cancel, CustomEvent: Signal, WeakRef: Weak } = window;
   const { addEventListener: listen, dispatchEvent: dispatch } = EventTarget.prototype;
   const post = MessagePort.prototype.postMessage;
@@ -23,6 +27,7 @@
   let stoppedLoops = new Set(); // older intervals that this action has cleared
   let inBackground = false; // the running task stems from something older than this action
   let awaited = false;
+  const habits = new Set(); // "frames": it may react in the next frame; "keys": it watches typing
 
   const afterTask = [];
   const { port1, port2 } = new MessageChannel();
@@ -185,18 +190,40 @@
     });
   }
 
+  function noteListener(type) {
+    if (typeof type !== "string" || type.startsWith("__playwright")) return;
+    if (TYPING.test(type)) habits.add("keys");
+    if (!IMMEDIATE.test(type)) habits.add("frames");
+  }
+
+  function onHandlerSet(owner, type, note) {
+    const property = Object.getOwnPropertyDescriptor(owner, `on${type}`);
+    if (!property?.set) return;
+    wrap(property, "set", (native, target, values) => {
+      if (values[0]) note(target);
+      return Reflect.apply(native, target, values);
+    });
+    Object.defineProperty(owner, `on${type}`, property);
+  }
+
+  for (const owner of [window, Document.prototype, HTMLElement.prototype]) {
+    for (const type of ["scroll", "close", "message", "animationstart", "keydown", "keypress", "keyup", "input"]) {
+      onHandlerSet(owner, type, () => noteListener(type));
+    }
+  }
+  const LATER = [[IntersectionObserver, "observe"], [ResizeObserver, "observe"], [Document, "startViewTransition"], [IDBFactory, "open"]];
+  for (const [kind, name] of LATER) {
+    wrap(kind.prototype, name, (native, self, values) => (habits.add("frames"), Reflect.apply(native, self, values)));
+  }
+
   let waitsForLoad = false;
   wrap(EventTarget.prototype, "addEventListener", (native, target, values) => {
     if (PRESSES.has(values[0])) hintClickable(target);
     else if (values[0] === "load" && (target ?? window) === window) waitsForLoad = true;
+    noteListener(values[0]);
     return Reflect.apply(native, target, values);
   });
-  const onclick = Object.getOwnPropertyDescriptor(HTMLElement.prototype, "onclick");
-  wrap(onclick, "set", (native, element, values) => {
-    if (values[0]) hintClickable(element);
-    return Reflect.apply(native, element, values);
-  });
-  Object.defineProperty(HTMLElement.prototype, "onclick", onclick);
+  onHandlerSet(HTMLElement.prototype, "click", hintClickable);
   wrap(Element.prototype, "attachShadow", (native, host, values) => {
     const root = Reflect.apply(native, host, values);
     hint("reins:host", host);
@@ -225,6 +252,7 @@
       inBackground = false;
     }
     if (event.detail === "report") report();
+    if (event.detail === "habits") dispatch.call(window, new Signal("reins:habits", { detail: [...habits].join() }));
     if (event.detail === "hints again") untold = [...hints];
     if (event.detail.startsWith("hints")) tellHints();
   });

@@ -1,11 +1,15 @@
 // Waiting until what an action set off is over. The page's hook counts its timers and requests.
-/* global closest, mutationCount, roleOf, shadowRoots, tellHook */
-/* exported beginAction, listenForActivity, nextFrame, parsed, settle */
+/* global closest, inRoots, mutationCount, roleOf, shadowRoots, tellHook */
+/* exported beginAction, hasHabit, listenForActivity, nextFrame, parsed, settle */
 
 const FRAME_WAIT_MS = 100; // a hidden or throttled frame never paints
 const ANIMATION_MS_MAX = 700;
 const HOOKLESS_FRAMES_MAX = 12;
 const REVEALING = /^(opacity|visibility|display|transform|translate|scale|(max)?(height|width)|gridTemplateRows|left|top|right|bottom)$/i;
+const HABITS_IN_MARKUP = {
+  frames: "dialog, iframe, [onscroll], [onanimationstart], [onmessage], [autofocus]",
+  keys: "[onkeydown], [onkeypress], [onkeyup], [oninput], [onbeforeinput]",
+};
 
 let earlierAnimations = new WeakSet();
 let pendingWork = null; // the hook's last word; null without a hook
@@ -39,6 +43,16 @@ function listenForActivity() {
     pendingWork = String(event.detail);
     if (!pendingWork) onIdle?.();
   });
+}
+
+/** Whether the page may react in the next frame ("frames") or to single keys ("keys"). Without a hook, it may. */
+function hasHabit(habit) {
+  let habits = habit;
+  const hear = (event) => (habits = String(event.detail));
+  addEventListener("reins:habits", hear);
+  tellHook("habits");
+  removeEventListener("reins:habits", hear);
+  return habits.includes(habit) || inRoots(HABITS_IN_MARKUP[habit]).length > 0;
 }
 
 function askHook() {
@@ -77,7 +91,8 @@ function parsed(ms) {
 }
 
 /** Returns after a quiet frame, or after `ms` with what is still pending. */
-async function settle(ms, frames) {
+async function settle(ms, frames, mayHurry) {
+  if (mayHurry && !hasHabit("frames")) frames = 0;
   const end = performance.now() + ms;
   const left = () => end - performance.now();
   const result = (pending) => ({ pending, waited, throttled });

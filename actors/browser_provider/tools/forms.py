@@ -63,7 +63,8 @@ async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: b
     if clear and not focus["empty"] and (not text or field.kind == "editor"):
         await press(step, "Backspace")
     # An editor would complete brackets and indent what arrives as keys.
-    await type_text(step, text, 0 if field.kind == "editor" and not text.isalnum() else keystrokes)
+    whole = (field.kind == "editor" and not text.isalnum()) or not (focus["watched"] or field.kind == "keys")
+    await type_text(step, text, 0 if whole else keystrokes)
     return Element(world, focus["id"]) if field.kind != "keys" else None
 
 
@@ -120,12 +121,27 @@ async def fill_form(step: Step, tool: FillForm) -> str:
             if element := await _fill(step, field, value, is_first=not done):
                 written.append(element)
             done += 1
+        await _retype_masked(step, fields, values, written)
     finally:
         if done < len(fields):
             step.remarks.append(f"set {done} of {len(fields)} fields, and stopped at {tool.fields[done].ref}")
-    if tool.submit and fields[-1] is not lines[-1]:
+    if tool.submit:
         await lines[-1].element.world.call("focus", id=lines[-1].element.id, clear=False, clicked=False, text=None)
     return await _conclude(step, written, tool.submit, tool.expect)
+
+
+async def _retype_masked(step: Step, fields: list[Field], values: list[str], written: list[Element]) -> None:
+    """A mask that listens for keys drops inserted text."""
+    short = {
+        field.element: (field, value)
+        for field, value in zip(fields, values, strict=True)
+        if field.kind == "line" and field.element in written and len(value) <= KEYSTROKES_MAX
+    }
+    for world in dict.fromkeys(element.world for element in short):
+        if not world.gone and not step.tab.navigation:
+            for lost in await world.call("lost", ids=[element.id for element in short if element.world is world]):
+                field, value = short[Element(world, lost)]
+                await _write(step, field, value, clear=True, clicked=False, keystrokes=len(value))
 
 
 async def _fill(step: Step, field: Field, value: str, *, is_first: bool) -> Element | None:
@@ -147,15 +163,7 @@ async def _fill(step: Step, field: Field, value: str, *, is_first: bool) -> Elem
             return field.element
     else:
         _require_writable(field, (*TEXT_KINDS, "picked"))
-        written = await _write(step, field, value, clear=True, clicked=False, keystrokes=1)
-        if (
-            written
-            and field.kind == "line"
-            and len(value) <= KEYSTROKES_MAX
-            and await world.call("lost", id=written.id)
-        ):
-            await _write(step, field, value, clear=True, clicked=False, keystrokes=len(value))  # a mask wants keys
-        return written
+        return await _write(step, field, value, clear=True, clicked=False, keystrokes=1)
     return None
 
 
@@ -195,5 +203,6 @@ async def select(step: Step, tool: Select) -> str:
 async def press_key(step: Step, tool: PressKey) -> str:
     chord = chord_of(tool.key, tool.modifiers)
     await begin(step)
+    step.may_scroll = True
     await press(step, chord)
     return await finish(step, tool.expect)

@@ -40,9 +40,11 @@ async def take_snapshot(step: Step, tool: Snapshot) -> str:
 async def view(step: Step, tool: View) -> str | Reply:
     await catch_up(step)
     if tool.cursor or tool.ref:
-        text = await read_parts(step, _parts(step, tool), markdown=True)
+        text = await read_parts(step, _parts(step, tool), markdown=True, limit=tool.limit)
     else:
-        text = await on_main_world(step.tab, lambda world: read_parts(step, [Part(world)], markdown=True))
+        text = await on_main_world(
+            step.tab, lambda world: read_parts(step, [Part(world)], markdown=True, limit=tool.limit)
+        )
     return msgspec.structs.replace(await take_screenshot(step, Screenshot()), text=text) if tool.image else text
 
 

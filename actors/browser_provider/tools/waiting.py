@@ -9,6 +9,7 @@ from ....protocol.tools.page import WaitFor
 from ..acting import POLL_S, report, time_left
 from ..reading import shows_text
 from ..step import Step, handles
+from ..tab import brief
 from ..world import Gone
 
 
@@ -20,7 +21,7 @@ async def wait_for(step: Step, tool: WaitFor) -> str:
     if tool.text or tool.text_gone or tool.ref_exists or tool.url_pattern or tool.request_pattern:
         while not (matched := await _match(step, tool)):
             if trio.current_time() - started >= limit_s:
-                state = f"still waiting for {tab.navigation.url}" if tab.navigation else f"at {tab.url}"
+                state = f"still waiting for {brief(tab.navigation.url)}" if tab.navigation else f"at {brief(tab.url)}"
                 raise Refusal(
                     "TIMEOUT", f"Nothing matched within {limit_s:.1f} s; the tab is {state}. Take a snapshot."
                 )

@@ -11,6 +11,11 @@ WORK = {
     f"requestAnimationFrame(() => setTimeout(() => {SHOW}, 90))), 90)",
     "import": f"import('/slow.js').then(() => {SHOW})",
     "route": f"history.pushState(0, '', '/next'); setTimeout(() => {SHOW}, 50)",
+    "resize": f"new ResizeObserver(() => {SHOW}).observe(this)",
+    "transition": f"document.startViewTransition(() => {SHOW})",
+    "scroll": f"window.onscroll = () => {SHOW}; this.style.height = '2000px'; window.scrollTo(0, 9)",
+    "message": f"window.onmessage = () => {SHOW}; postMessage(1)",
+    "hash": f"window.onhashchange = () => {SHOW}; location.hash = 'x'",
     "fade": f"{SHOW}; $('p').animate({{opacity: [0, 0, 1]}}, 200)",
 }
 NOISE = """<script>setInterval(() => fetch("/never"), 900); (function spin() { requestAnimationFrame(spin) })();
