@@ -21,7 +21,7 @@ from .reading import (
     snapshot,
 )
 from .step import Step
-from .tab import brief, Tab, quoted
+from .tab import Tab, brief, quoted
 from .world import Gone, World
 
 SETTLE_S = 2

@@ -16,7 +16,7 @@ from .fence import Fence
 from .logs import Logs
 from .refs import Refs
 from .secrets import Secrets
-from .tab import brief, Tab
+from .tab import Tab, brief
 from .world import HOOK
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from ...protocol.errors import Refusal
 from ...protocol.urls import Origin, origin_of
 from .refs import Element
 from .step import Step
-from .tab import brief, DOCUMENT_TRIES_MAX, Tab, quoted
+from .tab import DOCUMENT_TRIES_MAX, Tab, brief, quoted
 from .world import Gone, World
 
 REPLY_BYTES = 10_000
@@ -47,7 +47,9 @@ async def main_world(tab: Tab) -> World:
         with trio.move_on_after(LOADING_WAIT_S):
             await tab.until(lambda: not tab.navigation)
     if pending := tab.navigation:
-        raise Refusal("TIMEOUT", f"Tab {tab.id} is still waiting for {brief(pending.url)}. Try again, or navigate elsewhere.")
+        raise Refusal(
+            "TIMEOUT", f"Tab {tab.id} is still waiting for {brief(pending.url)}. Try again, or navigate elsewhere."
+        )
     return await tab.world()
 
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 SHADOW_ROUNDS_MAX = 12  # closed shadow roots inside one another
 
 _FOLDER = Path(__file__).parent / "page"
-_PARTS = "dom roles names unlabelled lines hosts watch changes pager markdown search aim fields settle viewport developer api"
+_PARTS = """dom roles names unlabelled lines hosts watch changes pager markdown search aim fields settle viewport
+developer api"""
 _SOURCE = "".join((_FOLDER / f"{part}.js").read_text(encoding="utf-8") for part in _PARTS.split())
 _START = 'globalThis[Symbol.for("reins")]'
 WORLD_NAME = "reins"

@@ -1,12 +1,11 @@
 // What the provider calls. The files of this folder run as one function in an isolated world, and return `api`.
-/* global DEVELOPER_METHODS, takeAwaited */
-/* global OBSERVED, PRESS_EVENTS, Refusal, adoptRoot, beginAction, chooseOptions, closest, contentBox,
-   controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard, expected,
-   findLines, focusField, focusedElement, guardPress, idOf, inspectField, isControl, isRendered, likelyHosts,
-   listenForActivity, listenForHints, log, lostInput, matchTarget, nextFrame, noteHost, observer, onPress, optionFor,
-   parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record, requireEnabled, rootBlock,
-   scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeChanges, takeLikelyHosts, tellHook, topmost,
-   viewportMetrics, words */
+/* global DEVELOPER_METHODS, OBSERVED, PRESS_EVENTS, Refusal, adoptRoot, beginAction, chooseOptions, closest,
+   contentBox, controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard,
+   expected, findLines, focusField, focusedElement, guardPress, idOf, inspectField, isControl, isRendered,
+   likelyHosts, listenForActivity, listenForHints, log, lostInput, matchTarget, nextFrame, noteHost, observer,
+   onPress, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record, requireEnabled,
+   rootBlock, scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeAwaited, takeChanges, takeLikelyHosts,
+   tellHook, topmost, viewportMetrics, words */
 /* exported api */
 
 let actedOn = null;

@@ -1,7 +1,7 @@
 // What the developer tools, uploads and secrets need from a document.
-/* global PASSWORD_MASK, Refusal, descendant, describe, elementOf, focusedElement, idOf, inRoots, isChecked, isDisabled,
-   isField, isPassword, isRendered, isTypable, listening, nameOf, passwords, requireEnabled, roleOf, textOf,
-   typedValue */
+/* global PASSWORD_MASK, Refusal, descendant, describe, elementOf, focusedElement, idOf, inRoots, isChecked,
+   isDisabled, isField, isPassword, isRendered, isTypable, listening, nameOf, passwords, requireEnabled, roleOf,
+   textOf, typedValue */
 /* exported DEVELOPER_METHODS, takeAwaited */
 
 const SIGN_IN_FIELDS = "input:is([type=password], [autocomplete~=username], [autocomplete~=one-time-code])";

@@ -1,11 +1,10 @@
 // Getting fields ready for input, and reading them back.
 /* global PICKED_TYPES, Refusal, SUMMARY_CHARS_MAX, TEXT_ROLES, VALUE_CHARS_MAX, closest, descendant, describe,
-   editorText, focusedElement, folded, idOf, inRoots, isDisabled, isEditingHost, isField, isPassword, isRendered,
-   isToggle, isWithin, nameOf, openModal, optionLabel, probe, quote, refOf, requireEnabled, roleOf, shorten, tidy,
-   unreachable */
-/* exported isChecked, isTypable, typedValue */
-/* exported chooseOptions, customOption, expected, focusField, inspectField, lostInput, optionFor, pickValue, readBack
-   */
+   editorText, focusedElement, folded, hasHabit, idOf, inRoots, isDisabled, isEditingHost, isField, isPassword,
+   isRendered, isToggle, isWithin, nameOf, openModal, optionLabel, probe, quote, refOf, requireEnabled, roleOf,
+   shorten, tidy, unreachable */
+/* exported chooseOptions, customOption, expected, focusField, inspectField, isChecked, isTypable, lostInput,
+   optionFor, pickValue, readBack, typedValue */
 
 const OPTIONS_IN_ERROR_MAX = 60;
 

@@ -1,9 +1,8 @@
 // What an element is, what it holds, and what state it is in.
 /* global childrenOf, descendant, isElement, isFrame, isInline, styleOf, textOf, tidy */
-/* exported PASSWORD_MASK */
-/* exported CONTROLS, INPUT_ROLES, NAMED_SECTIONS, PICKED_TYPES, SECTIONS, TEXT_ROLES, UNREAD_TAGS, editorText,
-   heldValue, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, optionLabel, passwords,
-   roleOf, scrolls, statesOf, words */
+/* exported CONTROLS, INPUT_ROLES, NAMED_SECTIONS, PASSWORD_MASK, PICKED_TYPES, SECTIONS, TEXT_ROLES, UNREAD_TAGS,
+   editorText, heldValue, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, optionLabel,
+   passwords, roleOf, scrolls, statesOf, words */
 
 const words = (text) => new Set(text.split(" "));
 
