@@ -2,6 +2,8 @@
 
 import sys
 import tempfile
+import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +17,14 @@ class Wrong(Exception):
 def check(condition, problem):
     if not condition:
         raise Wrong(problem)
+
+
+@contextmanager
+def stopwatch(samples):
+    """Add the block's time in milliseconds to `samples`, unless it fails."""
+    started = time.perf_counter()
+    yield
+    samples.append((time.perf_counter() - started) * 1000)
 
 
 @dataclass

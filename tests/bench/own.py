@@ -9,16 +9,18 @@ from .contestant import Contestant, chromium
 from .figures import REINS, check
 
 PARTS_MAX = 500
+LONGEST_PART = 5000  # lines
+SUBMITS = ("click", "Enter")
 
 
 class Reins(Contestant):
     name = REINS
     title = "Reins"
-    WAYS: ClassVar = {"read": ("view", "snapshot")}
+    WAYS: ClassVar = {"form": SUBMITS, "task": SUBMITS}
 
-    def __init__(self, folder, home=None, flags=("--headless",)):
+    def __init__(self, folder, shared=None, flags=("--headless",)):
         super().__init__(folder)
-        self.service = service.Reins(home or folder / "home")
+        self.service = shared or service.Reins(folder / "home")
         self.environ |= self.service.environ
         self.flags = flags
         self._service_pid = None
@@ -48,15 +50,17 @@ class Reins(Contestant):
     async def act(self, fields, ref, wording):
         if not fields:
             return self.saw(await self.call("browser_click", ref=ref))
-        fill = {"name": "fill_form", "input": {"fields": [{"ref": at, "value": field.value} for at, field in fields]}}
-        return self.saw(await self.call("browser_batch", actions=[fill, {"name": "click", "input": {"ref": ref}}]))
+        entries = [{"ref": at, "value": field.value} for at, field in fields]
+        if self.way == "Enter":
+            return self.saw(await self.call("browser_fill_form", fields=entries, submit=True))
+        actions = [{"name": "fill_form", "input": {"fields": entries}}, {"name": "click", "input": {"ref": ref}}]
+        return self.saw(await self.call("browser_batch", actions=actions))
 
     async def read(self):
-        tool = f"browser_{self.way}"
-        parts = [await self.call(tool)]
+        parts = [await self.call("browser_view", limit=LONGEST_PART)]
         while more := re.search(r'^… more below.* cursor="(\w+)"', parts[-1], re.MULTILINE):
             check(len(parts) < PARTS_MAX, "the page never ends")
-            parts.append(await self.call(tool, cursor=more[1]))
+            parts.append(await self.call("browser_view", cursor=more[1], limit=LONGEST_PART))
         return "\n".join(parts)
 
     async def find(self, text):

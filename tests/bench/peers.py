@@ -45,11 +45,15 @@ class Playwright(Peer):
         return self.saw(await self._whole(await self.goto(url)))
 
     async def act(self, fields, ref, wording):
-        if fields:
-            entries = [{"target": at, "name": f.name, "type": f.role, "value": f.value} for at, f in fields]
+        entries = [{"target": at, "name": f.name, "type": f.role, "value": f.value} for at, f in fields]
+        last = entries.pop() if "Enter" in self.way and entries and entries[-1]["type"] == "textbox" else None
+        if entries:
             await self.call("browser_fill_form", fields=entries)
-        reply = await self.call("browser_click", target=ref)
-        if self.way == "wait for text":
+        if last:
+            reply = await self.call("browser_type", target=last["target"], text=last["value"], submit=True)
+        else:
+            reply = await self.call("browser_click", target=ref)
+        if "wait for text" in self.way:
             await self.call("browser_wait_for", text=wording)
         if self.way == "find":
             return await self.until(wording, "", lambda: self.find(wording))
@@ -83,7 +87,12 @@ class Playwright(Peer):
 class TunedPlaywright(Playwright):
     name = "tuned"
     title = "Playwright MCP, tuned"
-    WAYS: ClassVar = Playwright.WAYS | {"fetch": ("look again", "wait for text"), "known": ("find",)}
+    WAYS: ClassVar = Playwright.WAYS | {
+        "fetch": ("look again", "wait for text"),
+        "form": ("look again", "wait for text", "Enter, look again"),
+        "task": ("look again", "Enter, look again"),
+        "known": ("find",),
+    }
 
     def command(self):
         return [*super().command(), "--timeout-settle", "0", "--snapshot-mode", "none", "--codegen", "none"]
@@ -142,6 +151,7 @@ class AgentBrowser(Peer):
         "open": ("batch", "calls"),
         "act": ("batch", "batch, delta", "calls"),
         "fetch": ("batch", "batch, wait for text", "batch, wait for text, delta", "calls, wait for text"),
+        "form": ("batch", "batch, wait for text", "batch, Enter", "calls, wait for text"),
         "task": ("batch", "batch, wait for text", "calls, wait for text"),
         "known": ("batch, find",),
         "read": ("read", "get text"),
@@ -198,7 +208,7 @@ class AgentBrowser(Peer):
         steps = [
             [verbs[field.role], f"@{at}", *([] if field.role == "checkbox" else [field.value])] for at, field in fields
         ]
-        steps.append(["click", f"@{ref}"])
+        steps.append(["press", "Enter"] if fields and "Enter" in self.way else ["click", f"@{ref}"])
         if "wait for text" in self.way:
             steps.append(["wait", "--text", wording])
         if "batch" not in self.way:

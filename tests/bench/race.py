@@ -1,13 +1,12 @@
 """Reins against its peers, step by step. They take turns, so a busy moment on the machine hits them all."""
 
 import copy
-import time
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
 from statistics import median
 
 from .entry import PEER_NAMES, entered
-from .figures import REINS, Figure, Wrong
+from .figures import REINS, Figure, Wrong, stopwatch
 from .pages import RaceSite
 from .processes import quiet
 from .rows import STEPS
@@ -94,16 +93,13 @@ async def _sample(lane, trial, pids):
         await quiet(pids)
         lane.site.requests.clear()
         who.way, who.calls, who.bytes = trial.way, 0, 0
-        started = time.perf_counter()
-        text = await lane.step()
-        elapsed_ms = (time.perf_counter() - started) * 1000
+        with stopwatch(trial.ms):
+            text = await lane.step()
+        trial.calls.append(who.calls)
+        trial.bytes.append(who.bytes)
         lane.check(text)
     except Wrong as wrong:
         trial.wrong = str(wrong)
-    else:
-        trial.ms.append(elapsed_ms)
-        trial.calls.append(who.calls)
-        trial.bytes.append(who.bytes)
 
 
 def figures(row, trials):

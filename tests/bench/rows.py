@@ -130,7 +130,7 @@ class Click(Row):
 
 
 class Form(Row):
-    kind = "fetch"
+    kind = "form"
 
     async def before(self):
         self.who.forget()

@@ -24,11 +24,12 @@ async def run(bench):
                 for _ in range(bench.repeats(REPEATS)):
                     await who.ready()
                     await quiet(who.pids())
-                    try:
-                        for key, value in (await _sample(who, site)).items():
-                            samples[key][who.name].append(value)
-                    except* Wrong as group:
-                        wrong[who.name] = str(_first(group))
+                    sample = await _sample(who, site)
+                    if isinstance(sample, Wrong):
+                        wrong[who.name] = str(sample)
+                        break
+                    for key, value in sample.items():
+                        samples[key][who.name].append(value)
 
     def figure(table, key, label, unit, measure=None):
         values = {name: median(own) for name, own in samples[measure or key].items() if name not in wrong}
@@ -50,9 +51,12 @@ async def run(bench):
 async def _sample(who, site):
     started = time.perf_counter()
     async with who.session():
-        text = await who.open(site.url("/orders"))
-        opened_at = time.perf_counter()
-        shows(text, f"Batch {site.code}")
+        try:
+            text = await who.open(site.url("/orders"))
+            opened_at = time.perf_counter()
+            shows(text, f"Batch {site.code}")
+        except Wrong as wrong:
+            return wrong
         await who.at_rest()
         await quiet(who.pids())
         sample = {
@@ -68,7 +72,3 @@ async def _sample(who, site):
 
 def _kb(tools):
     return sum(len(tool.model_dump_json(by_alias=True, exclude_none=True).encode()) for tool in tools) / 1000
-
-
-def _first(error):
-    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

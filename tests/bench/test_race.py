@@ -24,7 +24,7 @@ class Faulty(Reins):
 
 
 async def test_right_steps_give_figures_and_wrong_ones_do_not(reins, tmp_path):
-    who = Faulty(tmp_path, home=reins.home.root)
+    who = Faulty(tmp_path, reins)
     with closing(RaceSite()) as site:
 
         async def timed(key, fault=None):
