@@ -19,6 +19,7 @@ from .model import check_setup
 from .task import End
 
 TASK_BYTES_MAX = 8 * 2**20
+ANSWER_WAIT_S = 600
 SUCCESSES = ("done", "dry_run")
 EXIT_UNFINISHED = 1
 EXIT_NOT_STARTED = 2
@@ -110,10 +111,14 @@ async def carry_out(task: dict[str, Any], flags: list[str]) -> dict[str, Any]:
         elicitation_callback=ask_person if sys.stdin.isatty() else None,
     ) as client:
         events = []
+        moved_at = trio.current_time()
         while True:
             result = _result_in(await client.call_tool(JevRun.tool, task, progress_callback=progress.hear))
             events += result.get("events", [])
-            if result["status"] != "running" and result.get("code") != "GRANT_PENDING":
+            is_pending = result.get("code") == "GRANT_PENDING"
+            if not is_pending or result["events"]:
+                moved_at = trio.current_time()
+            if result["status"] != "running" and not (is_pending and trio.current_time() < moved_at + ANSWER_WAIT_S):
                 return result | {"events": events}
             task = {"runId": result["runId"], "dryRun": task.get("dryRun", False)}
 

@@ -1,6 +1,7 @@
 """What a run keeps from one call to the next, and its result."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from ....protocol.tools.jev import JevRun
@@ -40,12 +41,12 @@ class Errand:
         self.is_unconfirmed = False  # input went out, and what became of it is not known
         self.awaits_person = False
 
-    def take(self, call: JevRun) -> None:
+    def take(self, call: JevRun, environ: Mapping[str, str]) -> None:
         task = self.task.updated(call)
         if (task.goal, task.values, task.dry_run) != (self.task.goal, self.task.values, False):
             self.held = None
         self.task = task
-        self.privacy.learn(task.values)
+        self.privacy.learn(task.values, environ)
         self.tabs.forget()
         self.record.begin_call()
         self.is_unconfirmed = self.awaits_person = False

@@ -1,21 +1,22 @@
-"""Which of a task's values the model may not see.
+"""Which of a task's own words the model may not see.
 
-A stored secret needs nothing here: only its `{{secret:NAME}}` reaches the front, and replies come redacted. This is
-for a password or the like that the caller wrote out in `values`.
+Replies come redacted, and a stored secret is only its `{{secret:NAME}}` here. This is for a password or the like that
+the caller wrote out.
 """
 
-import json
 import re
-from urllib.parse import quote
+from collections.abc import Mapping
+
+from ....protocol.secrets import from_environment
+from ...redaction import TINY_CHARS, Redactor
 
 HIDDEN = "***"
-WHOLE_WORD_CHARS_MAX = 5  # a PIN is hidden where it stands alone, not inside every longer number
 
-_STORED = re.compile(r"\{\{secret:[^}]+\}\}")
+_STORED = re.compile(r"\{\{\s*secret\s*:[^{}]+\}\}", re.IGNORECASE)
 _PRIVATE_NAME = re.compile(
     r"pass(word|wd|wort|phrase|code)|secret|token|credential|(api|access|private) ?key"
     r"|(security|recovery|one time) ?code|card ?(number|num|no)|credit ?card|social security"
-    r"|\b(pass|pwd?|pin|t?otp|2fa|mfa|cv[vc]|ssn|iban|card|key)\d*$"
+    r"|\b(pwd?|pin|t?otp|2fa|mfa|cv[vc]|ssn|iban)\d*\b|\b(pass|card|key)\d*$"
 )
 
 
@@ -27,21 +28,25 @@ class Privacy:
     def __init__(self) -> None:
         self.names: set[str] = set()
         self.fields: set[str] = set()  # refs that were given such a value, which a page may show in another format
-        self._spellings: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
+        self._redactor = Redactor()
+        self._tiny: set[str] = set()  # the redactor leaves these in a sentence, such as the goal
+        self._has_values = False
 
-    def learn(self, values: dict[str, str]) -> None:
-        self.names = set()
-        for name, value in values.items():
-            words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
-            if value.strip() and _PRIVATE_NAME.search(words) and not _STORED.fullmatch(value):
-                self.names.add(name)
-                self._spellings |= {value, json.dumps(value, ensure_ascii=False)[1:-1], quote(value, safe="")}
-        patterns = [
-            rf"(?<!\w){re.escape(text)}(?!\w)" if len(text) <= WHOLE_WORD_CHARS_MAX else re.escape(text)
-            for text in sorted(self._spellings, key=len, reverse=True)
-        ]
-        self._pattern = re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
+    def learn(self, values: Mapping[str, str], environ: Mapping[str, str]) -> None:
+        self.names = {name for name, value in values.items() if _is_private(name, value)}
+        secrets = [secret.value for secret in from_environment(environ).values()]
+        for value in filter(None, map(str.strip, (*secrets, *(values[name] for name in self.names)))):
+            self._has_values = True
+            self._redactor.add(value, HIDDEN)
+            if len(value) < TINY_CHARS:
+                self._tiny.add(value)
 
     def mask(self, text: str) -> str:
-        return self._pattern.sub(HIDDEN, text) if self._pattern else text
+        for value in self._tiny:
+            text = re.sub(rf"(?<![\w=]){re.escape(value)}(?!\w)", HIDDEN, text)
+        return self._redactor.apply(text) if self._has_values else text
+
+
+def _is_private(name: str, value: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+    return bool(value.strip() and _PRIVATE_NAME.search(words) and not _STORED.fullmatch(value))

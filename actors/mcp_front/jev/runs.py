@@ -27,7 +27,7 @@ class Runs:
 
     async def perform(self, run: Run, call: JevRun) -> Reply:
         errand = self._errand_for(call)
-        errand.take(call)
+        errand.take(call, run.session.environ)
         steps_before = errand.record.steps
         errand.is_running = True
         try:

@@ -40,7 +40,9 @@ class Jev:
 
 @pytest.fixture(scope="module")
 def _session(reins, _served_model):
-    with SharedSession(reins.connect("--headless", "--grants.decide=allow", env=_served_model.environ)) as agent:
+    secret = {"REINS_SECRET_SHOP": "quince/Tart 77", "REINS_SECRET_SHOP_ORIGINS": "http://127.0.0.1:*"}
+    connection = reins.connect("--headless", "--grants.decide=allow", env=_served_model.environ | secret)
+    with SharedSession(connection) as agent:
         yield agent
 
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from pathlib import Path
 
 import pytest
 import trio
@@ -108,6 +109,14 @@ async def test_a_stop_ends_the_wait_on_the_model_and_the_run_goes_on_after_a_res
     assert "browser_click" in reins.cli("log", session).stdout
 
 
+async def test_a_takeover_during_an_action_lets_it_finish_and_starts_no_other(reins, jev, model, site):
+    session = reins.session(jev.agent)["id"]
+    site.routes["/did"] = lambda request: reins.command("Takeover", session=session) and ""
+    result = await jev.ends("TAKEN_OVER", **button(site, "Go") | {"expectedText": "Never"})
+    reins.command("Resume", session=session)
+    assert (did(site), result["steps"], result["error"]["outcome"]) == (["Go"], 1, "delivered")
+
+
 async def test_paying_needs_the_person_even_where_decide_is_allowed(reins, jev, site):
     async with reins.answering("Deny", "commit"):
         result = await jev.ends("GRANT_DENIED", **button(site, "Pay now", "<p>Total $12</p>"))
@@ -160,6 +169,18 @@ async def test_a_password_in_values_is_typed_but_never_sent(jev, model, site):
     assert "plum-Tree" not in model.heard + json.dumps(result)
     assert "4242 4242" not in model.heard
     assert "42424242" not in model.heard
+
+
+async def test_a_stored_secret_is_typed_only_on_its_origin_and_never_sent(jev, model, site):
+    echo = """<title>{0}</title><p>Welcome, {0}</p><button onclick="post('')">Next</button>"""
+    site.routes["/in"] = lambda request: SEND + echo.format(request.query["code"])
+    site.routes["/"] = "<form action=/in><label>Code <input name=code></label><button>Enter</button></form>"
+    task = {"goal": 'It is quince/Tart 77. Click "Enter". Click "Next".', "values": {"code": "{{secret:SHOP}}"}}
+    await jev.ends("CROSS_ORIGIN_DENIED", **task, startUrl=site.url("/", "localhost"))
+    result = await jev.ends("done", **task, startUrl=site.url(), expectedText="All done")
+    assert [request.query for request in site.received("/in")] == [{"code": "quince/Tart 77"}]
+    assert "Welcome, {{secret:SHOP}}" in model.heard
+    assert "quince" not in model.heard + json.dumps(result) + Path(result["tracePath"]).read_text()
 
 
 async def test_each_origin_is_granted_and_a_long_run_takes_several_calls(reins, model, site, thinking, as_jev):

@@ -52,6 +52,6 @@ def test_expected_text_runs_through_links_but_not_into_fields():
 def test_private_values_are_known_by_name_and_hidden_in_every_spelling():
     privacy = Privacy()
     private = {"newPassword": 'a "b" c/d', "card_cvv": "123", "API key": "k-000000"}
-    privacy.learn(private | {"passenger": "Ada", "shipping": "Oslo", "password": "{{secret:shop}}"})
+    privacy.learn(private | {"passenger": "Ada", "shipping": "Oslo", "password": "{{secret:shop}}"}, {})
     assert privacy.names == set(private)
     assert privacy.mask(r'"a \"b\" c/d" a%20%22b%22%20c%2Fd 123 [ref=e123] Ada') == '"***" *** *** [ref=e123] Ada'
