@@ -3,9 +3,9 @@
    contentBox, controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard,
    expected, findLines, focusField, focusedElement, guardPress, idOf, inspectField, isControl, isRendered,
    likelyHosts, listenForActivity, listenForHints, log, lostInput, matchTarget, nextFrame, noteHost, observer,
-   onPress, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record, requireEnabled,
-   rootBlock, scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeAwaited, takeChanges, takeLikelyHosts,
-   tellHook, topmost, viewportMetrics, words */
+   offerPaste, onPress, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record,
+   requireEnabled, rootBlock, scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeAwaited, takeChanges,
+   takeLikelyHosts, tellHook, topmost, viewportMetrics, words */
 /* exported api */
 
 let actedOn = null;
@@ -78,6 +78,7 @@ const METHODS = {
   // Fields.
   fields: ({ ids }) => ids.map((id) => inspectField(elementOf(id))),
   focus: ({ id, ...how }) => focusField((actedOn = elementOf(id)), how),
+  paste: ({ text }) => offerPaste(text),
   pick: ({ id, value }) => pickValue((actedOn = elementOf(id)), value),
   choose: ({ id, values }) => chooseOptions((actedOn = elementOf(id)), values),
   option: ({ id, value }) => customOption(elementOf(id), value),

@@ -2,11 +2,12 @@
 /* global PICKED_TYPES, Refusal, SUMMARY_CHARS_MAX, TEXT_ROLES, VALUE_CHARS_MAX, closest, descendant, describe,
    editorText, focusedElement, folded, hasHabit, idOf, inRoots, isDisabled, isEditingHost, isField, isPassword,
    isRendered, isToggle, isWithin, nameOf, openModal, optionLabel, probe, quote, refOf, requireEnabled, roleOf,
-   shorten, tidy, unreachable */
+   settle, shorten, tidy, unreachable */
 /* exported chooseOptions, customOption, expected, focusField, inspectField, isChecked, isTypable, lostInput,
-   optionFor, pickValue, readBack, typedValue */
+   offerPaste, optionFor, pickValue, readBack, typedValue */
 
 const OPTIONS_IN_ERROR_MAX = 60;
+const PASTE_WAIT_MS = 2000;
 
 // What each field should hold once the input has arrived.
 const expected = new WeakMap();
@@ -30,7 +31,8 @@ function kindOf(field) {
   if (field.localName === "select") return "select";
   if (isToggle(field) || ["checkbox", "switch", "radio"].includes(roleOf(field))) return "toggle";
   if (field.localName === "input" && field.type in PICKED_TYPES) return "picked";
-  if (field.isContentEditable) return "editor";
+  // A date's month is no editor: select-all and End would reach the date's other parts.
+  if (field.isContentEditable) return roleOf(field) === "spinbutton" ? "line" : "editor";
   if (isTypable(field)) return field.localName === "textarea" ? "lines" : "line";
   if (["combobox", "listbox"].includes(roleOf(field)) || field.ariaHasPopup === "listbox") return "list";
   return TEXT_ROLES.has(roleOf(field)) && field.tabIndex >= 0 ? "keys" : "other";
@@ -78,6 +80,21 @@ function focusField(field, { clear, clicked, text }) {
     typed.set(field, text);
   }
   return { id: idOf(field), empty: !value, watched: hasHabit("keys") };
+}
+
+/**
+ * Whether the focused editor took the text as a paste, which leaves the real clipboard alone. Inserted line breaks
+ * make the browser's own blocks, which an editor may throw away with their text, and Enter may send a message.
+ */
+function offerPaste(text) {
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  const paste = new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true });
+  const editor = focusedElement();
+  if (!editor) return false;
+  const before = editorText(editor);
+  // A page may also cancel a paste only to forbid it.
+  return !editor.dispatchEvent(paste) && settle(PASTE_WAIT_MS, 1).then(() => editorText(editor) !== before);
 }
 
 function announce(field) {
@@ -137,6 +154,7 @@ function customOption(list, value) {
   if (!options.length) return null;
   const labels = options.map((option) => nameOf(option, "option"));
   const index = labels.findIndex((label, at) => folded(label) === folded(value) || options[at].dataset.value === value);
+  if (index < 0 && list.ariaExpanded === "false") return null; // a closed list may show its chosen options
   if (index < 0) throw noSuchOption(list, value, labels);
   const several = !!closest(options[index], (above) => above.ariaMultiSelectable === "true");
   return { id: idOf(options[index]), selected: options[index].ariaSelected === "true", several };

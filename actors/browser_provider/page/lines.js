@@ -1,9 +1,10 @@
 // The page as lines. A block is an element that starts on a new line; `expand` reads one block into its own lines
 // and the blocks directly inside it, so a reader pays only for the blocks that it opens.
-/* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, closest, heldValue, iconIn,
-   isClickable, isCollapsed, isControl, isElement, isField, isHidden, isHiddenButton, isIconInSentence, isInline,
-   isRendered, isToggle, markupOf, nameOf, noteHost, optionLabel, parentOf, pieces, quote, refOf, roleOf, scrolls,
-   shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy, transformed, watchField, words */
+/* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, closest, descendant,
+   heldValue, iconIn, isClickable, isCollapsed, isControl, isElement, isField, isHidden, isHiddenButton,
+   isIconInSentence, isInline, isRendered, isToggle, markupOf, nameOf, noteHost, optionLabel, parentOf, pieces, quote,
+   refOf, roleOf, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy, transformed, watchField,
+   words */
 /* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
    areasOf, cellsOf, describe, expand, lineOf, textLines */
 
@@ -188,10 +189,18 @@ class Expansion {
     else if (!isField(element) && (element.firstElementChild || shadowOf(element) || element.ariaLabel || name.length > NAME_CHARS_MAX)) {
       // Text that the name leaves out, such as a count beside a labelled icon, follows the line.
       const said = NAMED_BY_CONTENT.has(role)
-        ? name.length <= NAME_CHARS_MAX && !hasUnsaidText(element, name)
+        ? name.length <= NAME_CHARS_MAX && (!hasUnsaidText(element, name) || this.restOf(element, name))
         : TEXT_ROLES.has(role) && heldValue(element, role) !== "";
       this.children(element, style, said);
     }
+  }
+
+  /** Where a control's text starts with its name, as "Bold Ctrl+B" does, list only the rest. */
+  restOf(element, name) {
+    const text = textOf(element);
+    if (!text.startsWith(`${name} `) || descendant(element, isControl)) return false;
+    this.items.push(...textLines(text.slice(name.length + 1), element));
+    return true;
   }
 
   media(element, role) {

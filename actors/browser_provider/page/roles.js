@@ -64,6 +64,8 @@ const PICKED_TYPES = {
   time: "23:59",
   week: "2030-W52",
 };
+// Many pages show a state by a class alone.
+const STATE_CLASS = /^(is-)?(active|checked|disabled|selected)$/;
 const PASSWORD_MASK = "••••••";
 
 // A "show password" button turns the field into plain text; its value stays ours to hide.
@@ -167,6 +169,8 @@ function statesOf(element, role) {
     add("required", element.required || element.ariaRequired === "true");
     add("invalid", element.ariaInvalid === "true" || element.matches(":user-invalid"));
   }
+  const marked = (CONTROLS.has(role) || role === "clickable") && !isField(element) && [...element.classList].find((name) => STATE_CLASS.test(name));
+  add(`class=${marked}`, marked && !states.some((state) => state !== "collapsed"));
   add("haspopup", !expanded && role !== "combobox" && element.ariaHasPopup && element.ariaHasPopup !== "false");
   add("multiline", tag === "textarea" || element.ariaMultiLine === "true");
   add(`rows=${parseInt(element.ariaRowCount)}`, parseInt(element.ariaRowCount) > 0);

@@ -58,7 +58,8 @@ function isClickable(element, style) {
   if (!pointed && !listens(element) && !takesFocus(element) && !lends(listens(parent))) return false;
   if (labelsAControl(element) || isList(element)) return false;
   // A handler on something that holds other targets only listens on their behalf.
-  return pointed ? !onlyWraps(element) : !descendant(element, (inner) => isTarget(inner) || SECTIONS.has(roleOf(inner)));
+  const standsAlone = (inner) => isTarget(inner) || SECTIONS.has(roleOf(inner)) || roleOf(inner) === "row" || setsCursor(inner, styleOf(inner));
+  return pointed ? !onlyWraps(element) : !descendant(element, standsAlone);
 }
 
 /** An icon to click that the page hides from screen readers alone, such as a data grid's filter button. */

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import FillForm, PressKey, Select, Type
 from ..acting import begin, finish, report, settle
+from ..filling import Filled
 from ..keyboard import KEYSTROKES_MAX, chord_of, press, text_to_type, type_text
 from ..mouse import Point, click, find_target
 from ..reading import main_world
@@ -62,6 +63,10 @@ async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: b
         )  # an editor renders only part of its text
     if clear and not focus["empty"] and (not text or field.kind == "editor"):
         await press(step, "Backspace")
+    if field.kind == "editor" and "\n" in text and not isinstance(text, Filled):
+        with step.call.sending():
+            if await world.call("paste", text=text):
+                return Element(world, focus["id"])
     # An editor would complete brackets and indent what arrives as keys.
     whole = (field.kind == "editor" and not text.isalnum()) or not (focus["watched"] or field.kind == "keys")
     await type_text(step, text, 0 if whole else keystrokes)

@@ -45,6 +45,18 @@ CASES = {
             'row "Bolt | <i.icon.tick>"',
         ],
     ),
+    "a handler around a table or other targets has no line": (
+        "<div onclick=''><table><tr><td>1<td>2</table></div><div onclick=''>May <span class=hand>3</span></div>",
+        ['row "1 | 2"', 'text "May"', 'clickable "3"'],
+    ),
+    "a state that is only a class": (
+        "<a href=# class='tab active'>All</a> <a href=# class=active aria-current=page>Home</a>",
+        ['link "All" class=active', 'link "Home" current'],
+    ),
+    "a name is not said twice": (
+        "<div role=menuitem aria-label=Bold><div>Bold</div><div>Ctrl+B</div></div>",
+        ['menuitem "Bold"', 'text "Ctrl+B"'],
+    ),
     "a nameless button is named by its icon or its place": (
         "<button class='btn small'><i class='fa fa-trash'></i></button><p class=copy><button></button></p>",
         ['button "<button.btn .fa.fa-trash>"', 'button "<button in .copy>"'],
@@ -69,6 +81,21 @@ async def test_a_swapped_view_is_a_snapshot_when_that_is_shorter(agent, pages):
     rows = "".join(f"<p>Row {number}" for number in range(15))
     await pages.open(f"<button onclick=\"document.body.innerHTML = 'Done'\">Go</button>{rows}")
     assert (await agent.ok("click", text="Go")).text.splitlines()[-1] == 'text "Done"'
+
+
+async def test_a_closed_list_that_shows_its_choice_is_opened(agent, pages):
+    page = await pages.open("""<div role=combobox aria-expanded=false onclick="ariaExpanded = true; b.hidden = false">
+      <div role=option aria-selected=true>Apple</div><div id=b role=option hidden onclick=tell(1)>Pear</div></div>""")
+    await agent.ok("select", ref=page.ref("combobox"), values=["Pear"])
+    await pages.were_told(1)
+
+
+@pytest.mark.parametrize(
+    "handler", ["", "return false", "innerText = event.clipboardData.getData('text'); return !1"]
+)
+async def test_lines_reach_an_editor_once_whatever_it_does_with_a_paste(agent, pages, handler):
+    page = await pages.open(f'<div contenteditable onpaste="{handler}"></div>')
+    assert '= "one\\ntwo" focused' in (await agent.ok("type", ref=page.ref("textbox"), text="one\ntwo")).text
 
 
 async def test_a_selection_is_reported(agent, pages):
