@@ -11,6 +11,7 @@ from ..step import Step, handles
 
 DRAG_STEPS = 6
 DRAG_START_PX = 12  # past the distance at which libraries begin a drag
+DRAG_PAST_PX = 3  # more than a library loses by rounding the pointer and the item's box
 SWEEP_STEP = 0.8  # of the scroller's height
 STILL_STEPS_MAX = 2
 
@@ -65,8 +66,9 @@ def _towards(origin: Point, end: Point) -> Point:
 
 
 def _past(origin: Point, end: Point) -> Point:
-    """A pixel beyond the goal's centre, which is the line that sortable lists wait to see crossed."""
-    return Point(end.x + (end.x > origin.x) - (end.x < origin.x), end.y + (end.y > origin.y) - (end.y < origin.y))
+    """Just beyond the goal's centre, which is the line that sortable lists wait to see crossed."""
+    axes = zip(origin, end, strict=True)
+    return Point(*(to + DRAG_PAST_PX * ((to > at) - (to < at)) for at, to in axes))
 
 
 @handles(Scroll, "acts")

@@ -90,9 +90,7 @@ async def test_a_closed_list_that_shows_its_choice_is_opened(agent, pages):
     await pages.were_told(1)
 
 
-@pytest.mark.parametrize(
-    "handler", ["", "return false", "innerText = event.clipboardData.getData('text'); return !1"]
-)
+@pytest.mark.parametrize("handler", ["", "return false", "innerText = event.clipboardData.getData('text'); return !1"])
 async def test_lines_reach_an_editor_once_whatever_it_does_with_a_paste(agent, pages, handler):
     page = await pages.open(f'<div contenteditable onpaste="{handler}"></div>')
     assert '= "one\\ntwo" focused' in (await agent.ok("type", ref=page.ref("textbox"), text="one\ntwo")).text
