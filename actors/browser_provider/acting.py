@@ -26,6 +26,7 @@ from .world import Gone, World
 
 SETTLE_S = 2
 NAVIGATION_S = 15
+DOCUMENTS_FOLLOWED_MAX = 12
 EXPECT_S = 10
 REPLY_RESERVE_S = 0.5  # of the call's time, kept for reading the page
 POLL_S = 0.05
@@ -94,10 +95,14 @@ async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATIO
     load_deadline = trio.current_time() + time_left(step, navigation_s)
     deadline = trio.current_time() + time_left(step, SETTLE_S)
     pending = ""
+    commits_before = tab.commits
     while True:
         with trio.move_on_at(load_deadline):
             await tab.until(lambda: not tab.navigation)
         if tab.navigation:
+            return True
+        if tab.frame_id not in tab.worlds and tab.commits - commits_before > DOCUMENTS_FOLLOWED_MAX:
+            step.remarks.append("the page keeps replacing itself")
             return True
         is_new = tab.frame_id not in tab.worlds
         try:
@@ -110,7 +115,7 @@ async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATIO
                     step.remarks.append("the page is still loading")
         except Gone:
             if trio.current_time() > load_deadline:
-                raise
+                return True
             await trio.sleep(POLL_S)
             continue
         answers = await _settle_once(step, max(0, deadline - trio.current_time()), frames)

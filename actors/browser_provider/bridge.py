@@ -2,9 +2,13 @@
 handler may set a Trio event or cancel a scope, but must not await Trio."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 
+import psutil
 import trio
 
 T = TypeVar("T")
@@ -52,3 +56,17 @@ async def wait(work: Awaitable[T]) -> T:
     future.add_done_callback(lambda _: done.set())
     await done.wait()
     return future.result()
+
+
+@cache
+def _drivers() -> list[psutil.Process]:
+    return psutil.Process().children()
+
+
+def exit_if_driver_died() -> None:
+    """Without Playwright's own process this actor can do nothing; the supervisor replaces it and says what was lost."""
+    for process in _drivers():
+        with suppress(psutil.Error):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return
+    os._exit(1)

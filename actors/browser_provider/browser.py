@@ -108,12 +108,17 @@ class Browser:
             problem = "Several tabs are open" if number is None else f"There is no tab {number}"
             advice = "Give a tabId, or choose one with browser_tabs switch."
             raise Refusal("NO_ACTIVE_TAB", "\n".join([f"{problem}. {advice}", *self.notices, await self.listing()]))
-        if self.tabs[number].lost:
+        tab = self.tabs[number]
+        if tab.stuck:
+            tab.stuck = False
+            if not await tab.answers(CLOSE_WAIT_S / 2) and not tab.dialog:
+                tab.lose("hung")
+        if tab.lost:
             async with self._opening:
                 if (lost := self.tabs.get(number)) and lost.lost:
                     await self._replace(context, lost)
             return await self.tab(call, number)
-        return self.tabs[number]
+        return tab
 
     async def _replace(self, context: BrowserContext, lost: Tab) -> None:
         """A page that crashed or hung is of no more use; an empty one takes over its number."""

@@ -1,10 +1,5 @@
 """What can cut a handler short: a dialog, a page that hangs, and a tab or browser that goes away."""
 
-import os
-from contextlib import suppress
-from functools import cache
-
-import psutil
 import trio
 from playwright.async_api import Dialog, Error
 
@@ -13,7 +8,7 @@ from ...protocol.messages.worker import Reply
 from ...protocol.tools.base import BrowserTool
 from .bridge import start
 from .step import Handler, Step
-from .tab import Tab, quoted
+from .tab import quoted
 from .world import Gone
 
 HANG_S = 10  # a page that answers nothing for this long is stuck; less if the call's own limit is near
@@ -29,20 +24,6 @@ def dialog_line(dialog: Dialog) -> str:
 
 def refusal_for(error: Error) -> Refusal:
     return Refusal("TOOL_ERROR", f"The browser refused: {error.message.splitlines()[0]}")
-
-
-@cache
-def _drivers() -> list[psutil.Process]:
-    return psutil.Process().children()
-
-
-def exit_if_driver_died() -> None:
-    """Without Playwright's own process this actor can do nothing; the supervisor replaces it and says what was lost."""
-    for process in _drivers():
-        with suppress(psutil.Error):
-            if process.status() != psutil.STATUS_ZOMBIE:
-                return
-    os._exit(1)
 
 
 async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | Reply:
@@ -106,7 +87,7 @@ async def _watch_for_hang(step: Step, verdicts: list[Refusal]) -> None:
     while silent_s < limit_s:
         await trio.sleep(0 if silent_s else PING_EVERY_S)
         # The browser holds calls back during a navigation.
-        silent_s = 0 if await _answers(tab, REVIVE_S / 2) or tab.navigation else silent_s + REVIVE_S / 2
+        silent_s = 0 if await tab.answers(REVIVE_S / 2) or tab.navigation else silent_s + REVIVE_S / 2
         asking = next((other for other in step.browser.tabs.values() if other.dialog), None)
         if asking and silent_s >= REVIVE_S:  # a dialog blocks every tab that shares its process
             verdicts.append(Refusal("DIALOG_OPEN", f"A dialog in tab {asking.id} blocks this tab. Answer it first."))
@@ -118,18 +99,11 @@ async def _watch_for_hang(step: Step, verdicts: list[Refusal]) -> None:
         tab.interrupt()
         await trio.sleep(PING_EVERY_S)
         world = tab.worlds.get(tab.frame_id)
-        if (world and tab.hung is world) or not await _answers(tab, REVIVE_S):
+        if world and tab.hung is world:
             tab.lose("hung")
+        tab.stuck = not tab.lost and not await tab.answers(REVIVE_S)
         tab.hung = world
     fate = "The tab will be blank on the next call." if tab.lost else "Its script was stopped. Take a snapshot."
+    if tab.stuck:
+        fate = "If it is still silent at the next call, the tab will be made blank."
     verdicts.append(Refusal("TIMEOUT", f"The page in tab {tab.id} stopped answering, as in an endless loop. {fate}"))
-
-
-async def _answers(tab: Tab, limit_s: float) -> bool:
-    with trio.move_on_after(limit_s) as waiting:
-        try:
-            await tab.connected()
-            await tab.send("Runtime.evaluate", {"expression": "0"})
-        except Error:
-            exit_if_driver_died()
-    return not waiting.cancelled_caught

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import trio
 from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request
 
-from .bridge import start, wait
+from .bridge import exit_if_driver_died, start, wait
 from .choosers import Chooser
 from .refs import Refs
 from .world import SCRIPT, WORLD_NAME, Gone, World
@@ -64,6 +64,7 @@ class Tab:
         self.dialog: Dialog | None = None
         self.chooser = Chooser(self)
         self.lost: Loss | None = None
+        self.stuck = False  # it stayed silent after its script was stopped, and has until the next call
         self.hung: World | None = None  # the document whose script has been stopped once
         self.interruptible: trio.CancelScope | None = None  # the running call, ended by a dialog or the tab's loss
         self.worlds: dict[str, World] = {}
@@ -77,6 +78,7 @@ class Tab:
         self.requested: deque[str] = deque(maxlen=REQUESTS_KEPT_MAX)  # URLs that finished since then
         self.frame_id = ""
         self.session: CDPSession
+        self._frame_owners: dict[str, tuple[World, int]] = {}  # of the frames that have been asked for
         self._frame_sessions: dict[Frame, tuple[str, CDPSession]] = {}
         self._connecting = start(self._connect())
         self._painting = False
@@ -106,6 +108,16 @@ class Tab:
 
     async def send(self, method: str, parameters: dict[str, Any] | None = None) -> Any:
         return await wait(self.session.send(method, parameters))
+
+    async def answers(self, limit_s: float) -> bool:
+        """Whether the page's thread gets to a call in time. A refusal is an answer too."""
+        with trio.move_on_after(limit_s) as waiting:
+            try:
+                await self.connected()
+                await self.send("Runtime.evaluate", {"expression": "0"})
+            except Error:
+                exit_if_driver_died()
+        return not waiting.cancelled_caught
 
     def keep_painting(self) -> None:
         """A hidden tab paints once a second and holds input back as long, unless something records it."""
@@ -178,7 +190,9 @@ class Tab:
         frame_id = await parent.frame_id_of(element_id)
         if frame_id is None:
             raise Gone
+        self._frame_owners[frame_id] = (parent, element_id)
         await self.until(lambda: frame_id not in self.navigations)
+        self.unread_frames.discard((parent, element_id))
         try:
             return await self._enter(parent.session, frame_id, (parent, element_id))
         except Gone:
@@ -222,8 +236,6 @@ class Tab:
                 del self.worlds[other.frame_id]
                 other.gone = True
                 self.refs.drop(other)
-                if other is world and other.owner and other.url:
-                    self.unread_frames.add(other.owner)
 
     def _listen(self, session: CDPSession) -> None:
         def on(event: str, handle: Callable[[Any], object]) -> None:
@@ -238,7 +250,7 @@ class Tab:
         on("Page.frameNavigated", lambda event: self._on_navigated(event, replaced=True))
         on("Page.navigatedWithinDocument", self._on_routed)
         on("Page.frameStoppedLoading", lambda event: self.navigations.pop(event["frameId"], None))
-        on("Page.frameDetached", self._on_detached)
+        on("Page.frameDetached", lambda event: self._on_document_left(event["frameId"]))
         on("Page.windowOpen", lambda _: setattr(self, "popups_expected", self.popups_expected + 1))
         on("Page.javascriptDialogClosed", lambda _: setattr(self, "dialog", None))
         on("close", lambda _: self._on_session_closed(session))
@@ -257,9 +269,9 @@ class Tab:
     def _on_navigated(self, event: Any, replaced: bool = False) -> None:
         frame = event["frame"]
         if replaced:
-            self.navigations.pop(frame["id"], None)
-            self.drop_world(self.worlds.get(frame["id"]))
+            self._on_document_left(frame["id"])
         if "parentId" not in frame:
+            self._frame_owners.clear()
             self.frame_id = frame["id"]
             self.commits += 1
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
@@ -274,15 +286,17 @@ class Tab:
         if (going := self.navigations.get(event["frameId"])) and going.lapses_at < float("inf"):
             del self.navigations[event["frameId"]]
 
-    def _on_detached(self, event: Any) -> None:
-        self.navigations.pop(event["frameId"], None)
-        self.drop_world(self.worlds.get(event["frameId"]))
+    def _on_document_left(self, frame_id: str) -> None:
+        self.navigations.pop(frame_id, None)
+        self.drop_world(self.worlds.get(frame_id))
+        if owner := self._frame_owners.pop(frame_id, None):
+            self.unread_frames.add(owner)
 
     def _on_session_closed(self, session: CDPSession) -> None:
         for frame, (target, own) in list(self._frame_sessions.items()):
             if own is session:
                 del self._frame_sessions[frame]
-                self._on_detached({"frameId": target})
+                self._on_document_left(target)
 
     def _on_request(self, request: Request) -> None:
         if request.resource_type in ("script", "stylesheet") and len(self.loading_code) < REQUESTS_KEPT_MAX:

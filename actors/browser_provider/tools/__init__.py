@@ -8,8 +8,9 @@ from ....protocol.tools.base import BrowserTool
 from ....protocol.tools.page import Tabs
 from ...calls import Call
 from .. import gate
+from ..bridge import exit_if_driver_died
 from ..browser import Browser
-from ..interruptions import exit_if_driver_died, refusal_for
+from ..interruptions import refusal_for
 from . import developer, forms, logs, navigation, observing, pointing, screenshots, tabs, transfers, waiting
 
 __all__ = [

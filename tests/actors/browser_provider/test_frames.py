@@ -88,6 +88,17 @@ async def test_a_frame_that_renders_late_or_changes_between_calls(agent, pages):
     assert f"! the frame {page.ref('iframe')} " in clicked.text + (await agent.ok("press_key", key="x")).text
 
 
+async def test_a_lazy_frame_is_read_once_it_has_loaded(agent, pages):
+    await pages.open(f"<div style='height:9000px'></div><iframe loading=lazy src='{pages.serve('Late')}'></iframe>")
+    scrolled = await agent.ok("scroll", y=9000)
+    assert 'text "Late"' in scrolled.text + (await agent.ok("wait_for", text="Late")).text
+
+
+async def test_a_frame_without_scripts(agent, pages):
+    await pages.open("<iframe sandbox srcdoc='<details><summary>Go</summary>Inside</details>'></iframe>")
+    assert '+ text "Inside"' in (await agent.ok("click", text="Go")).text
+
+
 async def test_a_covered_frame_is_refused(agent, pages):
     child = pages.serve("<button onclick='tell(1)'>Pay</button>", "localhost")
     page = await pages.open(f"<iframe src='{child}'></iframe><div style='position:fixed;inset:0'>Wait</div>")
