@@ -25,7 +25,7 @@ WORLD_NAME = "reins"
 SCRIPT = f'{_START} = () => {{"use strict";\n{_SOURCE}\nreturn api;}};'  # defines it; nothing runs yet
 HOOK = (_FOLDER / "hook.js").read_text(encoding="utf-8")
 
-_GONE = re.compile("context|Could not find object|navigated or closed|No frame|has been closed|Session|detached")
+_GONE = re.compile("context|Could not find object|navigated or closed|No frame|has been closed|\\bSession|detached")
 _WITH_SHADOW_ROOTS = {
     "serialization": "deep",
     "maxDepth": 2,

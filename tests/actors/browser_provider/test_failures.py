@@ -14,7 +14,7 @@ BUSY = "<button onclick='navigator.sendBeacon(`/pressed`); fetch(`/never`)'>Go</
 
 @pytest.fixture(scope="module")
 def agent(reins):
-    with SharedSession(reins.connect("--tool_call_timeout_ms=8000")) as shared:
+    with SharedSession(reins.connect()) as shared:
         yield shared
 
 
@@ -68,6 +68,7 @@ async def test_an_endless_loop_is_stopped_and_the_page_kept(agent, pages):
     await pages.were_told(1)
 
 
+@pytest.mark.slow
 async def test_a_page_that_hangs_again_at_once_is_given_up(agent, pages):
     await agent.fails("TIMEOUT", "navigate", url=pages.serve("<script>setInterval(() => { for (;;); })</script>"))
     page = await pages.open("Recovered")
