@@ -15,6 +15,7 @@ _VALUES = (
     re.compile(rf'("{_NAME}"\s*:\s*")(?:[^"\\]|\\.)+', re.IGNORECASE),
     re.compile(rf"((?<![\w\"]){_NAME}: )[^\s,}}]+(?=[,}}])", re.IGNORECASE),  # as the console prints an object
     re.compile(rf"""(name=["']?{_NAME}["']?\s+(?:value|content)=["'])[^"']+""", re.IGNORECASE),
+    re.compile(rf'(; name="{_NAME}"\r\n\r\n)[^\r\n]+', re.IGNORECASE),
     re.compile(r"(\b(?:Bearer|Basic) )(?=[\w.~+/-]*[\d=_]|[\w.~+/-]{20})[\w.~+/=-]{8,}"),
     re.compile(r"(://)[^/\s@:]+:[^/\s@]*(?=@)"),
     re.compile(r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
