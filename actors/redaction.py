@@ -17,8 +17,8 @@ SPLIT_LINE_CHARS = 700  # only a line this long can have been split without a ma
 
 _SPACE = r"(?:\s|\+|%(?:25)?(?:20|0[9ad])|\\{1,2}[nrt]|&nbsp;)+"
 _ALONE = r"(?:(?<![^\W_])|(?<=%[0-9A-F]{2})|(?<=\\[nt]))"
-# Reins's own words and numbers: a role before its name, a tab's number, a ref, a state.
-_NOT_OURS = r"(?<!type=)(?<!\[ref=)(?<!length=)(?<!max=)(?<!^tab )(?<!browser_)(?<!secret:)"
+# Reins's own words and numbers: a role before its name, a tab's number, a ref, a state; and hosts and paths.
+_NOT_OURS = r"(?<!type=)(?<!\[ref=)(?<!length=)(?<!max=)(?<!^tab )(?<!browser_)(?<!secret:)(?<![/.])"
 _ROLE = r'(?:(?<=^)|(?<=^[-+~] ))[a-z]+ "'
 
 
@@ -59,7 +59,7 @@ class _Value:
                 rf'(?<= "){spelled}(?=")|(?<==)(?<!level=)(?<!min=){_NOT_OURS}{spelled}(?=&|"|$)', re.M
             )
         elif len(value) < WEAK_CHARS / 2 or (len(value) < WEAK_CHARS and (value.isalpha() or value.isdigit())):
-            self.whole = re.compile(rf"(?={spelled}){_ALONE}{_NOT_OURS}(?!{_ROLE}){spelled}(?![^\W_])", re.M)
+            self.whole = re.compile(rf"(?={spelled}){_ALONE}{_NOT_OURS}(?!{_ROLE}){spelled}(?![^\W_]|\.\w)", re.M)
         else:
             self.whole = re.compile("|".join([spelled, *_in_base64(value)]), re.IGNORECASE)
             plain = {

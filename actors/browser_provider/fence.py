@@ -74,6 +74,7 @@ class Fence:
         self._tabs = tabs
         self._nursery = backend.nursery
         self._sessions: set[CDPSession] = set()  # those that enforce the policy
+        self._covered: set[Tab] = set()
         self._listening: set[CDPSession] = set()
         self._starters: dict[str, Origin] = {}  # by paused request: the approved origin that its redirects began at
         self._told: set[Origin] = set()
@@ -94,21 +95,23 @@ class Fence:
         def forget(_: object) -> None:
             self.detours.pop(tab, None)
             self.excused.pop(tab, None)
+            self._covered.discard(tab)
             for sessions in (self._sessions, self._listening):
                 sessions.discard(getattr(tab, "session", None))
 
         tab.page.on("close", forget)
-        if not self._backend.owns_browser:
-            self._nursery.start_soon(enforce)
+        self._nursery.start_soon(enforce)
 
     async def cover(self, tab: Tab) -> None:
         """Returns once the tab's requests pass the fence."""
+        if tab in self._covered:
+            return
+        await tab.connected()
+        if self.policy.has_lists and not self._backend.has_relay:  # no request of a WebSocket is ever paused
+            await tab.send("Network.emulateNetworkConditionsByRule", self.policy.socket_rules())
         if not self._backend.owns_browser:
-            await tab.connected()
-            if tab.session not in self._sessions:
-                if self.policy.has_lists:  # no request of a WebSocket is ever paused
-                    await tab.send("Network.emulateNetworkConditionsByRule", self.policy.socket_rules())
-                await self._enforce(tab.session)
+            await self._enforce(tab.session)
+        self._covered.add(tab)
 
     def forbid(self, ports: tuple[int, ...]) -> None:
         self._backend.forbid(ports)
@@ -203,9 +206,9 @@ class Fence:
         if (detour := self.detours.get(tab)) and detour.origin == origin and detour.has_sign_in:
             self._note_hop(event, detour.starter)  # the next step of the same sign-in
             return True
+        self.detours.pop(tab, None)
         if origin in self.approved:
             self._note_hop(event, origin)
-            self.detours.pop(tab, None)
             return False
         if starter not in self.approved or starter is None or (is_private(origin) and not is_private(starter)):
             return False

@@ -72,7 +72,8 @@ class LiveView:
                 await wait(view.taking)
         titles = tuple((each.id, _well_formed(each.title)) for each in tabs.values())
         dialog = _well_formed(tab.dialog.message or f"({tab.dialog.type})") if tab.dialog else None
-        return LiveFrame(view.jpeg or _blank(), view.width, view.height, tab.id, tab.url, titles, dialog)
+        is_prompt = bool(tab.dialog and tab.dialog.type == "prompt")
+        return LiveFrame(view.jpeg or _blank(), view.width, view.height, tab.id, tab.url, titles, dialog, is_prompt)
 
     async def send(self, event: PersonInput) -> None:
         tab = self._browser.tabs.get(event.tab)

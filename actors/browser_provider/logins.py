@@ -25,6 +25,7 @@ from .bridge import wait
 
 SAVE_EVERY_S = 1
 SAVE_WAIT_S = 1
+CLOSING_S = 0.2
 HANDOVER_S = 3  # a session that has just ended is still closing its browser
 
 _COOKIE_FIELDS = "name value domain path secure httpOnly sameSite priority sourceScheme sourcePort partitionKey"
@@ -126,16 +127,23 @@ class Logins:
         async with self._saving:
             if self._session is None:
                 return
-            cookies = [
-                {key: cookie[key] for key in _COOKIE_FIELDS.split() if key in cookie}
-                | ({} if cookie["session"] else {"expires": cookie["expires"]})
-                for cookie in (await wait(self._session.send("Storage.getCookies")))["cookies"]
-            ]
+            cookies = await _cookies_in(self._session)
+            if self._saved and not cookies:  # a browser that is closing may answer so, but not for long
+                await trio.sleep(CLOSING_S)
+                cookies = await _cookies_in(self._session)
             if cookies != self._saved:
                 await trio.to_thread.run_sync(
                     write_atomically, profile.cookies, msgspec.json.encode(_Cookies(1, cookies))
                 )
                 self._saved = cookies
+
+
+async def _cookies_in(session: CDPSession) -> list[dict[str, Any]]:
+    return [
+        {key: cookie[key] for key in _COOKIE_FIELDS.split() if key in cookie}
+        | ({} if cookie["session"] else {"expires": cookie["expires"]})
+        for cookie in (await wait(session.send("Storage.getCookies")))["cookies"]
+    ]
 
 
 def _is_browser_running(folder: Path) -> bool:

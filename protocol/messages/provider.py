@@ -22,6 +22,7 @@ class LiveFrame(Struct, frozen=True):
     url: str
     tabs: tuple[tuple[int, str], ...]  # id and title
     dialog: str | None = None  # the text of an open alert, confirm or prompt
+    is_prompt: bool = False
 
 
 class Look(Message):

@@ -11,7 +11,7 @@ from reins.actors.browser_provider.credentials import header_value, without_cred
 from reins.actors.redaction import Redactor
 
 VALUE = 'Tr0ub "4dor"&\\é/<x>_😀9'
-REPLY = """tab 1 · Log in · http://127.0.0.1:8001/administration
+REPLY = """tab 1 · Log in · http://127.0.0.1:8001/admin/administration
 heading "Password" level=1
 textbox "Name" [ref=e1] = "1000" type=password required
 button "Go" [ref=e12]"""

@@ -21,6 +21,8 @@ class Backend(ABC):
     is_personal = False
     # Whether the whole browser is this session's, so that the fence can stand around all of it and not only its tabs.
     owns_browser = False
+    # Whether its WebSockets connect through `may_connect`.
+    has_relay = False
 
     # Set before `connect`.
     nursery: trio.Nursery

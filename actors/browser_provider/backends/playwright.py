@@ -86,8 +86,9 @@ class PrivateBrowser(Backend):
         """Send WebSockets through the relay, and under origin lists every connection."""
         if await trio.to_thread.run_sync(uses_proxy, environ):
             if self.policy.has_lists:  # a browser has one proxy, and the person's must stay
-                self.notices.append("this system uses a proxy, so the origin lists do not stop WebSockets")
+                self.notices.append("this system uses a proxy, so the origin lists may miss some WebSockets")
             return []
+        self.has_relay = True
         relay = f"socks5://127.0.0.1:{await self.nursery.start(sockets.serve, self.may_connect)}"
         if self.policy.has_lists:
             return [f"--proxy-server={relay}", _LOOPBACK_TOO, "--webrtc-ip-handling-policy=disable_non_proxied_udp"]

@@ -103,7 +103,10 @@ const DEVELOPER_METHODS = {
   insertSecret({ text }) {
     const field = focusedElement();
     if (!field || !isTypable(field)) throw new Refusal("COVERED", "The field lost the keyboard focus, so the secret was not typed.");
+    if (!isField(field)) throw new Refusal("WRONG_ELEMENT_KIND", "A secret goes only into an input or a text area, where it can be masked.");
     passwords.add(field);
+    // A field that shows its text would let the secret be carried to another origin.
+    for (const type of ["copy", "cut", "dragstart"]) field.addEventListener(type, (event) => event.preventDefault());
     document.execCommand("insertText", false, text);
   },
   passwordValues: () => inRoots("input").filter((input) => isPassword(input) && input.value).map((input) => input.value),

@@ -98,7 +98,7 @@ const isDisabled = (element) => element.matches(":disabled") || !!element.closes
 const isModal = (element) => element.matches(":modal, [aria-modal=true]");
 
 function isPassword(element) {
-  if (element.localName !== "input") return false;
+  if (element.localName !== "input") return passwords.has(element);
   if (element.type === "password" || /-password/.test(element.autocomplete)) passwords.add(element);
   return passwords.has(element);
 }

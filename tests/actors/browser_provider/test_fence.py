@@ -117,6 +117,19 @@ async def test_by_default_everything_but_the_services_own_ports_is_reached(agent
     assert "ERR_SOCKS_CONNECTION_FAILED" in (await agent.ok("console")).text
 
 
+@pytest.mark.slow
+async def test_a_system_proxy_stays_in_use_under_origin_lists(reins, site, outside):
+    proxy = Site()
+    proxy.routes["/"] = f"""<p id=p>By proxy</p><script>new WebSocket("{outside.url("/socket")}").onerror =
+        () => p.append(", no socket")</script>"""
+    async with reins.connect("--headless", "--blocked-origins=127.0.0.2", env={"http_proxy": proxy.url("")}) as agent:
+        page = await agent.ok("navigate", url="http://only-the-proxy-knows.test/", expect="no socket")
+    proxy.close()
+    assert "By proxy, no socket" in page.text
+    assert "uses a proxy" in page.text
+    assert outside.requests == []
+
+
 def test_private_addresses_in_a_network_namespace():
     isolated = ["unshare", "--map-root-user", "--net"]
     if sys.platform != "linux" or subprocess.run([*isolated, "ip", "link"], capture_output=True).returncode:

@@ -203,6 +203,12 @@ async def test_secrets_are_typed_only_in_frames_of_their_origin(reins, site):
         await agent.ok("press_key", key="Backspace")
         seen = [await agent.ok("snapshot"), await agent.ok("inspect", ref=page.ref('"Own"'), fields=["value"])]
         assert not any("Zebra" in answer.text for answer in seen)
+        for key in ("Control+a", "Control+c", "Control+x"):
+            await agent.ok("press_key", key=key)
+        page = await agent.ok("navigate", url=site.url("/Boxed", "localhost"))
+        await agent.ok("click", ref=page.ref('"Boxed"'))
+        await agent.ok("press_key", key="Control+v")
+        assert not any("Zebra" in request.query.get("Boxed", "") for request in site.received("/typed"))
         browser = psutil.Process(reins.pid("browser-provider", agent)).children(recursive=True)
         assert not any(value in str(process.environ()) for process in browser[:2])
 

@@ -35,9 +35,11 @@ def user():
         subprocess.run(["cp", "-r", "--no-clobber", f"{packages}/.", folder / "lib"], check=True)
         subprocess.run(["chown", "-R", f"{uid}:{uid}", folder], check=True)
         as_user = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
-        python = os.path.realpath(sys.executable)
-        if subprocess.run([*as_user, python, "-c", ""], capture_output=True).returncode:
-            pytest.skip("only root can run this Python")
+        for python in (os.path.realpath(sys.executable), f"/usr/bin/python3.{sys.version_info.minor}"):
+            if not subprocess.run([*as_user, "env", python, "-c", ""], capture_output=True).returncode:
+                break
+        else:
+            pytest.skip("only root can run this version of Python")
         main = "from reins.supervisor.cli.main import main; main()"
         yield folder, [*as_user, "env", f"PYTHONPATH={folder}/lib", python, "-P", "-c", main]
 
