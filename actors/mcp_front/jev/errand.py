@@ -65,14 +65,14 @@ class Errand:
         return self.privacy.mask(without_query(self.tabs.last.url))
 
     def _handoff(self, end: End) -> str:
-        if not self.tabs.has_begun:
-            return "The run has not begun."
         last = f"The last step was: {self.history[-1]}." if self.history else "No step was taken."
-        stands = f"Tab {self.tabs.stack[-1]} is at {self.url}. {last}"
+        stands = (
+            f"Tab {self.tabs.stack[-1]} is at {self.url}. {last}" if self.tabs.has_begun else "No page is open yet."
+        )
         if self.is_unconfirmed:
             return f"{stands} It may or may not have taken effect: look at the tab before anything is repeated."
         cause = end.facts.get("code", end.status)
         if cause in ("done", "GRANT_DENIED"):
             return stands
-        remedy = _REMEDIES.get(cause, "after you have got past this with the browser tools")
+        remedy = _REMEDIES.get(cause, "once that is dealt with; the browser tools work on its tab")
         return f'{stands} Call jev_run with runId="{self.record.id}" {remedy}.'

@@ -43,6 +43,7 @@ class Loop:
         """Ends by raising End, or the Refusal of a step."""
         errand = self._errand
         if not self._tabs.has_begun:
+            self._check_time()
             self._run.announce("opening the start page")
             with self._record.timing("execute"):
                 await self._tabs.open(self._run, self._task.start_url)

@@ -35,7 +35,7 @@ class Runs:
         except End as end:
             return Reply(_conclude(errand, end))
         except Refusal as refusal:
-            if refusal.code == "TIMEOUT" and run.remaining_s < 1 and errand.tabs.stack and not errand.is_unconfirmed:
+            if refusal.code == "TIMEOUT" and run.remaining_s < 1 and not errand.is_unconfirmed:
                 return Reply(_conclude(errand, out_of_call_time()))
             result = _conclude(errand, failure(refusal.code, errand.privacy.mask(refusal.message)))
             if refusal.code not in _CONTROL_CODES:

@@ -16,6 +16,7 @@ FINALIST_PROBABILITY_MIN = 0.01
 OVERLAP_LINES = 3  # a heat starts with the end of the one before, so that no button is parted from its row
 OPENING_CHARS = 6000  # of a large page, this much is sent whole, and is in the final too
 LATER_TEXT_CHARS_MAX = 160
+TEXT_REACH_LINES = 6
 
 Ask = Callable[[Sequence[Request]], Awaitable[list[Answers]]]
 
@@ -33,7 +34,7 @@ async def decide(form: Questionnaire, mode: str, ask: Ask) -> Verdict:
     final = _as_one(form, items, mode, fills)
     if final is None:
         opening = _opening(items)
-        items[len(opening) :] = map(_with_less_prose, items[len(opening) :])
+        items[len(opening) :] = _with_less_prose(items[len(opening) :])
         rounds = 0
         while not (final := _as_one(form, items, mode, fills)):
             if (rounds := rounds + 1) > ROUNDS_MAX:
@@ -63,9 +64,15 @@ def _opening(items: list[Item]) -> list[Item]:
     return items[:]
 
 
-def _with_less_prose(item: Item) -> Item:
-    is_long_prose = item.line.role == "text" and len(item.text) > LATER_TEXT_CHARS_MAX
-    return item._replace(text=shortened(item.text, LATER_TEXT_CHARS_MAX) + '"') if is_long_prose else item
+def _with_less_prose(items: list[Item]) -> Iterator[Item]:
+    """Text is there to tell candidates apart, so only the start of what stands near one is worth its tokens."""
+    places = [place for place, item in enumerate(items) if item.is_target or item.fills]
+    near = {other for place in places for other in range(place - TEXT_REACH_LINES, place + TEXT_REACH_LINES + 1)}
+    for place, item in enumerate(items):
+        if item.line.role != "text":
+            yield item
+        elif place in near:
+            yield item._replace(text=shortened(item.text[:-1], LATER_TEXT_CHARS_MAX) + '"')
 
 
 def _split(form: Questionnaire, items: list[Item]) -> Iterator[list[Item]]:

@@ -1,11 +1,13 @@
 """The person's control over a run, and pages that do not hold still."""
 
 import json
+import re
 import threading
 from pathlib import Path
 
 import pytest
 import trio
+from mcp.types import ElicitResult
 
 from tests.support.decision_model import error
 from tests.support.service import eventually, in_flight
@@ -183,53 +185,46 @@ async def test_a_stored_secret_is_typed_only_on_its_origin_and_never_sent(jev, m
     assert "quince" not in model.heard + json.dumps(result) + Path(result["tracePath"]).read_text()
 
 
-async def test_each_origin_is_granted_and_a_long_run_takes_several_calls(reins, model, site, thinking, as_jev):
-    """One session with default grants and a short call deadline."""
+async def test_each_origin_is_granted_and_a_denied_frame_is_left_out(reins, model, site):
     advert = Site()
     advert.routes["/"] = "<p>Advert for you</p><button>Go</button>"
-    site.routes["/frame"] = (
-        f"""{SEND}<label>City <input id=city></label><button onclick="post(city.value)">Go</button>"""
-    )
-    frames = f"<iframe src={advert.url()}></iframe><iframe src={site.url('/frame', 'localhost')}></iframe>"
+    site.routes["/in"] = f"""{SEND}<label>City <input id=city></label><button onclick="post(city.value)">Go</button>"""
+    frames = f"<iframe src={advert.url()}></iframe><iframe src={site.url('/in', 'localhost')}></iframe>"
     task = {"startUrl": site.page(f"{frames}<p>After the frames"), "goal": 'Click "Go".', "values": {"city": "Oslo"}}
-    task["expectedText"] = "All done"
-    async with reins.connect("--headless", "--tool-call-timeout-ms=6000", env=model.environ) as agent:
-        jev = as_jev(agent)
-        while (await agent.call("snapshot")).error:  # the browser may take longer than that to start
-            pass
+    asked = []
 
-        async def until_not_running(**arguments):
-            while (result := await jev.run(**arguments))["status"] == "running":
-                arguments = {"runId": result["runId"]}
-            return result
+    async def person(context, params):
+        asked.append((re.search(r"http\S+", params.message)[0], len(model.bodies)))
+        answer = "Deny" if asked[-1][0] == advert.url("") else "Allow once"
+        return ElicitResult(action="accept", content={"answer": answer})
 
-        pending = await until_not_running(**task)
-        assert pending["code"] == "GRANT_PENDING", pending
-        assert (pending["error"]["outcome"], model.bodies) == ("not_delivered", [])
-        scopes = []
-
-        async def play_the_person():
-            while len(scopes) < 3:
-                request = await reins.pending("decide")
-                scopes.append(request["scope"])
-                answer = (
-                    {"kind": "Deny"} if request["scope"] == advert.url("") else {"kind": "Allow", "span": "session"}
-                )
-                reins.command(id=request["id"], **answer)
-                await eventually(lambda: request not in reins.status()["pending"])  # noqa: B023
-
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(play_the_person)
-            while (paused := await jev.run(**task)).get("code") == "GRANT_PENDING":
-                pass
-        assert (paused["status"], paused["runId"]) == ("running", pending["runId"])
-        thinking.set()
-        result = await until_not_running(runId=paused["runId"])
+    async with reins.connect("--headless", env=model.environ, elicitation_callback=person) as agent:
+        result = json.loads((await agent.ok("jev_run", **task, expectedText="All done")).text)
     advert.close()
-    assert scopes == [site.url(""), advert.url(""), site.url("", "localhost")]
+    assert asked == [(site.url(""), 0), (advert.url(""), 0), (site.url("", "localhost"), 0)]
     assert (result["status"], result["withheldFrames"], did(site)) == ("done", [advert.url("")], ["Oslo"])
     assert "After the frames" in model.heard
     assert "Advert" not in model.heard
+
+
+async def test_a_run_outlasts_the_call_deadline(reins, model, site, thinking, as_jev):
+    task = button(site, "Go") | {"dryRun": True}  # on a loaded machine, so short a call is no time to act in
+    async with reins.connect("--headless", "--tool-call-timeout-ms=3000", env=model.environ) as agent:
+        jev = as_jev(agent)
+
+        async def until(ending, **arguments):
+            while (result := await jev.run(**arguments)).get("code", result["status"]) != ending:
+                assert result.get("code") in (None, "TIMEOUT"), result
+                arguments = {"runId": result["runId"], "dryRun": True}
+            return result
+
+        pending = await until("GRANT_PENDING", **task)
+        assert (pending["error"]["outcome"], model.bodies) == ("not_delivered", [])
+        reins.command("Allow", id=(await reins.pending("decide"))["id"], span="session")
+        paused = await until("running", **task)
+        assert paused["runId"] == pending["runId"]
+        thinking.set()
+        assert 'click button "Go"' in (await until("dry_run", runId=paused["runId"], dryRun=True))["message"]
 
 
 async def test_the_tool_is_listed_only_with_a_key(reins, jev, model):
