@@ -21,7 +21,7 @@ const METHODS = {
   find: (request) => ({ ...findLines(request), ...pageFacts() }),
   match: matchTarget,
   contains({ text }) {
-    const { hits, frames } = search(text, "", false);
+    const { hits, frames } = search(text, "", { learns: false });
     return { found: hits.length > 0, frames };
   },
   controls: controlsInSight,

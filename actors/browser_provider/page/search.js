@@ -28,10 +28,10 @@ function mayHold(wanted) {
  * The matching lines, each with the lines of its block, and the frames that are still to be searched.
  * A search must not swallow a change: it leaves known blocks as they were, and adds new ones only if it `learns`.
  */
-function search(text, role, learns = true) {
+function search(text, role, { learns = true, among = () => true } = {}) {
   surveyOnce();
   const wanted = folded(text);
-  const worthOpening = wanted && !wanted.startsWith("<") ? mayHold(wanted) : () => true;
+  const worthOpening = wanted && !wanted.startsWith("<") ? mayHold(wanted) : among;
   const hits = [];
   const frames = [];
   const visit = (block) => {

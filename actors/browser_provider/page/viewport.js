@@ -55,13 +55,25 @@ function spotAt({ x, y, ofDocument }) {
   return inSight();
 }
 
+/** A test for blocks that reach into the viewport, or hold something that is pinned there. */
+function mayBeInSight() {
+  const holders = new Set();
+  for (const element of inRoots("*")) {
+    if (element.offsetParent === null && element.offsetHeight) closest(element, (above) => !holders.add(above)); // fixed
+  }
+  return (block) => {
+    const box = block.getBoundingClientRect();
+    return holders.has(block) || !box.height || (box.top < innerHeight && box.top + Math.max(box.height, block.scrollHeight) > 0);
+  };
+}
+
 /** The controls that a screenshot shows, and the frames in it. */
 function controlsInSight({ wholePage }) {
   const inSight = ({ line }) => {
     if (!line.element || SECTIONS.has(line.role) || NAMED_SECTIONS.has(line.role)) return false;
     return wholePage || probe(line.node, line.element).point;
   };
-  const lines = search("", "").hits.filter(inSight).map(({ line }) => line);
+  const lines = search("", "", wholePage ? {} : { among: mayBeInSight() }).hits.filter(inSight).map(({ line }) => line);
   return {
     controls: lines.map((line) => ({ id: idOf(line.element), line: line.text })),
     frames: lines.filter((line) => line.role === "iframe").map((line) => idOf(line.element)),

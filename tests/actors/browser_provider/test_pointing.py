@@ -119,10 +119,14 @@ async def test_a_screenshots_pixels_can_be_clicked(agent, pages, kind):
 
 
 async def test_labels_are_drawn_and_leave_no_trace(agent, pages):
-    page = await pages.open(f"<div style='margin:50px'>{GO}</div>{TALL}<button>Far</button>")
+    page = await pages.open(
+        f"<div style='margin:50px'>{GO}</div>{TALL}"
+        "<p><button>Far</button><button style='position:fixed;top:0'>Pinned</button>"
+    )
     plain = picture(await agent.ok("screenshot"))
     labelled = await agent.ok("screenshot", labels=True)
     assert (labelled.ref('"Go"'), "Far" in labelled.text) == (page.ref('"Go"'), False)
+    assert "Pinned" in labelled.text
     assert picture(labelled).tobytes() != plain.tobytes()
     after = await agent.ok("screenshot")
     assert (picture(after).tobytes(), "since the last call" in after.text) == (plain.tobytes(), False)
