@@ -73,6 +73,9 @@ FAMILIES: tuple[tuple[Grant, ...], ...] = (
     ("app", "foreground", "launch", "clipboard"),
 )
 
+# Every step needs these, so an answer that names no span gives them for the session.
+STANDING: frozenset[Grant] = frozenset({"browse", "site", "decide", "keep_login", "app"})
+
 # An approval of these covers one transfer and never lasts.
 TRANSFERS: frozenset[Grant] = frozenset({"upload", "download"})
 

@@ -9,9 +9,15 @@ from ...protocol.messages.common import SessionInfo
 
 
 def resolve(paths: Iterable[str], cwd: str) -> tuple[str, ...]:
-    """Links are followed here, so that the person is shown the file that would really be sent."""
+    """Links are followed here, so that the person is shown the file that would really be sent.
+
+    A closing slash stays, because it tells a folder that does not exist yet from a file.
+    """
     try:
-        return tuple(os.path.realpath(os.path.join(cwd, os.path.expanduser(path))) for path in paths)
+        return tuple(
+            os.path.realpath(os.path.join(cwd, os.path.expanduser(path))).rstrip("/") + "/" * path.endswith("/") or "/"
+            for path in paths
+        )
     except ValueError as error:
         raise Refusal("INVALID_ARGUMENT", f"That is not a path: {error}.") from None
 

@@ -6,6 +6,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from ...protocol.grants import STANDING
 from ...protocol.paths import Home
 from ..client import Control
 from .status import render_pending
@@ -18,9 +19,10 @@ def configure(name: str, parser: ArgumentParser) -> None:
         return
     parser.add_argument("id", help="an id from `reins grants`")
     if name == "allow":
+        parser.epilog = f"By default {', '.join(sorted(STANDING))} last for the session, and the others for one call."
         spans = parser.add_mutually_exclusive_group()
         for span, meaning in (
-            ("once", "for this one call (default)"),
+            ("once", "for this one call"),
             ("session", "for its session"),
             ("always", "until revoked"),
         ):
@@ -40,14 +42,20 @@ def run(name: str, args: Namespace) -> None:
         shown = {key: listing[key] for key in ("pending", "grants", "problem")}
         print(json.dumps(shown) if args.json else "\n".join(_render(shown)))
     elif name == "allow":
-        also = [grant.strip().lower() for grant in args.also.split(",") if grant.strip()]
-        if also == ["all"]:
-            pending = control.request("ListGrants")["pending"]
-            also = [grant for request in pending if request["id"] == args.id for grant in request["relatives"]]
-        paths = [os.path.join(os.getcwd(), os.path.expanduser(path)) for path in args.path]
-        print(printable(control.request("Allow", id=args.id, span=args.span or "once", also=also, paths=paths)))
+        print(printable(_allow(control, args)))
     else:
         print(printable(control.request(name.capitalize(), id=args.id)))
+
+
+def _allow(control: Control, args: Namespace) -> Any:
+    also = [grant.strip().lower() for grant in args.also.split(",") if grant.strip()]
+    span = "once"
+    for request in control.request("ListGrants")["pending"]:
+        if request["id"] == args.id:
+            also = request["relatives"] if also == ["all"] else also
+            span = "session" if (also or request["grant"] in STANDING) and "session" in request["spans"] else span
+    paths = [os.path.join(os.getcwd(), os.path.expanduser(path)) for path in args.path]
+    return control.request("Allow", id=args.id, span=args.span or span, also=also, paths=paths)
 
 
 def _render(listing: Any) -> list[str]:

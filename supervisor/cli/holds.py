@@ -16,5 +16,9 @@ def configure(name: str, parser: ArgumentParser) -> None:
 def run(name: str, args: Namespace) -> None:
     if name == "resume":
         require_person(name)
+        if args.keep_login:
+            from ...protocol.profiles import Profile  # slow to import, and a stop must be quick
+
+            Profile(Home(), args.keep_login)  # refuses a name that cannot be a profile's
     # A hold applies to sessions that have yet to come, so it needs a service even if none is running.
     print(printable(Control.starting(Home()).request(name.capitalize(), **vars(args))))

@@ -105,4 +105,4 @@ def render_pending(pending: Any) -> list[str]:
         rows.append((request["id"], request["session"] or "-", request["grant"], request["wish"]))
         rows += [("", "", "", f"  {line}") for line in (*request["detail"].splitlines(), *request["paths"])]
     header = ("REQUEST", "SESSION", "GRANT", "THE AGENT WANTS TO")
-    return [*table(header, rows), "Answer with `reins allow ID [--session|--always]` or `reins deny ID`."]
+    return [*table(header, rows), "Answer with `reins allow ID [--once|--session|--always]` or `reins deny ID`."]
