@@ -1,5 +1,6 @@
 """The console in a real browser. Each control is judged by what the agent or the page's server then sees."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.processes import kill
@@ -84,3 +85,180 @@ def test_it_says_so_when_the_console_or_the_service_has_gone(page, own_reins):
         end()
         expect(page.get_by_role("alert")).to_contain_text("no longer connected")
         expect(page.get_by_role("button")).to_have_count(0)
+
+
+FORM = """<title>Sign in</title><body style="margin:0;height:3000px">
+<style>body > * { position: fixed; left: 0; width: 100%; height: 20% }</style>
+<form method=post action=/signin target=sink style="top:0"><input name=user style="width:100%;height:100%">
+<input name=code><button>Go</button></form>
+<button style="top:40%" onclick="report(prompt('<b>Name?</b>'))" ondblclick="report('double')">Ask</button>
+<div style="top:60%" onmousedown="report('down')" onmouseup="report('up')" ondblclick="report('double')"></div>
+<a style="top:80%" href=/popup target=_blank>Popup</a><iframe name=sink hidden></iframe>
+<script>
+const report = (what) => fetch('/report', {method: 'POST', body: `${Date.now() + performance.now()} ${what}`});
+addEventListener('scrollend', () => report('scrolled ' + scrollY));
+</script>"""
+
+
+def reports(site):
+    return [what for _, what in sorted(each.body.decode().split(" ", 1) for each in site.received("/report"))]
+
+
+def colour(view):
+    return view.evaluate("canvas => [...canvas.getContext('2d').getImageData(9, 9, 1, 1).data].map(v => v > 127)")
+
+
+def spot(view, down):
+    """The middle of the picture, this share of the way down."""
+    box = view.bounding_box()
+    return {"x": box["width"] / 2, "y": box["height"] * down}
+
+
+def taken_over(page, caller, url):
+    caller.ok("navigate", url=url)
+    press(page, "Take over")
+    expect(page.get_by_text(url, exact=True).first).to_be_visible()
+    expect(page.get_by_text("Esc twice")).to_be_visible()
+    return page.get_by_role("img", name="The session's page")
+
+
+def test_the_live_view_follows_the_agent_and_takes_no_input_until_a_takeover(page, caller, site, until):
+    view = page.get_by_role("img", name="The session's page")
+    for name, channels in (("red", [True, False, False, True]), ("blue", [False, False, True, True])):
+        caller.ok("navigate", url=site.page(f"<html style='background:{name}' onclick='fetch(`/clicked`)'>"))
+        until(lambda channels=channels: colour(view) == channels)
+    view.click()
+    caller.ok("snapshot")
+    assert site.received("/clicked") == []
+    expect(page.locator("#timeline li").nth(1)).to_contain_text("delivered")
+
+
+@pytest.mark.parametrize("width", [1280, 340])
+def test_the_person_types_and_pastes_into_a_taken_over_page(page, caller, site, until, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    view = taken_over(page, caller, site.page(FORM))
+    view.click(position=spot(view, 0.1))
+    page.keyboard.type("wrong")
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type("Åsa + Co!x")
+    page.keyboard.press("Backspace")
+    page.keyboard.press("Tab")
+    page.context.grant_permissions(["clipboard-write"])
+    page.evaluate("navigator.clipboard.writeText('123 漢字')")
+    page.keyboard.press("ControlOrMeta+v")
+    page.keyboard.press("Enter")
+    assert until(lambda: site.received("/signin"))[0].form == {"user": "Åsa + Co!", "code": "123 漢字"}
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    for key in ("Escape", "Escape", "Tab"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("list", name="Timeline")).to_be_focused()
+
+
+def test_the_person_scrolls_answers_a_dialog_and_uses_a_popup(page, caller, site, until):
+    site.page("<title>Popup</title><html onclick='window.close()' style='background:blue'>", "/popup")
+    view = taken_over(page, caller, site.page(FORM))
+    view.dblclick(position=spot(view, 0.7))
+    page.mouse.wheel(0, 300)
+    until(lambda: "scrolled 300" in reports(site))
+    view.click(position=spot(view, 0.5))
+    expect(page.get_by_text("<b>Name?</b>")).to_be_visible()
+    page.get_by_label("Answer to the page's prompt").fill("Ada")
+    press(page, "OK")
+    expect(page.get_by_text("<b>Name?</b>")).to_be_hidden()
+    view.click(position=spot(view, 0.5))
+    press(page, "Cancel")
+    until(lambda: "null" in reports(site))
+    assert reports(site) == ["down", "up", "down", "up", "double", "scrolled 300", "Ada", "null"]
+
+    view.click(position=spot(view, 0.9))
+    expect(page.get_by_role("button", name="Popup", pressed=True)).to_be_visible()
+    until(lambda: colour(view) == [False, False, True, True])
+    view.click()
+    expect(page.get_by_role("group", name="Tabs")).to_be_hidden()
+    until(lambda: colour(view) != [False, False, True, True])
+
+
+def test_requests_are_denied_allowed_and_revoked(page, service, caller, site, until):
+    caller.ok("navigate", url=site.page("<title>Scripts</title>"))
+    script = f"'{MARKUP}'.length"
+    for choice, code in (("Deny", "GRANT_DENIED"), ("Allow once", None)):
+        answer = caller.start("eval_js", expression=script)
+        expect(page.locator("#requests")).to_contain_text(script)
+        press(page, choice)
+        assert answer.result().code == code
+        expect(page.locator("#requests article")).to_have_count(0)
+    for choice, span in (("This session", "session"), ("Always", "always")):
+        answer = caller.start("eval_js", expression=script)
+        page.get_by_label("cookies").check()
+        expect(page.get_by_role("button", name="Allow once")).to_be_disabled()
+        press(page, choice)
+        assert answer.result().code is None
+        assert {(each["grant"], each["span"]) for each in service.status()["grants"]} == {
+            ("script", span),
+            ("cookies", span),
+        }
+        for grant in ("script", "cookies"):
+            press(page, f"Revoke {grant} for {site.url('')}")
+        until(lambda: service.status()["grants"] == [])
+
+
+def test_a_request_that_has_just_appeared_catches_no_click(page, service, caller, site):
+    caller.ok("navigate", url=site.page("<title>Scripts</title>"))
+    page.evaluate(
+        "new MutationObserver(() => document.querySelector('button.allow')?.click())"
+        ".observe(document.getElementById('requests'), {childList: true})"
+    )
+    answer = caller.start("eval_js", expression="1")
+    press(page, "Deny")
+    assert answer.result().code == "GRANT_DENIED"
+
+
+def test_an_uploads_path_can_be_replaced(page, caller, site, tmp_path, until):
+    for name in ("proposed", "chosen"):
+        (tmp_path / name).write_text(f"the {name} file")
+    form = "<input type=file aria-label=File onchange=\"fetch('/file', {method: 'POST', body: this.files[0]})\">"
+    ref = caller.ok("navigate", url=site.page(form)).ref('"File"')
+    answer = caller.start("upload_file", ref=ref, paths=[str(tmp_path / "proposed")])
+    field = page.get_by_role("textbox", name="File")
+    expect(field).to_have_value(str(tmp_path / "proposed"))
+    field.fill(str(tmp_path / "missing"))
+    press(page, "Allow once")
+    expect(page.locator("#requests").get_by_role("alert")).to_contain_text("not a file")
+    field.fill(str(tmp_path / "chosen"))
+    press(page, "Allow once")
+    assert answer.result().code is None
+    assert until(lambda: site.received("/file"))[0].body == b"the chosen file"
+
+
+def test_a_download_is_saved_or_deleted(page, service, caller, site, tmp_path, until):
+    site.routes["/get"] = lambda _: (200, {"Content-Disposition": "attachment; filename=receipt.txt"}, "paid")
+    ref = caller.ok("navigate", url=site.page("<a href=/get>Receipt</a>")).ref('"Receipt"')
+    for choice in ("Delete", "Save"):
+        caller.ok("click", ref=ref)
+        expect(page.locator("#downloads")).to_contain_text("receipt.txt")
+        page.get_by_label("Save to").fill(str(tmp_path))
+        press(page, choice)
+        until(lambda: not service.status()["pending"] and not list(service.home.quarantine.iterdir()))
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("receipt.txt", "paid")]
+
+
+def test_the_agents_browser_cannot_open_the_console(service, caller, site):
+    url = service.command("OpenConsole")
+    site.routes["/away"] = lambda _: (302, {"Location": url}, "")
+    for way in (url, url.replace("127.0.0.1", "localhost"), site.url("/away")):
+        assert caller.start("navigate", url=way).result().code == "CROSS_ORIGIN_DENIED"
+    caller.ok("navigate", url=site.page(f'<iframe src="{url}"></iframe><p>Outer</p>'))
+    assert "Stop all" not in caller.ok("snapshot").text
+
+
+def test_the_login_is_kept_at_the_hand_back(page, service, caller, site, until):
+    taken_over(page, caller, site.page("<script>document.cookie = 'who=me; max-age=999'</script>"))
+    name = page.get_by_label("Profile name")
+    name.fill("../elsewhere")
+    press(page, "Hand back")
+    expect(name).to_be_focused()
+    name.fill("work")
+    press(page, "Resume all")
+    until(lambda: state(service) == "ready")
+    assert "work" in service.cli("profile", "list").stdout
