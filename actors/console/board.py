@@ -49,6 +49,6 @@ class Board:
         if self._view is None and self._status:
             steps: list[Entry] = []
             with contextlib.suppress(OSError):  # the status names a journal's trouble, and stop must still work
-                steps = read_steps(self._journal, JOURNAL_TAIL_BYTES)[0]
+                steps = sorted(read_steps(self._journal, JOURNAL_TAIL_BYTES)[0], key=lambda step: step.at)
             self._view = msgspec.json.encode({"status": self._status, "steps": steps[-STEPS_MAX:]}).decode()
         return self._view

@@ -60,8 +60,9 @@ class Site:
         }
         self._headers = {
             "Content-Security-Policy": (
-                f"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src ws://{self._host};"
-                " base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+                "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:;"
+                f" connect-src ws://{self._host}; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+                " require-trusted-types-for 'script'"
             ),
             "Cache-Control": "no-store",
             "Cross-Origin-Opener-Policy": "same-origin",

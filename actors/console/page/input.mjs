@@ -32,7 +32,7 @@ export class PersonInput {
   });
 
   #session;
-  #canvas;
+  #picture;
   #frame;
   #onSent;
   #waiting = [];
@@ -41,21 +41,21 @@ export class PersonInput {
   #lastKey = "";
 
   /** `frame()` gives the picture that the person sees now. */
-  constructor(session, canvas, frame, onSent) {
+  constructor(session, picture, frame, onSent) {
     this.#session = session;
-    this.#canvas = canvas;
+    this.#picture = picture;
     this.#frame = frame;
     this.#onSent = onSent;
     const whileEnabled = (target, type, handle) =>
       target.addEventListener(type, (event) => this.isEnabled && this.#frame() && handle(event), { passive: false });
 
     // Captured, so that a drag which leaves the picture still ends.
-    whileEnabled(canvas, "pointerdown", (event) => canvas.setPointerCapture(event.pointerId));
-    whileEnabled(canvas, "mousedown", (event) => this.#button("down", event));
-    whileEnabled(canvas, "mouseup", (event) => this.#button("up", event));
-    whileEnabled(canvas, "mousemove", (event) => this.#add({ kind: "move", ...this.#point(event) }));
-    whileEnabled(canvas, "contextmenu", (event) => event.preventDefault());
-    whileEnabled(canvas, "wheel", (event) => this.#wheel(event));
+    whileEnabled(picture, "pointerdown", (event) => picture.setPointerCapture(event.pointerId));
+    whileEnabled(picture, "mousedown", (event) => this.#button("down", event));
+    whileEnabled(picture, "mouseup", (event) => this.#button("up", event));
+    whileEnabled(picture, "mousemove", (event) => this.#add({ kind: "move", ...this.#point(event) }));
+    whileEnabled(picture, "contextmenu", (event) => event.preventDefault());
+    whileEnabled(picture, "wheel", (event) => this.#wheel(event));
     whileEnabled(this.keys, "keydown", (event) => this.#key(event));
     whileEnabled(this.keys, "input", (event) => event.isComposing || this.#text());
     whileEnabled(this.keys, "compositionend", () => this.#text());
@@ -81,7 +81,7 @@ export class PersonInput {
   }
 
   #point({ clientX, clientY }) {
-    const box = this.#canvas.getBoundingClientRect();
+    const box = this.#picture.getBoundingClientRect();
     const { width, height } = this.#frame();
     return { x: ((clientX - box.left) * width) / box.width, y: ((clientY - box.top) * height) / box.height };
   }

@@ -1,6 +1,6 @@
 // The live view of a session's page. Each picture costs the agent's browser work, so it asks only while it can be seen.
 
-import { h, keyedList, plain, setText } from "./dom.mjs";
+import { h, keyedList, setText } from "./dom.mjs";
 import { PersonInput } from "./input.mjs";
 import { askBrowser } from "./service.mjs";
 
@@ -25,8 +25,11 @@ export class LiveView {
     this.#hurry();
   });
 
-  #canvas = h("canvas", { role: "img", ariaLabel: "The session's page" });
-  #address = h("p.address.clip");
+  #picture = h("img", { alt: "The session's page", draggable: false });
+  // The origin is never shortened: the person decides by it whether to type a password.
+  #origin = h("strong");
+  #path = h("span.clip");
+  #zoom = h("button.small", { ariaPressed: "false", onclick: () => this.#toggleZoom() }, "Zoom");
   #tabs = h("div.tabs", { role: "group", ariaLabel: "Tabs" });
   #note = h("p.note");
   #hint = h("p.hint", {}, "Click the page to use your mouse and keys on it. Esc twice leaves it.");
@@ -61,9 +64,10 @@ export class LiveView {
 
   constructor(id) {
     this.#id = id;
-    this.input = new PersonInput(id, this.#canvas, () => this.#frame, () => this.#hurry());
-    const screen = h("div.screen", {}, this.#canvas, this.input.keys, this.#dialog);
-    this.#browser = h("div", {}, this.#tabs, this.#address, screen, this.#hint);
+    this.input = new PersonInput(id, this.#picture, () => this.#frame, () => this.#hurry());
+    const address = h("div.address", {}, h("p", {}, this.#origin, this.#path), this.#zoom);
+    const screen = h("div.screen", {}, h("div.picture", {}, this.#picture), this.input.keys, this.#dialog);
+    this.#browser = h("div", {}, this.#tabs, address, screen, this.#hint);
     this.node = h("div.live", {}, this.#browser, this.#note);
     this.#show(null);
     this.#observer.observe(this.node);
@@ -93,6 +97,10 @@ export class LiveView {
     this.#hurry();
   }
 
+  #toggleZoom() {
+    this.#zoom.ariaPressed = String(this.node.classList.toggle("zoomed"));
+  }
+
   #answer(kind) {
     this.input.answerDialog(kind, this.#reply.value);
     this.#reply.value = "";
@@ -113,7 +121,7 @@ export class LiveView {
     try {
       const frame = await askBrowser(this.#id, "Look", { tab });
       if (frame?.jpeg && frame.jpeg !== this.#frame?.jpeg) {
-        await this.#draw(frame.jpeg);
+        this.#picture.src = `data:image/jpeg;base64,${frame.jpeg}`;
         this.#pauseMs = 0;
       }
       if (tab === this.#chosenTab && frame?.tab !== tab) this.#chosenTab = null; // it has closed
@@ -128,13 +136,6 @@ export class LiveView {
     this.#timer = setTimeout(() => this.#look(), this.#pauseMs);
   }
 
-  async #draw(jpeg) {
-    const picture = await createImageBitmap(new Blob([Uint8Array.from(atob(jpeg), (byte) => byte.charCodeAt(0))]));
-    Object.assign(this.#canvas, { width: picture.width, height: picture.height });
-    this.#canvas.getContext("2d").drawImage(picture, 0, 0);
-    picture.close();
-  }
-
   #show(frame, note = "No page is open.") {
     const before = this.#frame;
     this.#frame = frame;
@@ -142,12 +143,14 @@ export class LiveView {
     this.#note.hidden = Boolean(frame);
     setText(this.#note, note);
     if (!frame) return;
-    setText(this.#address, frame.url);
-    this.#address.title = plain(frame.url);
+    const url = /^https?:/.test(frame.url) ? URL.parse(frame.url) : null;
+    setText(this.#origin, url?.origin ?? "");
+    setText(this.#path, url ? url.pathname + url.search : frame.url);
     this.#tabs.hidden = frame.tabs.length < 2;
     this.#showTabs(frame.tabs);
     this.#dialog.hidden = frame.dialog === null;
     setText(this.#question, frame.dialog ?? "");
+    if (frame.dialog !== null && document.activeElement === this.input.keys && !before?.dialog) this.#reply.focus();
     // A window that the person's own click opened, such as a sign-in popup, comes to the front as in a browser.
     const opened = before && frame.tabs.findLast(([id]) => !before.tabs.some(([known]) => known === id));
     if (opened && this.input.isEnabled) this.#choose(opened[0]);

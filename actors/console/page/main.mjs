@@ -37,6 +37,7 @@ function show({ status, steps }) {
   const itsRegion = hadFocus.closest("article, section, header");
   document.querySelector("main").hidden = byId("everyone").hidden = false;
   byId("resume-all").hidden = !hold && sessions.every((session) => session.state === "ready");
+  byId("resume-all").classList.toggle("primary", Boolean(hold));
   showNotices([...(hold ? [["warn", HOLDS[hold]]] : []), ...status.problems.map((text) => ["bad", text])]);
   showRequests(pending, sessions);
   showSessions(sessions, status.actors);
@@ -70,6 +71,8 @@ function showClosed(code) {
 byId("stop-all").onclick = () => command("Stop");
 byId("takeover-all").onclick = () => command("Takeover");
 byId("resume-all").onclick = handBackAll;
+// The first click of a double-click can put another button under the pointer: "Hand back" where "Take over" was.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.stopPropagation(), true);
 connect(show, showClosed);
 // Pasting the full address over this one loads nothing, and a page that comes back from history has lost its socket.
 addEventListener("hashchange", () => location.reload());

@@ -27,14 +27,15 @@ function outcomeOf(step) {
 function stepRow(step) {
   const [tone, outcome] = outcomeOf(step);
   const isControl = step.event === "control";
-  const name = isControl ? (CONTROLS[step.name] ?? (step.summary || step.name)) : toolName(step.name);
+  const name = isControl ? (CONTROLS[step.name] ?? (step.summary ? "" : step.name)) : toolName(step.name);
   const duration = step.ms != null && (step.ms < 1000 ? `${step.ms} ms` : `${(step.ms / 1000).toFixed(1)} s`);
   const session = step.session || (step.name in CONTROLS && "every session");
-  const facts = [step.code, duration, session, step.place !== step.summary && step.place].filter(Boolean).join(" · ");
+  const place = step.place !== step.summary && step.place?.replace(/^https?:\/\//, "");
+  const facts = [step.code, duration, session, place].filter(Boolean).join(" · ");
   const node = h(
     `li.step.${tone}`,
     {},
-    h("p.what", {}, h("strong", {}, name), !isControl && step.summary && ` ${step.summary}`),
+    h("p.what", {}, h("strong", {}, name), step.summary && ` ${step.summary}`),
     h("time", { title: new Date(step.at * 1000).toLocaleString() }, moment(step.at)),
     h("p.facts.clip", { title: plain(facts) }, outcome && h("span.outcome", {}, outcome), outcome && facts && " · ", facts),
   );

@@ -1,10 +1,12 @@
 // What waits for the person's answer: requests for grants, and downloads in quarantine.
 
-import { byId, clock, h, keyedList, plain, setText, toast } from "./dom.mjs";
+import { byId, clock, counted, h, keyedList, plain, setText, toast } from "./dom.mjs";
 import { ask, command } from "./service.mjs";
 
 // A card that has just appeared or moved must not catch a click that was meant for something else.
 const ARMING_MS = 600;
+const DETAIL_LINES_SEEN = 4;
+const DETAIL_CHARS_SEEN = 120;
 const SPANS = { once: "Allow once", session: "This session", always: "Always" };
 
 let armingTimer;
@@ -16,6 +18,14 @@ function pathField(request, path, index) {
   field.onkeydown = (event) => (event.key === "Enter" ? event.preventDefault() : undefined);
   const label = h("label.field", {}, request.grant === "download" ? "Save to" : `File${number}`, field);
   return { label, chosen: () => (field.value === plain(path) ? path : field.value.trim()) };
+}
+
+/** Blank lines could push the part that matters out of sight, so a long text says how long it is. */
+function detailOf({ detail }) {
+  const lines = detail.split("\n").length;
+  const isLong = lines > DETAIL_LINES_SEEN || detail.length > DETAIL_CHARS_SEEN;
+  const size = `${counted(lines, "line")}, ${counted(detail.length, "character")}: read to the end.`;
+  return [detail && h("pre", { tabIndex: 0 }, detail), isLong && h("p.facts", {}, size)];
 }
 
 function card(request) {
@@ -55,7 +65,7 @@ function card(request) {
     { ariaLabel: plain(title) },
     h("p.meta", {}, who, request.expires_at && h("span", {}, `until ${clock(request.expires_at)}`)),
     h("h3", {}, title),
-    isDownload ? h("p.quiet", {}, `From ${request.scope}`) : request.detail && h("pre", { tabIndex: 0 }, request.detail),
+    ...(isDownload ? [h("p.quiet", {}, `From ${request.scope}`)] : detailOf(request)),
     ...paths.map((path) => path.label),
     related,
     problem,

@@ -1,8 +1,12 @@
 """The console in a real browser. Each control is judged by what the agent or the page's server then sees."""
 
+import io
+
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
+from tests.support.opener import Opener
 from tests.support.processes import kill
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -30,6 +34,15 @@ def test_the_token_leaves_the_address_and_survives_a_reload(page, service):
     expect(stranger.get_by_text("No agent is connected")).to_be_visible()
 
 
+def test_what_the_command_opens_leads_a_real_browser_in(page, service, tmp_path, until):
+    opener = Opener(tmp_path)
+    service.cli("console", person=True, env=opener.environ | {"DISPLAY": ":none"})
+    opened = page.context.new_page()
+    opened.goto(until(opener.opened)[0])
+    expect(opened.get_by_role("button", name="Stop all")).to_be_visible()
+
+
+@pytest.mark.slow
 def test_no_other_page_can_frame_it(page, service, site):
     outer = page.context.new_page()
     outer.goto(site.page(f'<iframe src="{service.command("OpenConsole")}"></iframe>'))
@@ -41,7 +54,7 @@ def test_a_call_for_help_is_shown_as_text_and_handed_back_by_keyboard(page, call
     card = page.get_by_role("article", name=f"Session {caller.id}")
     expect(card).to_contain_text(f"{MARKUP} \\u202egpj.exe")
     expect(page).to_have_title("(1) Reins")
-    assert page.locator("main img, main b").count() == 0
+    assert page.locator("img[src=x], b").count() == 0
     for name in ("Resume all", "Take over all", "Stop all", "Hand back"):
         page.keyboard.press("Tab")
         expect(page.locator(":focus")).to_have_text(name)
@@ -65,6 +78,16 @@ def test_holds_for_one_session_and_for_all(page, service, caller, until):
         expect(page.locator("#timeline li").first).to_contain_text(f"not delivered · {code}")
         press(page, resume)
         until(lambda: state(service) == "ready")
+
+
+def test_a_double_click_does_not_press_the_button_that_comes_next(page, service, caller):
+    press(page, "Take over")
+    page.get_by_role("button", name="Hand back").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    press(page, "Stop")
+    expect(page.locator("#timeline li").first).to_contain_text("Stopped")
+    expect(page.locator("#timeline li").nth(1)).to_contain_text("Taken over")
 
 
 def test_a_problem_is_shown_and_stop_still_works(page, service, caller, until):
@@ -105,7 +128,8 @@ def reports(site):
 
 
 def colour(view):
-    return view.evaluate("canvas => [...canvas.getContext('2d').getImageData(9, 9, 1, 1).data].map(v => v > 127)")
+    """Whether the picture's corner has red, green and blue in it."""
+    return [level > 127 for level in Image.open(io.BytesIO(view.screenshot())).getpixel((9, 9))[:3]]
 
 
 def spot(view, down):
@@ -124,7 +148,7 @@ def taken_over(page, caller, url):
 
 def test_the_live_view_follows_the_agent_and_takes_no_input_until_a_takeover(page, caller, site, until):
     view = page.get_by_role("img", name="The session's page")
-    for name, channels in (("red", [True, False, False, True]), ("blue", [False, False, True, True])):
+    for name, channels in (("red", [True, False, False]), ("blue", [False, False, True])):
         caller.ok("navigate", url=site.page(f"<html style='background:{name}' onclick='fetch(`/clicked`)'>"))
         until(lambda channels=channels: colour(view) == channels)
     view.click()
@@ -133,10 +157,13 @@ def test_the_live_view_follows_the_agent_and_takes_no_input_until_a_takeover(pag
     expect(page.locator("#timeline li").nth(1)).to_contain_text("delivered")
 
 
-@pytest.mark.parametrize("width", [1280, 340])
+@pytest.mark.parametrize("width", [pytest.param(1280, marks=pytest.mark.slow), 340])
 def test_the_person_types_and_pastes_into_a_taken_over_page(page, caller, site, until, width):
     page.set_viewport_size({"width": width, "height": 900})
     view = taken_over(page, caller, site.page(FORM))
+    if width == 340:
+        press(page, "Zoom")
+        assert view.bounding_box()["width"] > 1000
     view.click(position=spot(view, 0.1))
     page.keyboard.type("wrong")
     page.keyboard.press("ControlOrMeta+a")
@@ -163,8 +190,7 @@ def test_the_person_scrolls_answers_a_dialog_and_uses_a_popup(page, caller, site
     until(lambda: "scrolled 300" in reports(site))
     view.click(position=spot(view, 0.5))
     expect(page.get_by_text("<b>Name?</b>")).to_be_visible()
-    page.get_by_label("Answer to the page's prompt").fill("Ada")
-    press(page, "OK")
+    page.keyboard.type("Ada\n")
     expect(page.get_by_text("<b>Name?</b>")).to_be_hidden()
     view.click(position=spot(view, 0.5))
     press(page, "Cancel")
@@ -173,10 +199,10 @@ def test_the_person_scrolls_answers_a_dialog_and_uses_a_popup(page, caller, site
 
     view.click(position=spot(view, 0.9))
     expect(page.get_by_role("button", name="Popup", pressed=True)).to_be_visible()
-    until(lambda: colour(view) == [False, False, True, True])
+    until(lambda: colour(view) == [False, False, True])
     view.click()
     expect(page.get_by_role("group", name="Tabs")).to_be_hidden()
-    until(lambda: colour(view) != [False, False, True, True])
+    until(lambda: colour(view) != [False, False, True])
 
 
 def test_requests_are_denied_allowed_and_revoked(page, service, caller, site, until):
@@ -203,13 +229,14 @@ def test_requests_are_denied_allowed_and_revoked(page, service, caller, site, un
         until(lambda: service.status()["grants"] == [])
 
 
-def test_a_request_that_has_just_appeared_catches_no_click(page, service, caller, site):
+def test_a_request_that_has_just_appeared_catches_no_click_and_hides_no_text(page, service, caller, site):
     caller.ok("navigate", url=site.page("<title>Scripts</title>"))
     page.evaluate(
         "new MutationObserver(() => document.querySelector('button.allow')?.click())"
         ".observe(document.getElementById('requests'), {childList: true})"
     )
-    answer = caller.start("eval_js", expression="1")
+    answer = caller.start("eval_js", expression="1" + "\n" * 99 + "2")
+    expect(page.locator("#requests")).to_contain_text("100 lines")
     press(page, "Deny")
     assert answer.result().code == "GRANT_DENIED"
 
