@@ -36,14 +36,14 @@ export class LiveView {
   #question = h("p");
   #reply = h("input", {
     ariaLabel: "Answer to the page's prompt",
-    placeholder: "Answer, if it asks for one",
     onkeydown: (event) => event.key === "Enter" && this.#answer("accept"),
   });
+  #accept = h("button.primary", { onclick: () => this.#answer("accept") }, "OK");
   #answers = h(
     "div.actions",
     {},
     this.#reply,
-    h("button.primary", { onclick: () => this.#answer("accept") }, "OK"),
+    this.#accept,
     h("button", { onclick: () => this.#answer("dismiss") }, "Cancel"),
   );
   #dialog = h("div.dialog.card", { role: "alert" }, h("strong", {}, "The page says"), this.#question, this.#answers);
@@ -150,7 +150,10 @@ export class LiveView {
     this.#showTabs(frame.tabs);
     this.#dialog.hidden = frame.dialog === null;
     setText(this.#question, frame.dialog ?? "");
-    if (frame.dialog !== null && document.activeElement === this.input.keys && !before?.dialog) this.#reply.focus();
+    this.#reply.hidden = !frame.is_prompt;
+    if (frame.dialog && !before?.dialog && document.activeElement === this.input.keys) {
+      (frame.is_prompt ? this.#reply : this.#accept).focus();
+    }
     // A window that the person's own click opened, such as a sign-in popup, comes to the front as in a browser.
     const opened = before && frame.tabs.findLast(([id]) => !before.tabs.some(([known]) => known === id));
     if (opened && this.input.isEnabled) this.#choose(opened[0]);
