@@ -14,7 +14,12 @@ export function plain(text) {
 /** An element: `h("p.note", {hidden: true}, "text", child)`. Empty children are left out. */
 export function h(selector, properties = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const element = Object.assign(document.createElement(tag), properties);
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(properties)) {
+    // Not as a property, where a handler that happens to return false swallows the key or click.
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element[name] = value;
+  }
   if (classes.length) element.classList.add(...classes);
   element.append(...children.filter(Boolean).map((child) => (child instanceof Node ? child : plain(child))));
   return element;

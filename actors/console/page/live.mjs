@@ -36,7 +36,11 @@ export class LiveView {
   #question = h("p");
   #reply = h("input", {
     ariaLabel: "Answer to the page's prompt",
-    onkeydown: (event) => event.key === "Enter" && this.#answer("accept"),
+    onkeydown: (event) => {
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault(); // or it would follow the focus into the page
+      this.#answer("accept");
+    },
   });
   #accept = h("button.primary", { onclick: () => this.#answer("accept") }, "OK");
   #answers = h(

@@ -15,7 +15,7 @@ function pathField(request, path, index) {
   const number = request.paths.length > 1 ? ` ${index + 1}` : "";
   // A text area wraps, so that the whole path can be read before it is approved.
   const field = h("textarea.mono", { value: plain(path), rows: 1, spellcheck: false });
-  field.onkeydown = (event) => (event.key === "Enter" ? event.preventDefault() : undefined);
+  field.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
   const label = h("label.field", {}, request.grant === "download" ? "Save to" : `File${number}`, field);
   return { label, chosen: () => (field.value === plain(path) ? path : field.value.trim()) };
 }

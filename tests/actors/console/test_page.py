@@ -216,7 +216,7 @@ def test_requests_are_denied_allowed_and_revoked(page, service, caller, site, un
         expect(page.locator("#requests article")).to_have_count(0)
     for choice, span in (("This session", "session"), ("Always", "always")):
         answer = caller.start("eval_js", expression=script)
-        page.get_by_label("cookies").check()
+        page.get_by_role("checkbox", name="cookies").check()
         expect(page.get_by_role("button", name="Allow once")).to_be_disabled()
         press(page, choice)
         assert answer.result().code is None
@@ -252,7 +252,8 @@ def test_an_uploads_path_can_be_replaced(page, caller, site, tmp_path, until):
     field.fill(str(tmp_path / "missing"))
     press(page, "Allow once")
     expect(page.locator("#requests").get_by_role("alert")).to_contain_text("not a file")
-    field.fill(str(tmp_path / "chosen"))
+    field.fill(f"{tmp_path}/")
+    page.keyboard.type("chosen\n")
     press(page, "Allow once")
     assert answer.result().code is None
     assert until(lambda: site.received("/file"))[0].body == b"the chosen file"
@@ -285,7 +286,8 @@ def test_the_login_is_kept_at_the_hand_back(page, service, caller, site, until):
     name.fill("../elsewhere")
     press(page, "Hand back")
     expect(name).to_be_focused()
-    name.fill("work")
+    name.clear()
+    page.keyboard.type("work")
     press(page, "Resume all")
     until(lambda: state(service) == "ready")
     assert "work" in service.cli("profile", "list").stdout
