@@ -26,6 +26,8 @@ def _spellings(char: str) -> str:
     """One character as JSON, Markdown, a URL or HTML may write it."""
     if char.isascii() and char.isalnum():
         return char
+    if char == "\\":  # it stands for a whole run, which could otherwise be matched in exponentially many ways
+        return r"(?:\\|(?i:%(?:25)?5c)|&#92;){1,256}"
     encoded = "".join(f"%(?:25)?{byte:02x}" for byte in char.encode(errors="replace"))
     escaped = json.dumps(char)[1:-1]
     forms = [rf"\\{{0,3}}{re.escape(char)}", rf"(?i:{encoded}|\\{{1,2}}u{ord(char):04x}|&#x0*{ord(char):x};)"]
@@ -53,7 +55,7 @@ class _Value:
         self.length = len(value)
         self.cut_forms: set[str] = set()
         self.tails: set[str] = set()  # what followed a split, which a later reply may begin with
-        spelled = _SPACE.join("".join(map(_spellings, word)) for word in value.split())
+        spelled = _SPACE.join("".join(map(_spellings, re.sub(r"\\+", r"\\", word))) for word in value.split())
         if len(value) < TINY_CHARS:
             self.whole = re.compile(
                 rf'(?<= "){spelled}(?=")|(?<==)(?<!level=)(?<!min=){_NOT_OURS}{spelled}(?=&|"|$)', re.M

@@ -18,7 +18,7 @@ _VALUES = (
     re.compile(rf'(; name="{_NAME}"\r\n\r\n)[^\r\n]+', re.IGNORECASE),
     re.compile(r"(\b(?:Bearer|Basic) )(?=[\w.~+/-]*[\d=_]|[\w.~+/-]{20})[\w.~+/=-]{8,}"),
     re.compile(r"(://)[^/\s@:]+:[^/\s@]*(?=@)"),
-    re.compile(r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
+    re.compile(r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
 )
 
 

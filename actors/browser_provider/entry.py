@@ -8,7 +8,8 @@ from ..redaction import PASSWORD, redactor
 from .access import admit
 from .acting import load_failure
 from .bridge import start
-from .fence import Credentials, origin_in
+from .crossing import Credentials
+from .fence import origin_in
 from .step import Step
 
 

@@ -2,56 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import trio
-from playwright.async_api import BrowserContext, CDPSession, Error
+from playwright.async_api import BrowserContext, CDPSession, Error, Request
 
-from ...protocol.errors import Outcome, Refusal
+from ...protocol.channel import ChannelClosed
+from ...protocol.errors import Refusal
 from ...protocol.urls import Origin, origin_of
 from ..calls import Call
 from .backends.base import Backend
 from .bridge import start, wait
+from .crossing import Credentials, Crossing, Detour
 from .policy import as_the_browser_reads, is_private
-from .tab import Tab
+from .tab import NAVIGATION_START_S, Tab
 
 HOPS_KEPT_MAX = 200
 BLOCKED_NAMED_MAX = 3  # origins in one reply
-
-
-class Credentials(NamedTuple):
-    origin: Origin
-    username: str
-    password: str
-
-
-@dataclass
-class Detour:
-    """Redirects that began at an approved origin have taken a tab to another."""
-
-    starter: Origin
-    origin: Origin
-    has_sign_in: bool = False
-
-
-@dataclass
-class Crossing:
-    """What happens at the fence for one tab while a call runs in it."""
-
-    call: Call
-    refusal: Refusal | None = None  # of a navigation of the tab itself
-    asking: list[trio.Event] = field(default_factory=list)
-    credentials: Credentials | None = None
-    challenged: set[str] = field(default_factory=set)
-
-    async def conclude(self, outcome: Outcome, remarks: list[str]) -> None:
-        """Wait for the person's answers, and fail the call if the tab was kept from where it was going."""
-        for answered in self.asking:
-            await answered.wait()
-        if self.refusal:
-            remarks[:] = ["the tab stays on its page"]
-            raise Refusal(self.refusal.code, self.refusal.message, outcome)
 
 
 def origin_in(url: str) -> Origin | None:
@@ -77,6 +44,8 @@ class Fence:
         self._covered: set[Tab] = set()
         self._listening: set[CDPSession] = set()
         self._starters: dict[str, Origin] = {}  # by paused request: the approved origin that its redirects began at
+        self._last_pages: dict[Tab, Request] = {}
+        self._has_met_private = False
         self._told: set[Origin] = set()
         backend.may_connect = self.may_connect
 
@@ -95,11 +64,17 @@ class Fence:
         def forget(_: object) -> None:
             self.detours.pop(tab, None)
             self.excused.pop(tab, None)
+            self._last_pages.pop(tab, None)
             self._covered.discard(tab)
             for sessions in (self._sessions, self._listening):
                 sessions.discard(getattr(tab, "session", None))
 
+        def note(request: Request) -> None:
+            if request.is_navigation_request() and request.frame.parent_frame is None:
+                self._last_pages[tab] = request
+
         tab.page.on("close", forget)
+        tab.page.on("request", note)
         self._nursery.start_soon(enforce)
 
     async def cover(self, tab: Tab) -> None:
@@ -115,6 +90,9 @@ class Fence:
 
     def forbid(self, ports: tuple[int, ...]) -> None:
         self._backend.forbid(ports)
+        self._update()
+
+    def _update(self) -> None:
         for session in self._sessions:
             start(session.send(*self._command(session)))
 
@@ -140,18 +118,48 @@ class Fence:
             self.approved.discard(origin)
             raise
         self.approved.add(origin)
+        if is_private(origin):
+            self._meet_private_network()
 
     def may_show(self, url: str) -> bool:
         """Whether a log may list what happened at this address."""
         origin = origin_in(url)
         return not (origin and self.policy.is_personal and self.policy.needs_site(origin)) or origin in self.approved
 
-    def may_connect(self, host: str, port: int) -> bool:
+    async def may_connect(self, host: str, port: int) -> bool:
         """For a bare connection, whose scheme cannot be seen."""
         host = f"[{host}]" if ":" in host else host
         schemes = {80: ["http"], 443: ["https"]}.get(port, ["http", "https"])
         origins = [origin for scheme in schemes if (origin := origin_in(f"{scheme}://{host}:{port}"))]
-        return not any(map(self.policy.blocks, origins)) and any(self._obstacle(origin) is None for origin in origins)
+        origins = [] if any(map(self.policy.blocks, origins)) else [o for o in origins if not self.policy.forbids(o)]
+        if origins and all(map(self._obstacle, origins)):
+            self._meet_private_network()
+            await self._hold_connection(origins)
+        return not all(map(self._obstacle, origins))
+
+    async def _hold_connection(self, origins: list[Origin]) -> None:
+        """Ask the person if a call is taking its tab there. The connection comes before the event that says so."""
+        with trio.move_on_after(NAVIGATION_START_S):
+            while self.crossings and not any(self._heading_for(tab) in origins for tab in self.crossings):
+                await trio.sleep(NAVIGATION_START_S / 50)
+        for tab, crossing in list(self.crossings.items()):
+            if (origin := self._heading_for(tab)) and origin in origins:
+                if not await self._is_cleared(crossing, origin):
+                    self.approved.discard(origin)
+                    with suppress(Error):
+                        await tab.send("Page.stopLoading")  # or the tab would show an error page
+                return
+        if reason := self._obstacle(origins[0]):
+            self._tell(origins[0], reason, is_page=False)
+
+    def _heading_for(self, tab: Tab) -> Origin | None:
+        request = self._last_pages.get(tab)
+        return origin_in(request.url) if request and tab.navigation else None
+
+    def _meet_private_network(self) -> None:
+        if not self._has_met_private:
+            self._has_met_private = True
+            self._update()
 
     def _obstacle(self, origin: Origin) -> str | None:
         if reason := self.policy.forbids(origin):
@@ -166,7 +174,10 @@ class Fence:
         await wait(session.send(*self._command(session)))
 
     def _patterns(self, session: CDPSession) -> list[dict[str, str]]:
-        return self.policy.patterns() if session in self._sessions else []
+        # Any pattern sends every request through the browser's main process, which costs each about a millisecond.
+        policy = self.policy
+        is_needed = policy.has_lists or policy.is_personal or policy.own_ports or self._has_met_private
+        return policy.patterns() if session in self._sessions and (is_needed or not self._backend.has_relay) else []
 
     def _command(self, session: CDPSession) -> tuple[str, dict[str, Any]]:
         patterns = self._patterns(session)
@@ -191,8 +202,7 @@ class Fence:
         elif tab and is_page and self._is_detour(tab, event, origin):
             return _release(session, event)
         elif crossing and self.policy.needs_site(origin):
-            crossing.asking.append(trio.Event())
-            return self._nursery.start_soon(self._ask, session, event, origin, crossing, crossing.asking[-1])
+            return self._nursery.start_soon(self._hold_request, session, event, origin, crossing)
         elif not (reason := self._obstacle(origin)):
             return _release(session, event)
         if not crossing:
@@ -221,20 +231,27 @@ class Fence:
         if len(self._starters) > HOPS_KEPT_MAX:
             del self._starters[next(iter(self._starters))]
 
-    async def _ask(self, session: CDPSession, event: Any, origin: Origin, crossing: Crossing, done: trio.Event) -> None:
-        try:
-            await self.require_site(crossing.call, origin)
-        except Exception as error:
-            crossing.refusal = error if isinstance(error, Refusal) else Refusal("STOPPED", "The session has ended.")
-            _refuse(session, event, "Aborted")
+    async def _hold_request(self, session: CDPSession, event: Any, origin: Origin, crossing: Crossing) -> None:
+        if await self._is_cleared(crossing, origin):
+            self._note_hop(event, origin)
+            _release(session, event)
         else:
-            if crossing in self.crossings.values() and not crossing.call.halted:
-                self._note_hop(event, origin)
-                _release(session, event)
-            else:
-                _refuse(session, event, "Aborted")  # nothing leaves after a stop
-        finally:
-            done.set()
+            _refuse(session, event, "Aborted")
+
+    async def _is_cleared(self, crossing: Crossing, origin: Origin) -> bool:
+        if origin not in crossing.asking:
+            crossing.asking[origin] = trio.Event()
+            try:
+                await self.require_site(crossing.call, origin)
+            except Refusal as refusal:
+                crossing.refusal = refusal
+            except ChannelClosed:
+                return False
+            finally:
+                crossing.asking[origin].set()
+        await crossing.asking[origin].wait()
+        is_running = any(crossing is running for running in self.crossings.values())
+        return is_running and not (crossing.refusal or crossing.call.halted)  # nothing leaves after a stop
 
     def _tell(self, origin: Origin, reason: str, is_page: bool) -> None:
         notices = self._backend.notices
@@ -248,14 +265,9 @@ class Fence:
         crossing = next(
             (each for tab, each in self.crossings.items() if getattr(tab, "session", None) is session), None
         )
-        given = crossing and crossing.credentials
-        answer = {"response": "CancelAuth"}
-        if event["authChallenge"].get("source") == "Proxy":
-            answer = {"response": "Default"}
-        elif crossing and given and given.origin == origin_in(event["request"]["url"]):
-            if event["requestId"] not in crossing.challenged:  # a second challenge means that they were wrong
-                answer = {"response": "ProvideCredentials", "username": given.username, "password": given.password}
-            crossing.challenged.add(event["requestId"])
+        answer = {"response": "Default"}
+        if crossing and event["authChallenge"].get("source") != "Proxy":
+            answer = crossing.answer(event["requestId"], origin_in(event["request"]["url"]))
         start(
             session.send("Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": answer})
         )

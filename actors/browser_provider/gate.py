@@ -14,7 +14,8 @@ from ...protocol.urls import without_query
 from ..calls import Call
 from .access import admit
 from .browser import Browser
-from .fence import Crossing, origin_in
+from .crossing import Crossing
+from .fence import origin_in
 from .interruptions import dialog_line, run_watched
 from .reading import main_world
 from .refs import stale

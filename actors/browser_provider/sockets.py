@@ -1,12 +1,12 @@
 """A loopback SOCKS5 relay for the private browser, because CDP cannot stop a WebSocket or a bare connection."""
 
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import trio
 
-HANDSHAKE_S = 30
+HANDSHAKE_S = 600  # it may include the person's answer
 READ_BYTES = 2**18
 
 _CONNECTED, _NOT_ALLOWED, _UNREACHABLE = 0, 2, 4
@@ -14,7 +14,7 @@ _ADDRESS_BYTES = {1: 4, 4: 16}
 _BROKEN = (OSError, ValueError, trio.BrokenResourceError, trio.ClosedResourceError)
 
 
-async def serve(may_connect: Callable[[str, int], bool], task_status: trio.TaskStatus[int]) -> None:
+async def serve(may_connect: Callable[[str, int], Awaitable[bool]], task_status: trio.TaskStatus[int]) -> None:
     """Reports its port when it has started."""
 
     async def relay(browser: trio.SocketStream) -> None:
@@ -31,7 +31,9 @@ async def serve(may_connect: Callable[[str, int], bool], task_status: trio.TaskS
     await trio.serve_listeners(relay, [listener])
 
 
-async def _connect(browser: trio.SocketStream, may_connect: Callable[[str, int], bool]) -> trio.SocketStream | None:
+async def _connect(
+    browser: trio.SocketStream, may_connect: Callable[[str, int], Awaitable[bool]]
+) -> trio.SocketStream | None:
     await _read(browser, (await _read(browser, 2))[1])
     await browser.send_all(b"\x05\x00")
     version, command, _, kind = await _read(browser, 4)
@@ -41,7 +43,7 @@ async def _connect(browser: trio.SocketStream, may_connect: Callable[[str, int],
         host = (await _read(browser, (await _read(browser, 1))[0])).decode("ascii").strip("[]")
     port = int.from_bytes(await _read(browser, 2))
     server, result = None, _NOT_ALLOWED
-    if (version, command) == (5, 1) and may_connect(host, port):
+    if (version, command) == (5, 1) and await may_connect(host, port):
         try:
             server = await trio.open_tcp_stream("localhost" if host.endswith(".localhost") else host, port)
             result = _CONNECTED

@@ -51,6 +51,11 @@ def test_any_value_is_hidden_in_any_echo(value, echo):
     assert hidden(value, f"<{echo(value)}>") == "<#>"
 
 
+def test_awkward_text_is_no_slower():
+    assert hidden("\\" * 30 + "a", "\\" * 200) == "\\" * 200
+    assert without_credentials("eyJ-" * 20_000) == "eyJ-" * 20_000
+
+
 @pytest.mark.parametrize("user", ["a", "ab", "abc"])
 def test_base64_is_hidden_at_any_alignment(user):
     assert len(hidden(VALUE, base64.b64encode(f"{user}:{VALUE}".encode()).decode())) < 12

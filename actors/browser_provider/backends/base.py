@@ -1,7 +1,7 @@
 """What the engine asks of a backend."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import trio
 from playwright.async_api import BrowserContext, Page, Playwright
@@ -21,12 +21,12 @@ class Backend(ABC):
     is_personal = False
     # Whether the whole browser is this session's, so that the fence can stand around all of it and not only its tabs.
     owns_browser = False
-    # Whether its WebSockets connect through `may_connect`.
+    # Whether its WebSockets, and its connections to IP addresses, go through `may_connect`.
     has_relay = False
 
     # Set before `connect`.
     nursery: trio.Nursery
-    may_connect: Callable[[str, int], bool]
+    may_connect: Callable[[str, int], Awaitable[bool]]
 
     def __init__(self, playwright: Playwright, attach: Attach, channel: Channel) -> None:
         self.playwright = playwright

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import string
 from pathlib import Path
 
 import psutil
@@ -26,6 +27,8 @@ ERROR_CHARS_MAX = 600
 
 _PROMPT_STORAGE = "--enable-aggressive-domstorage-flushing"  # localStorage reaches the disk in 1 s, not in up to 60
 _LOOPBACK_TOO = "--proxy-bypass-list=<-loopback>"
+# These go direct. A range such as 127.0.0.0/8 would ignore its scheme, and let WebSockets go direct too.
+_NAMES_AND_LOOPBACK = (*(f"*{letter}" for letter in string.ascii_lowercase), "127.*", "[::1]")
 
 # What the browser printed, and what to do about it.
 _FIXES = {
@@ -83,7 +86,7 @@ class PrivateBrowser(Backend):
         return context
 
     async def _relay_flags(self, environ: dict[str, str]) -> list[str]:
-        """Send WebSockets through the relay, and under origin lists every connection."""
+        """Send WebSockets and IP addresses through the relay, and under origin lists every connection."""
         if await trio.to_thread.run_sync(uses_proxy, environ):
             if self.policy.has_lists:  # a browser has one proxy, and the person's must stay
                 self.notices.append("this system uses a proxy, so the origin lists may miss some WebSockets")
@@ -92,7 +95,8 @@ class PrivateBrowser(Backend):
         relay = f"socks5://127.0.0.1:{await self.nursery.start(sockets.serve, self.may_connect)}"
         if self.policy.has_lists:
             return [f"--proxy-server={relay}", _LOOPBACK_TOO, "--webrtc-ip-handling-policy=disable_non_proxied_udp"]
-        return [f"--proxy-server=http=direct://;https=direct://;socks={relay}", _LOOPBACK_TOO]
+        direct = ";".join(f"{scheme}://{host}" for scheme in ("http", "https") for host in _NAMES_AND_LOOPBACK)
+        return [f"--proxy-server={relay}", f"{_LOOPBACK_TOO};{direct}"]
 
     async def disconnect(self, context: BrowserContext) -> None:
         await self._logins.save()

@@ -161,9 +161,12 @@ if os.environ.get("IN_NAMESPACE"):
         router = Site(INSIDE)
         router.routes["/"] = "<img src=/logo>Router"
         async with own_reins.connect("--headless") as agent:
-            await agent.ok("snapshot")
+            site.routes["/away"] = (302, {"Location": router.url()}, "")
+            url = site.page("<a href=/away>Go</a>")
+            page = await agent.ok("navigate", url=url)
+            async with own_reins.answering("Deny", "site"):
+                await agent.fails("GRANT_DENIED", "click", ref=page.ref('"Go"'))
             assert "private-network address" in await try_every_way(agent, site, router.url(""))
-            page = await agent.ok("navigate", url=site.page(f"<a href={router.url()}>Go</a>"))
             for tool, arguments in (("navigate", {"url": router.url()}), ("click", {"ref": page.ref('"Go"')})):
                 async with own_reins.answering("Deny", "site"):
                     await agent.fails("GRANT_DENIED", tool, **arguments)
@@ -173,3 +176,12 @@ if os.environ.get("IN_NAMESPACE"):
                 own_reins.command("Allow", id=pending["id"], span="session")
             assert "Router" in answers[0].text
             await eventually(lambda: router.received("/logo"))
+
+        # A session that has met no such address yet has only the relay in the way.
+        router.requests.clear()
+        async with own_reins.connect("--headless") as agent:
+            await agent.ok("snapshot")
+            assert "private-network address" in await try_every_way(agent, site, router.url(""))
+            assert router.requests == []
+        async with own_reins.connect("--headless") as agent, own_reins.answering(grant="site"):
+            assert "Router" in (await agent.ok("navigate", url=site.url("/away"))).text
