@@ -15,6 +15,11 @@ def pytest_addoption(parser):
     parser.addoption("--backend", choices=BACKENDS, default="playwright", help="for the sessions of the shared service")
 
 
+def pytest_runtest_setup(item):
+    if (fit := item.get_closest_marker("backends")) and item.config.getoption("backend") not in fit.args:
+        pytest.skip("docs/backends.md lists how this backend differs")
+
+
 @pytest.fixture(scope="session")
 def reins(tmp_path_factory, pytestconfig):
     """A service that many tests share. Tests that hold every session, store grants or kill it use `own_reins`."""

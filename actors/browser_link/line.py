@@ -17,7 +17,6 @@ from .wire import EMPTY, Answer, Attached, Detached, Downloading, Event, encode
 if TYPE_CHECKING:
     from .host import Host
 
-BROWSER = "browser"  # the one name of every browser-level session
 NO_SESSION = -32001
 FAILED = -32000
 
@@ -69,6 +68,8 @@ class Line:
         self.targets = Targets(self._emit, self._order)
         self.downloads = Downloads(self._emit, nursery)
         self._host = host
+        self._browser_sessions = {""}
+        self._claimer = ""  # the provider's own among those
 
     def receive(self, text: str | bytes) -> None:
         try:
@@ -77,7 +78,7 @@ class Line:
             self.wire.life.cancel()
             return
         try:
-            if command.session_id in ("", BROWSER):
+            if command.session_id in self._browser_sessions:
                 self._as_browser(command, _decode_params(command.params))
             elif session := self.targets.sessions.get(command.session_id):
                 self._in_tab(command, session)
@@ -94,7 +95,7 @@ class Line:
                 self.targets.add_tab(news)
             case Detached():
                 if news.is_evicted:
-                    self._emit(BROWSER, "Reins.evicted", EMPTY)
+                    self._emit(self._claimer, "Reins.evicted", EMPTY)
                 self.targets.remove_tab(news.tab)
             case Downloading():
                 self.downloads.begin(news, self.targets.tabs[news.tab].id)
@@ -127,7 +128,8 @@ class Line:
             case "Target.setAutoAttach" | "Target.getTargetInfo" | "Runtime.runIfWaitingForDebugger":
                 self._reply(command, EMPTY)
             case "Target.attachToBrowserTarget":
-                self._reply(command, {"sessionId": BROWSER})
+                self._browser_sessions.add(name := f"browser-{len(self._browser_sessions)}")
+                self._reply(command, {"sessionId": name})
             case "Target.attachToTarget":
                 alias = self.targets.add_alias(self._own(params.target_id), command.session_id)
                 self._reply(command, {"sessionId": alias})
@@ -147,6 +149,7 @@ class Line:
             case "Reins.setTerms":
                 self._ask(command, "terms", terms=command.params)
             case "Reins.claim":
+                self._claimer = command.session_id
                 self.downloads.folder = Path(params.downloads)
                 self._ask(command, "claim")
             case _:

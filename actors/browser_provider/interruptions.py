@@ -74,6 +74,7 @@ async def _after_loss(step: Step, handler: Handler) -> str:
     await trio.sleep(LOSS_NEWS_S)
     if step.browser.context is None:
         raise step.browser.backend.loss()
+    await step.browser.backend.await_returning_tabs()
     if step.call.outcome == "not_delivered" or handler.manner == "leaves":
         raise Refusal("NO_ACTIVE_TAB", f"Tab {tab.id} was closed. Open tabs:\n{await step.browser.listing()}")
     step.call.outcome = "delivered"

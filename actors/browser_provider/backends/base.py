@@ -46,6 +46,9 @@ class Backend(ABC):
     async def new_page(self, context: BrowserContext) -> Page:
         return await wait(context.new_page())
 
+    async def await_returning_tabs(self) -> None:  # noqa: B027
+        """A tab was lost during a call. If it may be back at once, wait for it."""
+
     def loss(self) -> Refusal:
         """For a call during which the context closed."""
         return Refusal("ACTOR_CRASHED", "The browser closed or crashed. The next call starts a new one.")

@@ -24,6 +24,7 @@ EVICTED = (
 class LinkedBrowser(Backend):
     is_personal = True
     _ticket: Ticket
+    _returned: trio.Event
     _line: CDPSession | None = None
 
     async def prepare(self, call: Call) -> None:
@@ -46,16 +47,28 @@ class LinkedBrowser(Backend):
                 )
             )
             line = self._line = await wait(browser.new_browser_cdp_session())
-            line.on("Reins.evicted", lambda _: EVICTED in self.notices or self.notices.append(EVICTED))
+            line.on("Reins.evicted", self._on_evicted)
             await self._send_terms()
             claimed = await wait(line.send("Reins.claim", {"downloads": str(downloads)}))
         except Error:
             raise self.loss() from None
         context = browser.contexts[0]
+        self._returned = trio.Event()
+        context.on("page", lambda _: self._returned.set())
         with trio.move_on_after(TABS_WAIT_S):
             while len(context.pages) < claimed["tabs"]:
                 await trio.sleep(0.005)
         return context
+
+    def _on_evicted(self, _: object) -> None:
+        self._returned = trio.Event()
+        if EVICTED not in self.notices:
+            self.notices.append(EVICTED)
+
+    async def await_returning_tabs(self) -> None:
+        if EVICTED in self.notices:
+            with trio.move_on_after(TABS_WAIT_S):
+                await self._returned.wait()
 
     async def _send_terms(self) -> None:
         """What a host needs to know before it opens a tab."""

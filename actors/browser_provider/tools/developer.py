@@ -71,6 +71,8 @@ async def _evaluate(step: Step, tool: EvalJs, origin: str) -> Any:
         if not _did_not_parse(answer):
             break
     value = _value_of(answer)
+    if value.get("subtype") == "null":  # an extension's debugger would drop it on the way back in
+        return "null", 4
     argument = {key: value[key] for key in ("objectId", "value", "unserializableValue") if key in value}
     holder = value.get("objectId") if value["type"] != "symbol" else None
     if not holder:

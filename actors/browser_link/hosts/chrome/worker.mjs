@@ -1,6 +1,7 @@
 // The extension's service worker. Listeners are added at once, because Chrome wakes a worker only for those.
 import { Host } from "../shared/host.mjs";
 import { showBadge } from "./badge.mjs";
+import { attach, isOffLimits, isOwnPage, send } from "./debugger.mjs";
 import { Downloads } from "./downloads.mjs";
 import { Tabs } from "./tabs.mjs";
 
@@ -24,8 +25,7 @@ const host = new Host(
     retire: (tab) => tabs.retire(tab),
     attach,
     detach: (tabId) => chrome.debugger.detach({ tabId }),
-    send: (tabId, child, method, params) =>
-      chrome.debugger.sendCommand(child ? { tabId, sessionId: child } : { tabId }, method, params),
+    send,
     cancel: (download) => downloads.cancel(download),
     changed,
   },
@@ -51,15 +51,6 @@ function changed() {
   downloads.watch(host.owners.size > 0);
   const state = { owners: [...host.owners], groups: [...tabs.groups] };
   if (saved !== (saved = JSON.stringify(state))) chrome.storage.session.set(state);
-}
-
-const isOwnPage = (url) => url?.startsWith(location.origin);
-// Chrome would let the debugger into these, but the popup's page can resume sessions, and no grant covers a file.
-const isOffLimits = (url) => isOwnPage(url) || url.startsWith("file:");
-
-async function attach(tabId) {
-  if (isOffLimits((await chrome.tabs.get(tabId)).url)) throw new Error("An agent cannot have this page.");
-  await chrome.debugger.attach({ tabId }, "1.3");
 }
 
 chrome.debugger.onEvent.addListener(({ tabId, sessionId }, method, params) => {
