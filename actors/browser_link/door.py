@@ -66,7 +66,8 @@ class Door:
         try:
             await wire.serve(partial(self._greet, port, wire))
         except Exception:
-            log.exception("a connection to the link failed")
+            if wire.is_trusted:  # the library raises on some noise, with which a stranger could fill the log
+                log.exception("a connection to the link failed")
         finally:
             self._forget(wire)
 

@@ -25,6 +25,10 @@ class Wire(trio.abc.Stream):
         self._unsent_bytes = 0
         self._writer = trio.lowlevel.ParkingLot()
 
+    @property
+    def is_trusted(self) -> bool:
+        return self._allowance == float("inf")
+
     async def serve(self, handle: Callable[[WebSocketRequest], Awaitable[None]]) -> None:
         try:
             with self.life:

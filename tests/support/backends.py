@@ -144,6 +144,8 @@ class OwnChrome(Chromium):
         return next((each for each in self.targets("service_worker") if each["url"].endswith("/worker.mjs")), None)
 
     async def in_extension(self, expression):
+        while not await self.evaluate(wait_for(self.worker), "Boolean(globalThis.chrome?.action)"):  # still starting
+            await trio.sleep(0.05)
         return await self.evaluate(wait_for(self.worker), expression)
 
     async def popup(self):

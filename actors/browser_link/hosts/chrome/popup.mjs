@@ -58,7 +58,7 @@ function requestOf({ id, wish: wanted, detail, paths, spans, isArmed }) {
   const lasts = spans.includes("session");
   const answers = [
     lasts && button("Allow this session", "good", wish("allow_session", id)),
-    button("Allow once", lasts ? "" : "good", wish("allow_once", id)),
+    button(lasts ? "Once" : "Allow", lasts ? "" : "good", wish("allow_once", id)),
   ].filter(Boolean);
   for (const answer of answers) answer.disabled = !isArmed;
   const particulars = [detail, ...paths].filter(Boolean).join("\n");

@@ -1,0 +1,55 @@
+"""A cross-section of the tool tests, on each of the other backends. `--backend NAME` runs them all on one."""
+
+import pytest
+
+from tests.support.backends import BACKENDS, on_backend
+from tests.support.shared import SharedSession
+from tests.support.site import Site
+
+from . import test_developer, test_fence, test_forms, test_frames, test_pointing, test_tabs, test_transfers
+
+
+@pytest.fixture(scope="module", params=BACKENDS[1:])
+def reins(request, tmp_path_factory):
+    with on_backend(request.param, tmp_path_factory.mktemp("home")) as service:
+        yield service
+
+
+@pytest.fixture(scope="module")
+def agent(reins):
+    grants = [f"--grants.{grant}=allow" for grant in ("script", "cookies", "request")]
+    with SharedSession(reins.connect(*grants, "--allowed-origins=127.0.0.1,localhost")) as shared:
+        yield shared
+
+
+closing = test_tabs.closing
+test_form = test_forms.test_a_form_is_filled_and_sent
+test_hover = test_pointing.test_a_css_hover_menu
+test_scroll = test_pointing.test_infinite_scroll
+test_scripts = test_developer.test_scripts_give_json_whatever_the_pages_policy
+test_cookies = test_developer.test_cookies_are_listed_without_httponly_values
+test_dialog = test_tabs.test_a_dialog_while_loading
+
+
+async def test_frames_and_closed_shadow_roots(agent, pages):
+    await test_frames.test_one_snapshot_with_working_refs(agent, pages, "closed cross open")
+
+
+async def test_upload(agent, reins, pages):
+    html = "<label>Pick<input type=file hidden onchange=send(this)></label>"
+    await test_transfers.test_inline_files_reach_any_kind_of_input(agent, reins, pages, html, {"text": "Pick"})
+
+
+async def test_download(agent, reins, pages, site, tmp_path):
+    test = test_transfers.test_a_download_is_named_and_saved_where_the_person_says
+    await test(agent, reins, pages, site, tmp_path, "<a href=/file>Get</a>")
+
+
+async def test_what_gets_past_the_origin_lists_is_what_the_docs_say(reins, agent, site):
+    outside = Site("127.0.0.2")
+    try:
+        await agent.ok("snapshot")
+        await test_fence.try_every_way(agent, site, outside.url(""))
+    finally:
+        outside.close()
+    assert sorted(request.path for request in outside.requests) == []
