@@ -35,6 +35,12 @@ BROWSER_WIDE = frozenset(
     }
 )
 
+# Not service workers: they serve the person's tabs too, and one that waits for a debugger would never start.
+AUTO_ATTACH = Raw(
+    b'{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, '
+    b'"filter": [{"type": "iframe"}, {"type": "worker"}]}'
+)
+
 
 class Command(Struct, rename="camel"):
     id: int
@@ -115,6 +121,8 @@ class Line:
             session.topics.discard(topic)  # the other sessions of this tab still need it
             self._reply(command, EMPTY)
             return
+        if method == "Target.setAutoAttach":
+            command.params = AUTO_ATTACH
         child = self.targets.route(session, method, command.params)
         self._ask(command, "send", tab=session.target.tab, child=child, method=method, params=command.params)
 

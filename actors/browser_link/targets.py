@@ -18,7 +18,9 @@ from .wire import Attached, Event
 
 CONTEXT = "reins"
 PAUSED_MAX = 10_000  # requests in one tab; one that the page gives up is never answered
-RULES = frozenset({"Fetch.enable", "Fetch.disable", "Network.emulateNetworkConditionsByRule"})
+RULES = frozenset(
+    {"Fetch.enable", "Fetch.disable", "Network.emulateNetworkConditionsByRule", "Network.setBypassServiceWorker"}
+)
 
 Emit = Callable[[str, str, Any], None]  # a CDP session, an event and its parameters
 Order = Callable[["Target", str, Raw], None]  # a command of the link's own, whose answer nobody needs

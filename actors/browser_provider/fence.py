@@ -82,8 +82,10 @@ class Fence:
         if tab in self._covered:
             return
         await tab.connected()
-        if self.policy.has_lists and not self._backend.has_relay:  # no request of a WebSocket is ever paused
+        if self.policy.has_lists and not self._backend.has_relay:
+            # Neither a WebSocket nor what a service worker passes on is ever paused.
             await tab.send("Network.emulateNetworkConditionsByRule", self.policy.socket_rules())
+            await tab.send("Network.setBypassServiceWorker", {"bypass": True})
         if not self._backend.owns_browser:
             await self._enforce(tab.session)
         self._covered.add(tab)

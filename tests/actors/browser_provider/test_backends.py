@@ -1,5 +1,7 @@
 """A cross-section of the tool tests, on each of the other backends. `--backend NAME` runs them all on one."""
 
+import contextlib
+
 import pytest
 
 from tests.support.backends import BACKENDS, on_backend
@@ -45,11 +47,15 @@ async def test_download(agent, reins, pages, site, tmp_path):
     await test(agent, reins, pages, site, tmp_path, "<a href=/file>Get</a>")
 
 
-async def test_what_gets_past_the_origin_lists_is_what_the_docs_say(reins, agent, site):
-    outside = Site("127.0.0.2")
-    try:
+async def test_what_gets_past_the_origin_lists_is_what_the_docs_say(reins, agent, site, monkeypatch):
+    is_linked = reins.environ["REINS_BACKEND"] != "remote"
+    # Shared and service workers belong to no tab. The service worker must start all the same, where one is allowed.
+    site.routes["/idle.js"] = (200, {"Content-Type": "text/javascript"}, "onconnect = (e) => e.ports[0].postMessage(1)")
+    page = test_fence.WAYS_OUT.replace('Worker("/worker.js").port', 'Worker("/idle.js").port')
+    page = page.replace('register("/worker.js")', 'register("/idle.js")')
+    monkeypatch.setattr(test_fence, "WAYS_OUT", page if is_linked else page.replace("serviceWorker.ready", "ready"))
+    with contextlib.closing(Site("127.0.0.2")) as outside:
         await agent.ok("snapshot")
-        await test_fence.try_every_way(agent, site, outside.url(""))
-    finally:
-        outside.close()
-    assert sorted(request.path for request in outside.requests) == []
+        assert "blocked a request" in await test_fence.try_every_way(agent, site, outside.url(""))
+    new_tabs = {"/popup", "/form", "/favicon.ico"} if is_linked else set()
+    assert {request.path for request in outside.requests} <= new_tabs
