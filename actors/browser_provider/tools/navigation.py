@@ -15,7 +15,7 @@ from ..step import Step, handles
 from ..tab import NAVIGATION_START_S, Navigation
 from ..world import Gone
 
-ERROR_PAGE_S = 1
+ERROR_PAGE_S = 5
 
 
 @handles(Navigate, "leaves")
@@ -80,7 +80,7 @@ async def _failure(step: Step, url: str, error: str, commits_before: int) -> Loa
     tab = step.tab
     status = 0
     tab.told = None
-    with trio.move_on_after(ERROR_PAGE_S), suppress(Gone):
+    with trio.move_on_after(time_left(step, ERROR_PAGE_S)), suppress(Gone):
         await tab.until(lambda: tab.commits > commits_before)
         if "RESPONSE_CODE" in error:
             status = (await (await tab.world()).call("facts"))["status"]
