@@ -9,13 +9,22 @@ const STILL_WAIT_MS = 600;
 const UNCOVER_WAIT_MS = 400;
 const GUARD_MS = 3000;
 const SPOTS = [0.5, 0.2, 0.8].flatMap((y) => [0.5, 0.2, 0.8, 0.04, 0.96].map((x) => [x, y]));
-const PRESS_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const PRESS_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
 
 let guard = null;
 
 function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
-  for (let inner; element && (inner = shadowOf(element)?.elementFromPoint(x, y)) && inner !== element; ) {
+  for (let inner; element && (inner = shadowOf(element)?.elementFromPoint(x, y)) && inner !== element;) {
     if (inner.getRootNode() !== shadowOf(element)) break;
     element = inner;
   }
@@ -34,7 +43,9 @@ function reaches(hit, target) {
 function boxesOf(element) {
   const boxes = [...element.getClientRects()].filter((box) => box.width >= 1 && box.height >= 1);
   if (boxes.length) return boxes;
-  return childrenOf(element).flatMap((child) => (isElement(child) ? boxesOf(child) : child.data?.trim() ? [boxOf(child)] : []));
+  return childrenOf(element).flatMap((child) =>
+    isElement(child) ? boxesOf(child) : child.data?.trim() ? [boxOf(child)] : [],
+  );
 }
 
 /** A point in the viewport where `target` is hit, or else what is hit in its place. */
@@ -70,7 +81,7 @@ function isMoving(element) {
 
 async function stillness(element) {
   const place = () => JSON.stringify(element.getBoundingClientRect());
-  for (let last = null, end = performance.now() + STILL_WAIT_MS; last !== place() && performance.now() < end; ) {
+  for (let last = null, end = performance.now() + STILL_WAIT_MS; last !== place() && performance.now() < end;) {
     last = place();
     await nextFrame();
     await nextFrame();
@@ -80,8 +91,12 @@ async function stillness(element) {
 function areaPoint(area) {
   const image = inRoots("img[usemap]").find((one) => [...areasOf(one)].includes(area));
   image.scrollIntoView({ block: "nearest", behavior: "instant" });
-  const numbers = area.coords.split(/[\s,]+/).map(Number).slice(0, area.shape.startsWith("circ") ? 2 : undefined);
-  const mean = (axis) => (2 * numbers.reduce((sum, number, index) => sum + (index % 2 === axis ? number : 0), 0)) / numbers.length;
+  const numbers = area.coords
+    .split(/[\s,]+/)
+    .map(Number)
+    .slice(0, area.shape.startsWith("circ") ? 2 : undefined);
+  const mean = (axis) =>
+    (2 * numbers.reduce((sum, number, index) => sum + (index % 2 === axis ? number : 0), 0)) / numbers.length;
   const box = image.getBoundingClientRect();
   return { x: box.left + mean(0), y: box.top + mean(1), scrolled: true };
 }
@@ -92,7 +107,7 @@ async function pointOn(element, { scroll = true } = {}) {
   let cover = null;
   let scrolled = false;
   const end = performance.now() + UNCOVER_WAIT_MS;
-  for (const alignments = scroll ? [null, "center", "end", "start"] : [null]; ; ) {
+  for (const alignments = scroll ? [null, "center", "end", "start"] : [null]; ;) {
     const block = alignments.shift();
     for (const surface of surfacesOf(element)) {
       if (block) surface.scrollIntoView({ block, inline: "center", behavior: "instant" });
@@ -114,26 +129,44 @@ async function pointOn(element, { scroll = true } = {}) {
 function isSkinOf(cover, element) {
   if (!isField(element) || isControl(cover) || !isWithin(cover, parentOf(parentOf(element)))) return false;
   const [over, under] = [cover.getBoundingClientRect(), element.getBoundingClientRect()];
-  return styleOf(cover).position !== "fixed" && over.height <= Math.max(2 * under.height, 48) && probe(element, cover).point;
+  return (
+    styleOf(cover).position !== "fixed" && over.height <= Math.max(2 * under.height, 48) && probe(element, cover).point
+  );
 }
 
 function unreachable(element, cover) {
   const select = element.localName === "option" && element.closest("select");
-  if (select) return new Refusal("WRONG_ELEMENT_KIND", `That option is in ${describe(select)}. Use browser_select on it.`);
-  if (!cover) return new Refusal("COVERED", `${describe(element)} is hidden or out of reach. Open what holds it first, or take a new snapshot.`);
+  if (select)
+    return new Refusal("WRONG_ELEMENT_KIND", `That option is in ${describe(select)}. Use browser_select on it.`);
+  if (!cover)
+    return new Refusal(
+      "COVERED",
+      `${describe(element)} is hidden or out of reach. Open what holds it first, or take a new snapshot.`,
+    );
   if (isWithin(element, cover)) {
     const modal = openModal();
-    if (!modal || isWithin(element, modal)) return new Refusal("COVERED", `${describe(element)} takes no pointer input now: it is clipped, inert or switched off.`);
+    if (!modal || isWithin(element, modal))
+      return new Refusal(
+        "COVERED",
+        `${describe(element)} takes no pointer input now: it is clipped, inert or switched off.`,
+      );
     cover = modal;
   }
-  const layer = closest(cover, (above) => !isWithin(element, above) && (above.matches(URGENT) || styleOf(above).position === "fixed"));
-  return new Refusal("COVERED", `${describe(element)} is covered by ${describe(layer ?? cover)}. Deal with that first.`);
+  const layer = closest(
+    cover,
+    (above) => !isWithin(element, above) && (above.matches(URGENT) || styleOf(above).position === "fixed"),
+  );
+  return new Refusal(
+    "COVERED",
+    `${describe(element)} is covered by ${describe(layer ?? cover)}. Deal with that first.`,
+  );
 }
 
 const openModal = () => inRoots(":modal, [aria-modal=true]").findLast((modal) => isRendered(modal) && textOf(modal));
 
 function requireEnabled(element) {
-  if (isDisabled(element)) throw new Refusal("WRONG_ELEMENT_KIND", `${describe(element)} takes no input while it is disabled.`);
+  if (isDisabled(element))
+    throw new Refusal("WRONG_ELEMENT_KIND", `${describe(element)} takes no input while it is disabled.`);
 }
 
 /** The page can move between our look and the press. A press that would land elsewhere is swallowed. */
@@ -178,7 +211,8 @@ async function pointThrough(frame, x, y, scroll) {
       const box = contentBox(frame);
       return { x: box.x + x * box.scale, y: box.y + y * box.scale };
     };
-    if (step === "point") scrollBy({ left: outer().x - innerWidth / 2, top: outer().y - innerHeight / 2, behavior: "instant" });
+    if (step === "point")
+      scrollBy({ left: outer().x - innerWidth / 2, top: outer().y - innerHeight / 2, behavior: "instant" });
     hit = elementAt(outer().x, outer().y);
     if (hit === frame) return { ...outer(), scrolled: step !== "look" };
   }

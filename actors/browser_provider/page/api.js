@@ -10,7 +10,10 @@
 
 let actedOn = null;
 
-const pageFacts = () => ({ title: document.title, status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0 });
+const pageFacts = () => ({
+  title: document.title,
+  status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
+});
 
 const METHODS = {
   // Reading. These may be run again once the provider has looked for closed shadow roots.
@@ -50,9 +53,13 @@ const METHODS = {
     return changes;
   },
   arm: beginAction,
-  settle: async ({ ms, frames, mayHurry }) => (endGuard() ? { missed: true } : { ...(await settle(ms, frames, mayHurry)), awaits: takeAwaited() }),
+  settle: async ({ ms, frames, mayHurry }) =>
+    endGuard() ? { missed: true } : { ...(await settle(ms, frames, mayHurry)), awaits: takeAwaited() },
   changes({ acted }) {
-    const changes = takeChanges(acted && (actedOn?.isConnected ? actedOn : (focusedElement() ?? document.body)), actedOn);
+    const changes = takeChanges(
+      acted && (actedOn?.isConnected ? actedOn : (focusedElement() ?? document.body)),
+      actedOn,
+    );
     return changes && { ...changes, ...pageFacts() };
   },
   frames: async ({ count }) => {
@@ -85,7 +92,11 @@ const METHODS = {
   offers: ({ id, value }) => !!optionFor(elementOf(id), value),
   expectChecked: ({ id, checked }) => void expected.set(elementOfId.get(id).deref(), checked),
   lost: ({ ids }) => ids.filter((id) => lostInput(elementOfId.get(id)?.deref())),
-  readBack: ({ ids }) => ids.map((id) => elementOfId.get(id)?.deref()).filter((field) => field?.isConnected).flatMap(readBack),
+  readBack: ({ ids }) =>
+    ids
+      .map((id) => elementOfId.get(id)?.deref())
+      .filter((field) => field?.isConnected)
+      .flatMap(readBack),
 
   // The viewport.
   scroll: scrollStep,

@@ -224,7 +224,8 @@ function diffOf(taken, around) {
 }
 
 /** A field selects its value whenever Tab enters it, so only the page's and editors' selections are news. */
-const selectedText = (focused) => (focused && isField(focused) ? "" : shorten(tidy(String(getSelection() ?? "")), NAME_CHARS_MAX));
+const selectedText = (focused) =>
+  focused && isField(focused) ? "" : shorten(tidy(String(getSelection() ?? "")), NAME_CHARS_MAX);
 
 /**
  * What changed since the last time, as `{ lines, frames }`, or null when only a fresh snapshot can say it.
@@ -242,7 +243,8 @@ function takeChanges(around, target) {
     const entries = diffOf(taken, around);
     const lines = entries.map(({ sign, line }) => `${sign} ${sign === "-" ? line.text : withFocus(line, focused)}`);
     const focusSaid = entries.some(({ line }) => line.element === focused);
-    if (focusMoved && !focusSaid && isControl(focused) && !target?.control) lines.push(`~ ${describe(focused)} focused`);
+    if (focusMoved && !focusSaid && isControl(focused) && !target?.control)
+      lines.push(`~ ${describe(focused)} focused`);
     if (selected && selected !== wasSelected) lines.push(`! selected: ${quote(selected)}`);
     const frames = entries.filter(({ sign, line }) => sign === "+" && line.role === "iframe");
     return { lines, frames: frames.map(({ line }) => idOf(line.element)) };

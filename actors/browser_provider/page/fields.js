@@ -15,17 +15,28 @@ const expected = new WeakMap();
 const typed = new WeakMap();
 
 const isChecked = (field) => (isToggle(field) ? field.checked : field.ariaChecked === "true");
-const isTypable = (element) => element.localName === "textarea" || element.isContentEditable || (element.localName === "input" && TEXT_ROLES.has(roleOf(element)));
+const isTypable = (element) =>
+  element.localName === "textarea" ||
+  element.isContentEditable ||
+  (element.localName === "input" && TEXT_ROLES.has(roleOf(element)));
 
 /** The field that an element stands for: itself, its label's control, or the one inside a wrapper. */
 function fieldOf(element) {
   if (isField(element) || element.isContentEditable) return element;
   if (element.ariaChecked !== null || roleOf(element) === "listbox") return element;
-  return element.control ?? descendant(element, (inner) => (isField(inner) || isEditingHost(inner)) && isRendered(inner) && !isControlWithin(inner, element)) ?? element;
+  return (
+    element.control ??
+    descendant(
+      element,
+      (inner) => (isField(inner) || isEditingHost(inner)) && isRendered(inner) && !isControlWithin(inner, element),
+    ) ??
+    element
+  );
 }
 
 // Only a thin wrapper stands for its field; a form or a page does not stand for its first one.
-const isControlWithin = (field, wrapper) => descendant(wrapper, (other) => other !== field && isField(other) && isTypable(other) && isRendered(other)) !== null;
+const isControlWithin = (field, wrapper) =>
+  descendant(wrapper, (other) => other !== field && isField(other) && isTypable(other) && isRendered(other)) !== null;
 
 function kindOf(field) {
   if (field.localName === "select") return "select";
@@ -63,9 +74,11 @@ function focusField(field, { clear, clicked, text }) {
   requireUsable(field);
   const holdsFocus = () => focusedElement() && (isWithin(field, focusedElement()) || isWithin(focusedElement(), field));
   // A click may hand focus to another field on purpose, as a search box that opens an overlay does.
-  if (clicked && !holdsFocus() && focusedElement() && isTypable(focusedElement()) && !isPassword(field)) field = focusedElement();
+  if (clicked && !holdsFocus() && focusedElement() && isTypable(focusedElement()) && !isPassword(field))
+    field = focusedElement();
   if (!holdsFocus()) (closest(field, isEditingHost) ?? field).focus();
-  if (!holdsFocus()) throw new Refusal("COVERED", `${describe(field)} does not take the keyboard focus. It may be hidden.`);
+  if (!holdsFocus())
+    throw new Refusal("COVERED", `${describe(field)} does not take the keyboard focus. It may be hidden.`);
   const value = typedValue(field);
   if (isField(field)) {
     if (clear || field.selectionStart === null) field.select();
@@ -106,8 +119,14 @@ function announce(field) {
 function pickValue(field, value) {
   requireUsable(field);
   const trial = Object.assign(document.createElement("input"), { type: field.type, value });
-  const valid = field.type === "range" ? value.trim() && isFinite(value) : field.type === "color" ? trial.value === value.toLowerCase() : trial.value || !value;
-  if (!valid) throw new Refusal("INVALID_ARGUMENT", `${describe(field)} takes a value like ${PICKED_TYPES[field.type]}.`);
+  const valid =
+    field.type === "range"
+      ? value.trim() && isFinite(value)
+      : field.type === "color"
+        ? trial.value === value.toLowerCase()
+        : trial.value || !value;
+  if (!valid)
+    throw new Refusal("INVALID_ARGUMENT", `${describe(field)} takes a value like ${PICKED_TYPES[field.type]}.`);
   field.focus();
   field.value = value;
   expected.set(field, field.type === "range" ? value : trial.value);
@@ -132,7 +151,8 @@ function chooseOptions(select, values) {
     if (option.matches(":disabled")) throw new Refusal("INVALID_ARGUMENT", `The option ${quote(value)} is disabled.`);
     return option;
   });
-  if (!select.multiple && chosen.length !== 1) throw new Refusal("INVALID_ARGUMENT", `${describe(select)} takes exactly one value.`);
+  if (!select.multiple && chosen.length !== 1)
+    throw new Refusal("INVALID_ARGUMENT", `${describe(select)} takes exactly one value.`);
   select.focus();
   if (select.multiple) for (const option of options) option.selected = chosen.includes(option);
   else chosen[0].selected = true;
@@ -141,8 +161,14 @@ function chooseOptions(select, values) {
 
 function noSuchOption(list, value, labels) {
   const listed = labels.slice(0, OPTIONS_IN_ERROR_MAX).map((label) => quote(shorten(label, SUMMARY_CHARS_MAX)));
-  const more = labels.length > listed.length ? `, and ${labels.length - listed.length} more that browser_snapshot lists for its ref` : "";
-  return new Refusal("INVALID_ARGUMENT", `${describe(list)} has no option ${quote(value)}. Its options: ${listed.join(", ") || "none"}${more}.`);
+  const more =
+    labels.length > listed.length
+      ? `, and ${labels.length - listed.length} more that browser_snapshot lists for its ref`
+      : "";
+  return new Refusal(
+    "INVALID_ARGUMENT",
+    `${describe(list)} has no option ${quote(value)}. Its options: ${listed.join(", ") || "none"}${more}.`,
+  );
 }
 
 /** The shown option of a custom list with this label, or null while the list shows none. */
@@ -170,7 +196,8 @@ function lostInput(field) {
 function readBack(field) {
   const wanted = expected.get(field);
   expected.delete(field);
-  if (typeof wanted === "boolean") return isChecked(field) === wanted ? [] : `${refOf(field)} is ${wanted ? "not" : "still"} checked`;
+  if (typeof wanted === "boolean")
+    return isChecked(field) === wanted ? [] : `${refOf(field)} is ${wanted ? "not" : "still"} checked`;
   const plain = (text) => (field.isContentEditable ? tidy(text) : text.replace(/\r\n?/g, "\n"));
   const value = typedValue(field);
   if (wanted === undefined || plain(value) === plain(wanted) || value === typed.get(field)) return [];

@@ -10,7 +10,8 @@
   const PRESSES = new Set(["click", "mousedown", "mouseup", "pointerdown", "dblclick"]);
 
   // These arrive with the input itself. A page that listens to nothing else has no use for a frame after it.
-  const IMMEDIATE = /^((dbl|aux)?click|contextmenu|(mouse|pointer|key|touch|focus).*|blur|(before)?input|change|submit|DOMContentLoaded|load|error)$/;
+  const IMMEDIATE =
+    /^((dbl|aux)?click|contextmenu|(mouse|pointer|key|touch|focus).*|blur|(before)?input|change|submit|DOMContentLoaded|load|error)$/;
   const TYPING = /^(key|input|beforeinput)/;
 
   const { setTimeout: later, clearTimeout: cancel, CustomEvent: Signal, WeakRef: Weak } = window;
@@ -79,7 +80,8 @@
       if (typeof callback !== "function") return Reflect.apply(native, self, [callback, ...rest]);
       const delay = isFrame ? 0 : Number(rest[0]) || 0;
       const loopMs = action || !(repeats || isFrame) ? REPEATING_MS_MAX : LOADING_LOOP_MS_MAX;
-      const counts = () => delay <= (repeats ? Math.min(loopMs, TIMER_MS_MAX) : TIMER_MS_MAX) && isFresh(set + delay, loopMs);
+      const counts = () =>
+        delay <= (repeats ? Math.min(loopMs, TIMER_MS_MAX) : TIMER_MS_MAX) && isFresh(set + delay, loopMs);
       // A component that renders again clears its interval and sets it anew. That is still the older loop.
       const loop = repeats && delay + sourceOf(callback);
       const timer = { loop, work: start("timer", !stoppedLoops.has(loop) && counts()) };
@@ -118,12 +120,20 @@
         finish(work);
       };
       // A new promise, so that a rejection that the page ignores is still reported as unhandled.
-      return then(promise, (value) => (end(), value), (error) => { end(); throw error; });
+      return then(
+        promise,
+        (value) => (end(), value),
+        (error) => {
+          end();
+          throw error;
+        },
+      );
     });
   }
 
   wrapPromise(window, "fetch", "request");
-  for (const name of ["arrayBuffer", "blob", "bytes", "formData", "json", "text"]) wrapPromise(Response.prototype, name, "request");
+  for (const name of ["arrayBuffer", "blob", "bytes", "formData", "json", "text"])
+    wrapPromise(Response.prototype, name, "request");
   wrapPromise(ReadableStreamDefaultReader.prototype, "read", "request");
   wrapPromise(window.Scheduler?.prototype, "yield", "timer");
 
@@ -211,7 +221,12 @@
       onHandlerSet(owner, type, () => noteListener(type));
     }
   }
-  const LATER = [[IntersectionObserver, "observe"], [ResizeObserver, "observe"], [Document, "startViewTransition"], [IDBFactory, "open"]];
+  const LATER = [
+    [IntersectionObserver, "observe"],
+    [ResizeObserver, "observe"],
+    [Document, "startViewTransition"],
+    [IDBFactory, "open"],
+  ];
   for (const [kind, name] of LATER) {
     wrap(kind.prototype, name, (native, self, values) => (habits.add("frames"), Reflect.apply(native, self, values)));
   }

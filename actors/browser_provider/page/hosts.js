@@ -18,7 +18,12 @@ function noteHost(element) {
   if (tag.includes("-")) {
     const guesses = guessesByTag.get(tag) ?? 0;
     if (guesses < MISSES_PER_TAG_MAX && suspectHost(element)) guessesByTag.set(tag, guesses + 1);
-  } else if (!element.firstElementChild && PLAIN_HOSTS.has(tag) && !askedHosts.has(element) && isFilledByNothing(element)) {
+  } else if (
+    !element.firstElementChild &&
+    PLAIN_HOSTS.has(tag) &&
+    !askedHosts.has(element) &&
+    isFilledByNothing(element)
+  ) {
     suspectHost(element);
   }
 }

@@ -48,7 +48,9 @@ function lineOf(element, role, { name = nameOf(element, role), hasRef = true, st
 /** Any element as one line with a ref, for messages. */
 function describe(element) {
   const role = roleOf(element) || "element";
-  const name = nameOf(element, role) || (isControl(element) ? "" : shorten(textOf(element), SUMMARY_CHARS_MAX) || markupOf(element));
+  const name =
+    nameOf(element, role) ||
+    (isControl(element) ? "" : shorten(textOf(element), SUMMARY_CHARS_MAX) || markupOf(element));
   return lineOf(element, role, { name }).text;
 }
 
@@ -68,7 +70,8 @@ function cellText(cell) {
 
 /** The cells' texts, or null for a row that only lays out other things. */
 function cellsOf(row) {
-  if (row.querySelector("table, [role=row], h1, h2, h3, form") || row.textContent.length > 4 * ROW_CHARS_MAX) return null;
+  if (row.querySelector("table, [role=row], h1, h2, h3, form") || row.textContent.length > 4 * ROW_CHARS_MAX)
+    return null;
   const cells = childrenOf(row).filter((cell) => isElement(cell) && styleOf(cell).display !== "none");
   const texts = cells.map(cellText);
   return texts.join(" | ").length > ROW_CHARS_MAX ? null : texts;
@@ -96,7 +99,8 @@ class Expansion {
   /** `muted` is set where the text has been said already, or cannot be seen: only controls are then listed. */
   element(element, style, muted) {
     if (isHidden(element, style)) {
-      if (isHiddenButton(element, style)) this.push(lineOf(element, "clickable", { name: element.title || markupOf(element) }));
+      if (isHiddenButton(element, style))
+        this.push(lineOf(element, "clickable", { name: element.title || markupOf(element) }));
       return;
     }
     if (isCollapsed(element, style)) return;
@@ -131,7 +135,8 @@ class Expansion {
     } else if (scrollable || SECTIONS.has(role) || NAMED_SECTIONS.has(role)) {
       const name = nameOf(element, role);
       const wanted = SECTIONS.has(role) ? role !== "alert" || textOf(element) : name;
-      if (wanted || scrollable) this.push(lineOf(element, role || "group", { name, states: scrollable ? ["scrollable"] : [] }));
+      if (wanted || scrollable)
+        this.push(lineOf(element, role || "group", { name, states: scrollable ? ["scrollable"] : [] }));
     }
     this.children(element, style, muted);
   }
@@ -186,7 +191,10 @@ class Expansion {
     this.push(lineOf(element, role, { name, states }));
     if (tag === "select" && role === "combobox") this.push(optionsLine(element));
     else if (tag === "select") for (const option of element.options) this.push(lineOf(option, "option"));
-    else if (!isField(element) && (element.firstElementChild || shadowOf(element) || element.ariaLabel || name.length > NAME_CHARS_MAX)) {
+    else if (
+      !isField(element) &&
+      (element.firstElementChild || shadowOf(element) || element.ariaLabel || name.length > NAME_CHARS_MAX)
+    ) {
       // Text that the name leaves out, such as a count beside a labelled icon, follows the line.
       const said = NAMED_BY_CONTENT.has(role)
         ? name.length <= NAME_CHARS_MAX && (!hasUnsaidText(element, name) || this.restOf(element, name))
@@ -212,7 +220,8 @@ class Expansion {
     const cells = cellsOf(element);
     if (!cells) return false;
     const tail = statesOf(element, "row").map((state) => ` ${state}`);
-    if (cells.some(Boolean)) this.push(new Line("row", cells.join(" | "), element, clickable ? element : null, tail.join("")));
+    if (cells.some(Boolean))
+      this.push(new Line("row", cells.join(" | "), element, clickable ? element : null, tail.join("")));
     this.children(element, style, true);
     return true;
   }

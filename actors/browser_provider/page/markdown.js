@@ -56,7 +56,8 @@ function inlineMarkdown(element, style, onBlock) {
 }
 
 function linkMarkdown(label, link) {
-  if (typeof link.href !== "string" || !/^(https?|mailto|tel):/.test(link.href) || link.href.length > LINK_CHARS_MAX) return label;
+  if (typeof link.href !== "string" || !/^(https?|mailto|tel):/.test(link.href) || link.href.length > LINK_CHARS_MAX)
+    return label;
   const here = link.origin === location.origin;
   if (here && link.hash && link.pathname === location.pathname) return label;
   return `[${label}](${(here ? link.href.slice(link.origin.length) : link.href).replace(/\)/g, "%29")})`;
@@ -97,7 +98,9 @@ function expandMarkdown(block) {
   if (role === "iframe") return block.clientWidth < FRAME_SIDE_MIN_PX ? [] : [prose("", block, role)];
   if (role === "heading") {
     const text = flatMarkdown(block);
-    return text ? split(`\n${"#".repeat(Math.min(6, parseInt(block.ariaLevel) || Number(block.localName[1]) || 2))} ${text}`) : [];
+    return text
+      ? split(`\n${"#".repeat(Math.min(6, parseInt(block.ariaLevel) || Number(block.localName[1]) || 2))} ${text}`)
+      : [];
   }
   if (role === "row" && cellsOf(block)) return split(rowMarkdown(block));
   if (block.localName === "hr") return split("\n---");

@@ -29,7 +29,10 @@ function generated(element, pseudo) {
   const style = getComputedStyle(element, pseudo);
   const content = style.content;
   if (!content.includes('"') || style.display === "none") return "";
-  const spoken = content.replace(/url\(".*?"\)/g, "").split(/ \/ (?=")/).at(-1);
+  const spoken = content
+    .replace(/url\(".*?"\)/g, "")
+    .split(/ \/ (?=")/)
+    .at(-1);
   const text = [...spoken.matchAll(/"((?:[^"\\]|\\.)*)"/g)].map((match) => match[1]).join("");
   const plain = text.replace(/\\[0-9a-f]+ ?|\p{Co}/gu, "").replace(/\\(.)/g, "$1"); // \p{Co}: icon fonts
   return isInline(style.display) ? plain : ` ${plain} `;
@@ -38,7 +41,11 @@ function generated(element, pseudo) {
 function fromLabels(element, labels, walk) {
   const texts = labels.map((label) => {
     namedBy.set(label, (namedBy.get(label) ?? new Set()).add(element));
-    return alternative(label, { ...walk, referenced: true, hiddenToo: !isRendered(label) || label.ariaHidden === "true" });
+    return alternative(label, {
+      ...walk,
+      referenced: true,
+      hiddenToo: !isRendered(label) || label.ariaHidden === "true",
+    });
   });
   return texts.join(" ").trim();
 }
@@ -114,7 +121,9 @@ function isCollapsed(element, style) {
   if (style.overflow === "visible" || style.display === "inline" || style.display === "contents") return false;
   if (element === document.body || element === document.documentElement) return false;
   if (element.clientHeight && element.clientWidth) return false;
-  const escapes = (inner) => styleOf(inner).position === "fixed" || (inner.offsetParent && !element.contains(inner.offsetParent) && styleOf(inner).position === "absolute");
+  const escapes = (inner) =>
+    styleOf(inner).position === "fixed" ||
+    (inner.offsetParent && !element.contains(inner.offsetParent) && styleOf(inner).position === "absolute");
   return !isField(element) && !descendant(element, escapes);
 }
 

@@ -29,7 +29,8 @@ function canWait(item) {
   const node = nodeOf(item);
   if (!node.isConnected || (isLine(item) && known.has(node))) return false; // its block reaches into the viewport
   const box = boxOf(node);
-  if (box.top > innerHeight) return closest(node, (element) => element.matches(SIDEBARS)) !== null && !closest(node, isArticle);
+  if (box.top > innerHeight)
+    return closest(node, (element) => element.matches(SIDEBARS)) !== null && !closest(node, isArticle);
   if (!box.height || box.bottom > 0) return false;
   return !(isElement(node) && box.top + node.scrollHeight > 0 && styleOf(node).overflow === "visible");
 }
@@ -38,15 +39,20 @@ const isArticle = (element) => element.matches("main, article, [role=main]");
 
 /** Open dialogs, alerts and banners, which matter wherever they stand in the markup. */
 function urgentBlocks() {
-  const pinned = [...(document.body?.children ?? [])].filter((child) => styleOf(child).position === "fixed" && child.textContent.length < TEXT_CHARS_MAX);
-  const shown = new Set([...inRoots(URGENT), ...pinned].filter((element) => isRendered(element) && reach(element) === element));
+  const pinned = [...(document.body?.children ?? [])].filter(
+    (child) => styleOf(child).position === "fixed" && child.textContent.length < TEXT_CHARS_MAX,
+  );
+  const shown = new Set(
+    [...inRoots(URGENT), ...pinned].filter((element) => isRendered(element) && reach(element) === element),
+  );
   return topmost(shown).sort((a, b) => isModal(b) - isModal(a));
 }
 
 /** What a ref's scope holds: all of a long value or list, or a heading with what follows it. */
 function scopeOf(element) {
   const role = roleOf(element);
-  if (element.localName === "select") return [lineOf(element, role), ...[...element.options].map((option) => lineOf(option, "option"))];
+  if (element.localName === "select")
+    return [lineOf(element, role), ...[...element.options].map((option) => lineOf(option, "option"))];
   const value = heldValue(element, role);
   if (value.length > VALUE_CHARS_MAX) return [lineOf(element, role), ...textLines(value, element)];
   reach(element);
@@ -55,7 +61,8 @@ function scopeOf(element) {
 
 function sectionOf(heading) {
   let start = heading;
-  while (!start.nextElementSibling && start.parentElement && start.parentElement !== document.body) start = start.parentElement;
+  while (!start.nextElementSibling && start.parentElement && start.parentElement !== document.body)
+    start = start.parentElement;
   const ends = (element) => /^h[1-6]$/.test(element.localName) && element.localName <= heading.localName;
   const section = [heading];
   for (let next = start.nextElementSibling; next && !ends(next); next = next.nextElementSibling) section.push(next);
@@ -80,7 +87,7 @@ function advance(reading, budget, limit) {
     } else if (!isLine(item)) {
       const items = markdown ? expandMarkdown(item) : (justRead.get(item) ?? openBlock(item));
       justRead.set(item, items);
-      for (let index = items.length; index--; ) if (!hoisted.has(items[index])) stack.push(items[index]);
+      for (let index = items.length; index--;) if (!hoisted.has(items[index])) stack.push(items[index]);
     } else if (item.node.isConnected) {
       const text = withFocus(item, focused);
       const size = bytesOf(text) + 1 + (item.element ? REF_EXTRA_BYTES : 0);
@@ -98,7 +105,9 @@ function advance(reading, budget, limit) {
 
 function outlineOf(reading) {
   const waiting = new Set([...reading.stack, ...reading.above]);
-  const headings = inRoots("h1, h2, h3, [role=heading]").filter((heading) => closest(heading, (above) => waiting.has(above)) && isRendered(heading));
+  const headings = inRoots("h1, h2, h3, [role=heading]").filter(
+    (heading) => closest(heading, (above) => waiting.has(above)) && isRendered(heading),
+  );
   const major = headings.filter((heading) => heading.localName !== "h3");
   const lines = [];
   let bytes = 0;
@@ -115,13 +124,17 @@ const newReading = (items, markdown) => ({ stack: items.toReversed(), above: [],
 /** Whether the whole page fits, counting on through its frames. */
 function fits(budget) {
   const reading = newReading([rootBlock()], false);
-  for (let part; (part = advance(reading, budget)).frame; ) budget -= part.bytes;
+  for (let part; (part = advance(reading, budget)).frame;) budget -= part.bytes;
   return !reading.stack.length;
 }
 
 function startReading({ scope, markdown, budget }) {
   const root = rootBlock();
-  if (scope) return newReading(markdown && roleOf(elementOf(scope)) !== "heading" ? [elementOf(scope)] : scopeOf(elementOf(scope)), markdown);
+  if (scope)
+    return newReading(
+      markdown && roleOf(elementOf(scope)) !== "heading" ? [elementOf(scope)] : scopeOf(elementOf(scope)),
+      markdown,
+    );
   if (!root || markdown) return newReading(root ? [root] : [], markdown);
   const whole = fits(budget);
   const first = urgentBlocks().filter((block) => !whole || isModal(block));

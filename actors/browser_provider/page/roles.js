@@ -127,7 +127,10 @@ function editorText(element) {
     if (!isInline(display)) endLine();
   };
   visit(element);
-  return lines.join("\n").replace(/\u00a0/g, " ").replace(/[\u200b\ufeff]|\n$/g, "");
+  return lines
+    .join("\n")
+    .replace(/\u00a0/g, " ")
+    .replace(/[\u200b\ufeff]|\n$/g, "");
 }
 
 const optionLabel = (option) => tidy(option.label || option.text);
@@ -169,7 +172,10 @@ function statesOf(element, role) {
     add("required", element.required || element.ariaRequired === "true");
     add("invalid", element.ariaInvalid === "true" || element.matches(":user-invalid"));
   }
-  const marked = (CONTROLS.has(role) || role === "clickable") && !isField(element) && [...element.classList].find((name) => STATE_CLASS.test(name));
+  const marked =
+    (CONTROLS.has(role) || role === "clickable") &&
+    !isField(element) &&
+    [...element.classList].find((name) => STATE_CLASS.test(name));
   add(`class=${marked}`, marked && !states.some((state) => state !== "collapsed"));
   add("haspopup", !expanded && role !== "combobox" && element.ariaHasPopup && element.ariaHasPopup !== "false");
   add("multiline", tag === "textarea" || element.ariaMultiLine === "true");

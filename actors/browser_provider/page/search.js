@@ -18,10 +18,13 @@ function mayHold(wanted) {
   inRoots("input, select, textarea, iframe, frame, slot, [aria-labelledby]").forEach(mark);
   for (const root of shadowRoots) mark(root.host);
   // A name can also come from a style sheet or from class names. What a reply has shown must be found.
-  const recall = (block) => known.get(block)?.items?.forEach((item) => (isLine(item) ? has(item.name, "every") && mark(block) : recall(item)));
+  const recall = (block) =>
+    known.get(block)?.items?.forEach((item) => (isLine(item) ? has(item.name, "every") && mark(block) : recall(item)));
   recall(rootBlock());
-  for (const name of NAMING_ATTRIBUTES) for (const element of inRoots(`[${name}]`)) if (has(element.getAttribute(name), "some")) mark(element);
-  return (block) => marked.has(block) || has(block.textContent, "every") || !block.firstChild || block.localName.includes("-");
+  for (const name of NAMING_ATTRIBUTES)
+    for (const element of inRoots(`[${name}]`)) if (has(element.getAttribute(name), "some")) mark(element);
+  return (block) =>
+    marked.has(block) || has(block.textContent, "every") || !block.firstChild || block.localName.includes("-");
 }
 
 /**
@@ -68,7 +71,8 @@ function holderOf(line, text) {
   let holder = ownerOf(line.node);
   const holds = (node) => isElement(node) && isRendered(node) && folded(node.textContent).includes(folded(text));
   if (holds(parentOf(line.node))) holder = parentOf(line.node);
-  for (let inner; (inner = childrenOf(holder).find((child) => holds(child) && !known.has(child) && !isControl(child))); ) holder = inner;
+  for (let inner; (inner = childrenOf(holder).find((child) => holds(child) && !known.has(child) && !isControl(child)));)
+    holder = inner;
   return holder;
 }
 
@@ -104,13 +108,20 @@ function matchTarget({ text, most }) {
     const exact = folded(line.element ? line.name : textOf(element)) === folded(text);
     const acts = line.element && !SECTIONS.has(line.role) && !NAMED_SECTIONS.has(line.role);
     if (line.role === "options" || (!exact && !folded(line.name).includes(folded(text)))) continue;
-    const rank = (exact ? 0 : 4) + (acts ? 0 : line.element ? 3 : 2) + (exact && line.element && line.name !== tidy(text) ? 1 : 0);
-    const row = items[0].role === "row" && items[0] !== line ? ` in row ${quote(shorten(items[0].name, SUMMARY_CHARS_MAX))}` : "";
+    const rank =
+      (exact ? 0 : 4) + (acts ? 0 : line.element ? 3 : 2) + (exact && line.element && line.name !== tidy(text) ? 1 : 0);
+    const row =
+      items[0].role === "row" && items[0] !== line ? ` in row ${quote(shorten(items[0].name, SUMMARY_CHARS_MAX))}` : "";
     if (!(ranked.get(element)?.rank < rank)) ranked.set(element, { rank, line, row });
   }
   const rank = [...ranked.values()].reduce((least, match) => Math.min(least, match.rank), 99);
   const best = [...ranked].filter(([, match]) => match.rank === rank);
-  const matches = best.slice(0, most).map(([element, { line, row }]) => ({ id: idOf(element), line: (line.element ? line.text : describe(element)) + row }));
+  const matches = best
+    .slice(0, most)
+    .map(([element, { line, row }]) => ({
+      id: idOf(element),
+      line: (line.element ? line.text : describe(element)) + row,
+    }));
   return { rank, total: best.length, matches, frames };
 }
 

@@ -5,7 +5,8 @@
 const FRAME_WAIT_MS = 100; // a hidden or throttled frame never paints
 const ANIMATION_MS_MAX = 700;
 const HOOKLESS_FRAMES_MAX = 12;
-const REVEALING = /^(opacity|visibility|display|transform|translate|scale|(max)?(height|width)|gridTemplateRows|left|top|right|bottom)$/i;
+const REVEALING =
+  /^(opacity|visibility|display|transform|translate|scale|(max)?(height|width)|gridTemplateRows|left|top|right|bottom)$/i;
 const HABITS_IN_MARKUP = {
   frames: "dialog, iframe, [onscroll], [onanimationstart], [onmessage], [autofocus]",
   keys: "[onkeydown], [onkeypress], [onkeyup], [oninput], [onbeforeinput]",
@@ -72,22 +73,38 @@ function beginAction() {
 function revealingAnimations() {
   return allAnimations().filter((animation) => {
     const { effect } = animation;
-    if (earlierAnimations.has(animation) || animation.playState !== "running" || !effect?.target || effect.pseudoElement) return false;
+    if (
+      earlierAnimations.has(animation) ||
+      animation.playState !== "running" ||
+      !effect?.target ||
+      effect.pseudoElement
+    )
+      return false;
     if (!(effect.getComputedTiming().endTime <= ANIMATION_MS_MAX)) return false;
     if (!effect.target.textContent.trim() && !effect.target.querySelector("slot, input, button")) return false;
-    if (closest(effect.target, (element) => element.localName === "label" || element.localName === "legend" || roleOf(element) === "button")) return false;
+    if (
+      closest(
+        effect.target,
+        (element) => element.localName === "label" || element.localName === "legend" || roleOf(element) === "button",
+      )
+    )
+      return false;
     return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => REVEALING.test(property)));
   });
 }
 
 /** Whether the document has been parsed, and its DOMContentLoaded handlers have run, within `ms`. */
 function parsed(ms) {
-  if (document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.domContentLoadedEventEnd) return true;
+  if (document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.domContentLoadedEventEnd)
+    return true;
   const done = new Promise((resolve) => {
     document.addEventListener("DOMContentLoaded", resolve);
     document.addEventListener("readystatechange", () => document.readyState === "complete" && resolve());
   });
-  return within(ms, done.then(nextTask).then(() => true));
+  return within(
+    ms,
+    done.then(nextTask).then(() => true),
+  );
 }
 
 /** Returns after a quiet frame, or after `ms` with what is still pending. */

@@ -13,7 +13,8 @@ const listening = new WeakSet();
 
 const listens = (element) => listening.has(element) || element.hasAttribute("onclick");
 const isTarget = (element) => isControl(element) || listens(element);
-const setsCursor = (element, style) => INVITING_CURSORS.has(style.cursor) && styleOf(parentOf(element) ?? element).cursor !== style.cursor;
+const setsCursor = (element, style) =>
+  INVITING_CURSORS.has(style.cursor) && styleOf(parentOf(element) ?? element).cursor !== style.cursor;
 const isPage = (element) => element === document.body || element === document.documentElement;
 
 /** Whether a handler or a cursor on the element is meant for each of its children. */
@@ -33,7 +34,8 @@ function onlyWraps(element) {
   const showsItsOwn = (node) => {
     if (!isElement(node)) return node.nodeType === Node.TEXT_NODE && /[^\s\u200b]/.test(node.data);
     if (node.localName === "style" || node.ariaHidden === "true" || !isRendered(node)) return false;
-    if (!isTarget(node) && !SECTIONS.has(roleOf(node))) return node.localName === "img" || childrenOf(node).some(showsItsOwn);
+    if (!isTarget(node) && !SECTIONS.has(roleOf(node)))
+      return node.localName === "img" || childrenOf(node).some(showsItsOwn);
     wraps = true;
     return false;
   };
@@ -42,11 +44,15 @@ function onlyWraps(element) {
 
 function labelsAControl(element) {
   if (element.localName !== "label") return false;
-  return element.control || (element.id && element.getRootNode().querySelector(`[aria-labelledby~="${CSS.escape(element.id)}"]`));
+  return (
+    element.control ||
+    (element.id && element.getRootNode().querySelector(`[aria-labelledby~="${CSS.escape(element.id)}"]`))
+  );
 }
 
 // Panels and code blocks take the focus only so that keys can scroll them.
-const takesFocus = (element) => element.getAttribute("tabindex") === "0" && element.localName !== "pre" && !NAMED_SECTIONS.has(roleOf(element));
+const takesFocus = (element) =>
+  element.getAttribute("tabindex") === "0" && element.localName !== "pre" && !NAMED_SECTIONS.has(roleOf(element));
 
 /** Whether an element without a control's role still invites a click or a drag. */
 function isClickable(element, style) {
@@ -54,17 +60,20 @@ function isClickable(element, style) {
   if (element.getAttribute("draggable") === "true") return true;
   const parent = parentOf(element);
   const lends = (invites) => invites && !isPage(parent) && !isControl(parent) && isList(parent);
-  const pointed = setsCursor(element, style) || lends(INVITING_CURSORS.has(style.cursor) && setsCursor(parent, styleOf(parent)));
+  const pointed =
+    setsCursor(element, style) || lends(INVITING_CURSORS.has(style.cursor) && setsCursor(parent, styleOf(parent)));
   if (!pointed && !listens(element) && !takesFocus(element) && !lends(listens(parent))) return false;
   if (labelsAControl(element) || isList(element)) return false;
   // A handler on something that holds other targets only listens on their behalf.
-  const standsAlone = (inner) => isTarget(inner) || SECTIONS.has(roleOf(inner)) || roleOf(inner) === "row" || setsCursor(inner, styleOf(inner));
+  const standsAlone = (inner) =>
+    isTarget(inner) || SECTIONS.has(roleOf(inner)) || roleOf(inner) === "row" || setsCursor(inner, styleOf(inner));
   return pointed ? !onlyWraps(element) : !descendant(element, standsAlone);
 }
 
 /** An icon to click that the page hides from screen readers alone, such as a data grid's filter button. */
 function isHiddenButton(element, style) {
-  if (element.ariaHidden !== "true" || element.inert || style.cursor !== "pointer" || style.opacity === "0") return false;
+  if (element.ariaHidden !== "true" || element.inert || style.cursor !== "pointer" || style.opacity === "0")
+    return false;
   return listens(element) && isRendered(element) && !element.textContent.trim();
 }
 
@@ -106,6 +115,10 @@ function markupOf(element) {
     element.querySelector("use")?.href.baseVal.split("#").at(-1) ||
     (icon && (icon.dataset.testid ?? marksOf(icon, 3)));
   const own = marksOf(element, inner ? 1 : 3);
-  const outer = !own && !inner && element.parentElement && !isPage(element.parentElement) && marksOf(element.parentElement, 2);
-  return shorten(`<${element.localName}${own}${inner ? ` ${inner}` : ""}${outer ? ` in ${outer}` : ""}>`, MARKUP_CHARS_MAX);
+  const outer =
+    !own && !inner && element.parentElement && !isPage(element.parentElement) && marksOf(element.parentElement, 2);
+  return shorten(
+    `<${element.localName}${own}${inner ? ` ${inner}` : ""}${outer ? ` in ${outer}` : ""}>`,
+    MARKUP_CHARS_MAX,
+  );
 }

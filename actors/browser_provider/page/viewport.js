@@ -19,7 +19,11 @@ function scrollerFor(element, sideways) {
   if (inModal || room(page)) return inModal || page;
   const area = (one) => one.clientWidth * one.clientHeight;
   surveyOnce();
-  return inRoots("*").filter(moves).sort((a, b) => area(b) - area(a))[0] ?? page;
+  return (
+    inRoots("*")
+      .filter(moves)
+      .sort((a, b) => area(b) - area(a))[0] ?? page
+  );
 }
 
 function scrollStep({ id, dx, dy, y, pages }) {
@@ -43,15 +47,25 @@ function scrollPlace(scroller) {
 
 function viewportMetrics() {
   const { scrollWidth, scrollHeight } = document.scrollingElement ?? document.documentElement;
-  return { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight, ratio: devicePixelRatio, scrollWidth, scrollHeight };
+  return {
+    x: scrollX,
+    y: scrollY,
+    width: innerWidth,
+    height: innerHeight,
+    ratio: devicePixelRatio,
+    scrollWidth,
+    scrollHeight,
+  };
 }
 
 /** A point of the last screenshot in the viewport, scrolled to if the screenshot went beyond it. */
 function spotAt({ x, y, ofDocument }) {
   const inSight = () => (ofDocument ? { x: x - scrollX, y: y - scrollY } : { x, y });
   const outside = (point) => point.x < 0 || point.y < 0 || point.x >= innerWidth || point.y >= innerHeight;
-  if (ofDocument && outside(inSight())) scrollTo({ left: x - innerWidth / 2, top: y - innerHeight / 2, behavior: "instant" });
-  if (outside(inSight())) throw new Refusal("INVALID_ARGUMENT", "That point is outside the page. Take a screenshot and use its pixels.");
+  if (ofDocument && outside(inSight()))
+    scrollTo({ left: x - innerWidth / 2, top: y - innerHeight / 2, behavior: "instant" });
+  if (outside(inSight()))
+    throw new Refusal("INVALID_ARGUMENT", "That point is outside the page. Take a screenshot and use its pixels.");
   return inSight();
 }
 
@@ -63,7 +77,11 @@ function mayBeInSight() {
   }
   return (block) => {
     const box = block.getBoundingClientRect();
-    return holders.has(block) || !box.height || (box.top < innerHeight && box.top + Math.max(box.height, block.scrollHeight) > 0);
+    return (
+      holders.has(block) ||
+      !box.height ||
+      (box.top < innerHeight && box.top + Math.max(box.height, block.scrollHeight) > 0)
+    );
   };
 }
 
@@ -73,7 +91,9 @@ function controlsInSight({ wholePage }) {
     if (!line.element || SECTIONS.has(line.role) || NAMED_SECTIONS.has(line.role)) return false;
     return wholePage || probe(line.node, line.element).point;
   };
-  const lines = search("", "", wholePage ? {} : { among: mayBeInSight() }).hits.filter(inSight).map(({ line }) => line);
+  const lines = search("", "", wholePage ? {} : { among: mayBeInSight() })
+    .hits.filter(inSight)
+    .map(({ line }) => line);
   return {
     controls: lines.map((line) => ({ id: idOf(line.element), line: line.text })),
     frames: lines.filter((line) => line.role === "iframe").map((line) => idOf(line.element)),

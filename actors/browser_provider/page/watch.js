@@ -87,7 +87,8 @@ function surveyOnce() {
   surveyed = true;
 }
 
-const topmost = (elements) => [...elements].filter((one) => one.isConnected && !closest(parentOf(one), (above) => elements.has(above)));
+const topmost = (elements) =>
+  [...elements].filter((one) => one.isConnected && !closest(parentOf(one), (above) => elements.has(above)));
 
 /** Hand over the log, completed with the changes that no mutation shows, and start a new one. */
 function takeLog() {
