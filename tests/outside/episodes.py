@@ -12,7 +12,7 @@ ADDED = """<script>
 {
   const { startEpisodeReal, endEpisode } = core;
   core.startEpisodeReal = () => {
-    Math.seedrandom(core.QueryString.seed);
+    Math.seedrandom(`episode ${core.QueryString.seed}`); // alone, "1" and "11" would be the same key
     if (core.QueryString.timed === "False") core.EPISODE_MAX_TIME = 3600 * 1000;
     startEpisodeReal();
   };

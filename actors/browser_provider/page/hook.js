@@ -254,7 +254,12 @@
   });
 
   for (const type of ["pointerdown", "pointerup", "pointermove", "keydown", "keyup", "input", "scroll"]) {
-    listen.call(window, type, () => (inBackground = false), { capture: true, passive: true });
+    const onInput = (event) => {
+      inBackground = false;
+      // A debounce that each key starts anew is no loop, however long the typing takes.
+      if (event.isTrusted && type !== "scroll") loops.clear();
+    };
+    listen.call(window, type, onInput, { capture: true, passive: true });
   }
 
   listen.call(window, "reins:ask", (event) => {

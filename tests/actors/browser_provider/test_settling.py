@@ -36,6 +36,15 @@ async def test_a_click_waits_for_what_it_started(agent, pages, work):
     assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['- text "Idle"', '+ text "Done"']
 
 
+async def test_a_debounce_is_waited_for_after_slow_typing(agent, pages):
+    page = await pages.open("""<p>Idle</p><input><script>let timer; $('input').addEventListener('input', () => {
+      clearTimeout(timer);
+      for (const end = performance.now() + 120; performance.now() < end; );
+      timer = setTimeout(() => $('p').textContent = $('input').value, 400);
+    })</script>""")
+    assert '+ text "abcdefgh"' in (await agent.ok("type", ref=page.ref("textbox"), text="abcdefgh")).text
+
+
 @pytest.mark.parametrize("work", ["fetch", "import", "timer"])
 async def test_a_page_that_renders_after_load(pages, work):
     page = await pages.open(f"<p>Idle</p><script>addEventListener('load', () => {{ {WORK[work]} }})</script>")
