@@ -30,8 +30,8 @@ async def test_success_rate(agent, site, name):
         user = User(agent)
         try:
             reward, reason = await task.play(user, SOLVERS[name], seed, timed=True)
-        except AssertionError as error:
-            reward, reason = None, str(error)
+        except Exception as error:  # a solver that gets lost has lost the episode
+            reward, reason = None, f"{type(error).__name__}: {error}"
         if reward != 1:
             losses.append("\n".join([f"seed {seed}: reward {reward}, {reason}", *user.transcript[2:]]))
     print(f"\n{name}: {EPISODES - len(losses)} of {EPISODES}", *losses, sep="\n")

@@ -232,7 +232,9 @@ class Expansion {
     const box = name ? null : element.getBoundingClientRect();
     const control = name && closest(parentOf(element), isControl);
     const repeats = control && nameOf(control, roleOf(control)) === name;
-    if (name ? !repeats : Math.min(box.width, box.height) > HAIRLINE_PX) {
+    // A picture has no size until it has loaded, and its arrival mutates nothing.
+    const isPicture = element.complete === false || style.content.startsWith("url(");
+    if (name ? !repeats : isPicture || Math.min(box.width, box.height) > HAIRLINE_PX) {
       const shown = whole ? name || markupOf(element) : shorten(name, SUMMARY_CHARS_MAX);
       this.push(lineOf(element, role === "gridcell" ? role : "clickable", { name: shown }));
     }

@@ -1,6 +1,7 @@
 """Pages that do not declare what they mean. Each case is cut down from a widget library."""
 
 import re
+import threading
 
 import pytest
 
@@ -94,6 +95,16 @@ async def test_a_closed_list_that_shows_its_choice_is_opened(agent, pages):
 async def test_lines_reach_an_editor_once_whatever_it_does_with_a_paste(agent, pages, handler):
     page = await pages.open(f'<div contenteditable onpaste="{handler}"></div>')
     assert '= "one\\ntwo" focused' in (await agent.ok("type", ref=page.ref("textbox"), text="one\ntwo")).text
+
+
+async def test_an_icon_is_listed_before_its_picture_has_loaded(agent, pages, site):
+    listed = threading.Event()
+    site.routes["/late.png"] = lambda _: listed.wait(20) and ""
+    await pages.open("""<style>.star{content:url(/late.png);height:12px;float:right;cursor:pointer}</style><p></p>
+      <button onclick="$('p').innerHTML = '<span class=star></span><img onclick=1 src=/late.png>'">Show</button>""")
+    shown = await agent.ok("click", text="Show")
+    listed.set()
+    assert re.findall(r'clickable "(.*?)"', shown.text) == ["<span.star>", "<img late.png>"]
 
 
 async def test_a_selection_is_reported(agent, pages):
