@@ -9,7 +9,17 @@ import msgspec
 from .base import Tool
 
 # Validation still enforces these; in the list they would only cost the model tokens.
-_UNLISTED = {"title", "minLength", "maxLength", "minItems", "maxItems", "minimum", "exclusiveMinimum", "pattern"}
+_UNLISTED = {
+    "title",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "pattern",
+}
 
 
 @cache
