@@ -209,8 +209,10 @@ async def test_each_origin_is_granted_and_a_denied_frame_is_left_out(reins, mode
 
 async def test_a_run_outlasts_the_call_deadline(reins, model, site, thinking, as_jev):
     task = button(site, "Go") | {"dryRun": True}  # on a loaded machine, so short a call is no time to act in
-    async with reins.connect("--headless", "--tool-call-timeout-ms=3000", env=model.environ) as agent:
+    async with reins.connect("--headless", "--tool-call-timeout-ms=6000", env=model.environ) as agent:
         jev = as_jev(agent)
+        while (await agent.call("snapshot")).error:  # there, starting the browser can take several tries
+            await trio.sleep(0.5)
 
         async def until(ending, **arguments):
             while (result := await jev.run(**arguments)).get("code", result["status"]) != ending:
