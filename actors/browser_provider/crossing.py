@@ -25,13 +25,14 @@ class Detour:
     has_sign_in: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Crossing:
     """What happens at the fence for one tab while a call runs in it."""
 
     call: Call
     refusal: Refusal | None = None  # of a navigation of the tab itself
     asking: dict[Origin, trio.Event] = field(default_factory=dict)
+    waits: list[trio.CancelScope] = field(default_factory=list)  # for those answers; they end with the call
     credentials: Credentials | None = None
     challenged: set[str] = field(default_factory=set)
 

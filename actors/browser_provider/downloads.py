@@ -106,7 +106,10 @@ class Downloads:
     def _on_download(self, tab: Tab, download: Download) -> None:
         async def save(path: Path) -> None:
             try:
-                await wait(download.save_as(path))
+                if self._backend.owns_browser:  # it is on this disk already, and need not be copied
+                    await trio.to_thread.run_sync(shutil.move, await wait(download.path()), path)
+                else:
+                    await wait(download.save_as(path))
             finally:
                 del self._running[download]
                 start(download.delete())

@@ -100,10 +100,14 @@ class Fence:
 
     @contextmanager
     def crossing(self, tab: Tab, call: Call) -> Iterator[Crossing]:
+        crossing = self.crossings[tab] = Crossing(call)
         try:
-            yield self.crossings.setdefault(tab, Crossing(call))
+            yield crossing
         finally:
-            if self.crossings.pop(tab).credentials:
+            del self.crossings[tab]
+            for waiting in crossing.waits:
+                waiting.cancel()
+            if crossing.credentials:
                 start(tab.session.send(*self._command(tab.session)))
 
     async def authenticate(self, tab: Tab, credentials: Credentials) -> None:
@@ -241,18 +245,21 @@ class Fence:
             _refuse(session, event, "Aborted")
 
     async def _is_cleared(self, crossing: Crossing, origin: Origin) -> bool:
-        if origin not in crossing.asking:
+        if origin not in crossing.asking and crossing in self.crossings.values():
             crossing.asking[origin] = trio.Event()
             try:
-                await self.require_site(crossing.call, origin)
+                with trio.CancelScope() as waiting:
+                    crossing.waits.append(waiting)
+                    await self.require_site(crossing.call, origin)
             except Refusal as refusal:
                 crossing.refusal = refusal
             except ChannelClosed:
                 return False
             finally:
                 crossing.asking[origin].set()
-        await crossing.asking[origin].wait()
-        is_running = any(crossing is running for running in self.crossings.values())
+        if origin in crossing.asking:
+            await crossing.asking[origin].wait()
+        is_running = crossing in self.crossings.values()
         return is_running and not (crossing.refusal or crossing.call.halted)  # nothing leaves after a stop
 
     def _tell(self, origin: Origin, reason: str, is_page: bool) -> None:

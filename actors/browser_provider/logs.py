@@ -26,15 +26,15 @@ class TabLog:
     def __init__(self) -> None:
         self.main: deque[Logged] = deque(maxlen=REQUESTS_KEPT_MAX)
         self.assets: deque[Logged] = deque(maxlen=REQUESTS_KEPT_MAX)
-        self.errors: deque[tuple[float, str]] = deque(maxlen=ERRORS_KEPT_MAX)
+        self.errors: deque[tuple[float, str, str]] = deque(maxlen=ERRORS_KEPT_MAX)
         self._numbers = itertools.count(1)
 
     def add_request(self, request: Request) -> None:
         kept = self.main if request.resource_type in _MAIN_TYPES else self.assets
         kept.append(Logged(next(self._numbers), time.time(), request))
 
-    def add_error(self, error: Error) -> None:
-        self.errors.append((time.time(), (error.stack or error.message)[:ERROR_CHARS_MAX]))
+    def add_error(self, error: Error, url: str) -> None:
+        self.errors.append((time.time(), (error.stack or error.message)[:ERROR_CHARS_MAX], url))
 
 
 class Logs:
@@ -47,5 +47,5 @@ class Logs:
 
         log = self.of[tab] = TabLog()
         tab.page.on("request", log.add_request)
-        tab.page.on("pageerror", log.add_error)
+        tab.page.on("pageerror", lambda error: log.add_error(error, tab.url))
         tab.page.on("close", forget)

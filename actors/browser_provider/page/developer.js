@@ -56,6 +56,14 @@ const INSPECTED = {
   has_handler: handlerOf,
 };
 
+function decoderFor(response) {
+  try {
+    return new TextDecoder(/charset="?([\w-]+)/i.exec(response.headers.get("content-type"))?.[1]);
+  } catch {
+    return new TextDecoder();
+  }
+}
+
 async function sendRequest({ url, method, headers, body, ms, bytesMax }) {
   let request;
   try {
@@ -66,7 +74,7 @@ async function sendRequest({ url, method, headers, body, ms, bytesMax }) {
   }
   try {
     const response = await fetch(request);
-    const decoder = new TextDecoder();
+    const decoder = decoderFor(response);
     let text = "";
     let bytes = 0;
     for await (const chunk of response.body ?? []) {

@@ -1,11 +1,13 @@
 """Scripts, cookies, requests and attributes."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
 import trio
+from playwright.async_api import Error
 
 from ....protocol.errors import Outcome, Refusal
 from ....protocol.tools.developer import REQUEST_BODY_CHARS_MAX, EvalJs, GetCookie, Inspect, Request
@@ -42,8 +44,14 @@ async def eval_js(step: Step, tool: EvalJs) -> str:
         with step.call.sending():
             if world.gone:
                 raise _left()
-            with trio.move_on_after(limit_s) as waiting:
-                text, length = await _evaluate(step, tool, origin)
+            try:
+                with trio.move_on_after(limit_s) as waiting:
+                    text, length = await _evaluate(step, tool, origin)
+            except Error as error:
+                if step.tab.lost or not re.search("context|navigated", error.message):
+                    raise
+                message = "The page was replaced before the script gave its value. Take a snapshot."
+                raise Refusal("NAVIGATION_RACE", message, "uncertain") from None
             if waiting.cancelled_caught:
                 raise Refusal("TIMEOUT", f"The script ran, but gave no value within {limit_s:.0f} s.", "delivered")
     finally:
@@ -71,15 +79,17 @@ async def _evaluate(step: Step, tool: EvalJs, origin: str) -> Any:
         if not _did_not_parse(answer):
             break
     value = _value_of(answer)
-    if value.get("subtype") == "null":  # an extension's debugger would drop it on the way back in
+    if value.get("subtype") == "null":  # an extension's debugger drops its value
         return "null", 4
-    argument = {key: value[key] for key in ("objectId", "value", "unserializableValue") if key in value}
-    holder = value.get("objectId") if value["type"] != "symbol" else None
-    if not holder:
-        found = await step.tab.send("Runtime.evaluate", {"expression": "({})", "objectGroup": _OBJECTS})
-        holder = found["result"]["objectId"]
-    arguments = [argument, {"value": tool.await_promise}, {"value": REPLY_BYTES + OVERLAP_CHARS}]
-    call = {"objectId": holder, "functionDeclaration": _RESULT, "arguments": arguments}
+    if value["type"] == "symbol" or "objectId" not in value:  # and the script may have left the page by now
+        text = (
+            json.dumps(value["value"], ensure_ascii=False)
+            if "value" in value
+            else value.get("description", "undefined")
+        )
+        return text[: REPLY_BYTES + OVERLAP_CHARS], len(text)
+    arguments = [{"objectId": value["objectId"]}, {"value": tool.await_promise}, {"value": REPLY_BYTES + OVERLAP_CHARS}]
+    call = {"objectId": value["objectId"], "functionDeclaration": _RESULT, "arguments": arguments}
     answer = await step.tab.send("Runtime.callFunctionOn", call | {"awaitPromise": True, "returnByValue": True})
     return _value_of(answer)["value"]
 
@@ -134,7 +144,10 @@ async def request(step: Step, tool: Request) -> str:
     origin = await true_origin(world)
     if origin_of(origin) is None:
         raise Refusal("CROSS_ORIGIN_DENIED", "This tab shows no web page. Navigate to the origin first.")
-    url = normalize_url(urljoin(step.tab.url if step.tab.url.startswith(origin) else origin, tool.url.strip()))
+    try:
+        url = normalize_url(urljoin(step.tab.url if step.tab.url.startswith(origin) else origin, tool.url.strip()))
+    except ValueError as error:
+        raise Refusal("INVALID_URL", f"That is not a URL: {error}.") from None
     if origin_of(url) != origin_of(origin):
         raise Refusal("CROSS_ORIGIN_DENIED", f"Requests go only to the tab's origin, {origin}. Navigate there first.")
     headers, body = _content_of(tool)

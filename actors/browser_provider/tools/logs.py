@@ -103,7 +103,8 @@ async def _body(response: Response, offset: int) -> list[str]:
 @handles(Console, "aside")
 async def console(step: Step, tool: Console) -> str:
     # Playwright keeps the last 200 by itself. Listening for each would slow every step on a talkative page.
-    entries = [(at, "error", f"Uncaught {text}", "", 0) for at, text in step.browser.logs.of[step.tab].errors]
+    errors = step.browser.logs.of[step.tab].errors
+    entries = [(at, "error", f"Uncaught {text}", "", 0) for at, text, url in errors if step.browser.fence.may_show(url)]
     for message in await wait(step.tab.page.console_messages(filter="all")):
         place = message.location
         entries.append((message.timestamp / 1000, message.type, message.text, place["url"], place["lineNumber"]))

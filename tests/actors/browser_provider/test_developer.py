@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import ssl
 import subprocess
 
@@ -14,6 +15,12 @@ from tests.support.site import Site
 def agent(reins):
     grants = [f"--grants.{grant}=allow" for grant in ("script", "cookies", "request")]
     with SharedSession(reins.connect("--headless", *grants)) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="module")
+def asking(reins):
+    with SharedSession(reins.connect("--headless")) as shared:
         yield shared
 
 
@@ -39,6 +46,7 @@ async def test_scripts_give_json_whatever_the_pages_policy(agent, site):
     assert "Promise" in value_of(await agent.ok("eval_js", expression="new Promise(() => {})", awaitPromise=False))
     assert "… 990002 more characters" in (await agent.ok("eval_js", expression="'x'.repeat(1e6)")).text
     assert '+ text "Bye"' in (await agent.ok("eval_js", expression="a.textContent = 'Bye'")).text
+    await agent.fails("NAVIGATION_RACE", "eval_js", expression="location.reload(); new Promise(() => {})")
 
 
 @pytest.mark.parametrize(
@@ -50,6 +58,16 @@ async def test_a_script_that_throws_runs_once(agent, pages, failure):
     assert (error["outcome"], "Error" in error["message"]) == ("delivered", True)
     assert (await agent.fails("TOOL_ERROR", "eval_js", expression="runs++; ("))["outcome"] == "not_delivered"
     assert value_of(await agent.ok("eval_js", expression="runs")) == "1"
+
+
+async def test_a_blank_popup_has_its_openers_origin(asking, reins, site):
+    await asking.ok("navigate", url=site.page("<button onclick=window.open()>Open</button>"))
+    number = int(re.search(r"tab (\d+) opened", (await asking.ok("click", text="Open")).text)[1])
+    async with in_flight(asking, "eval_js", expression="1", tabId=number):
+        pending = await reins.pending("script")
+        reins.command("Deny", id=pending["id"])
+    assert pending["scope"] == site.url("")
+    await asking.ok("tabs", action="close", tabId=number)
 
 
 async def test_cookies_are_listed_without_httponly_values(agent, site):
@@ -76,6 +94,9 @@ async def test_requests_carry_cookies_and_stay_on_the_origin(agent, pages, site)
     assert "k-123" not in sent.text
     await agent.fails("CROSS_ORIGIN_DENIED", "request", url=f"//localhost:{site.port}/there")
     await agent.fails("INVALID_ARGUMENT", "request", url="/api", headers={"a\nb": "c"})
+    await agent.fails("INVALID_URL", "request", url="http://[")
+    site.routes["/old"] = (200, {"Content-Type": "text/plain; charset=ISO-8859-1"}, "café".encode("latin-1"))
+    assert 'body "café"' in (await agent.ok("request", url="/old")).text
     await agent.fails("TOOL_ERROR", "request", url="/away")
     assert site.received("/there") == []
 
@@ -146,27 +167,26 @@ async def test_http_authentication_goes_to_its_origin_only(agent, site):
     assert "Welcome" in (await agent.ok("navigate", action="reload")).text
 
 
-async def test_an_approval_for_once_covers_that_script_on_that_origin(reins, site, tls_sites):
-    async with reins.connect("--headless", "--tool-call-timeout-ms=20000") as agent:
-        await agent.ok("navigate", url=site.page("<p>Hi"))
-        send = "fetch('/ran', {method: 'POST'}).then((r) => r.status)"
-        async with in_flight(agent, "eval_js", expression=send):
-            pending = await reins.pending("script")
-            assert (pending["scope"], pending["detail"], site.received("/ran")) == (site.url(""), send, [])
-            reins.command("Allow", id=pending["id"])
-        assert len(site.received("/ran")) == 1
-        for tool, arguments in {"eval_js": {"expression": send}, "request": {"url": "/ran"}, "get_cookie": {}}.items():
-            async with reins.answering("Deny"):
-                await agent.fails("GRANT_DENIED", tool, **arguments)
-        assert len(site.received("/ran")) == 1
+async def test_an_approval_for_once_covers_that_script_on_that_origin(asking, reins, site, tls_sites):
+    await asking.ok("navigate", url=site.page("<p>Hi"))
+    send = "fetch('/ran', {method: 'POST'}).then((r) => r.status)"
+    async with in_flight(asking, "eval_js", expression=send):
+        pending = await reins.pending("script")
+        assert (pending["scope"], pending["detail"], site.received("/ran")) == (site.url(""), send, [])
+        reins.command("Allow", id=pending["id"])
+    assert len(site.received("/ran")) == 1
+    for tool, arguments in {"eval_js": {"expression": send}, "request": {"url": "/ran"}, "get_cookie": {}}.items():
+        async with reins.answering("Deny"):
+            await asking.fails("GRANT_DENIED", tool, **arguments)
+    assert len(site.received("/ran")) == 1
 
-        first, second = tls_sites
-        first.routes["/"] = f"<img src={second.url('/image')}>Inside"
-        assert "acceptBadCertificate" in (await agent.fails("TOOL_ERROR", "navigate", url=first.url()))["message"]
-        async with reins.answering(grant="bad_certificate"):
-            assert "Inside" in (await agent.ok("navigate", url=first.url(), acceptBadCertificate=True)).text
-        await agent.fails("TOOL_ERROR", "navigate", url=second.url())
-        assert second.requests == []
+    first, second = tls_sites
+    first.routes["/"] = f"<img src={second.url('/image')}>Inside"
+    assert "acceptBadCertificate" in (await asking.fails("TOOL_ERROR", "navigate", url=first.url()))["message"]
+    async with reins.answering(grant="bad_certificate"):
+        assert "Inside" in (await asking.ok("navigate", url=first.url(), acceptBadCertificate=True)).text
+    await asking.fails("TOOL_ERROR", "navigate", url=second.url())
+    assert second.requests == []
 
 
 @pytest.fixture

@@ -148,7 +148,18 @@ async def test_a_kept_login_survives_a_kill_and_is_one_sessions_at_a_time(own_re
             async with reins.answering("Deny", "site"):
                 assert "Balance" not in (await agent.fails("GRANT_DENIED", tool, url=url))["message"]
 
+        # A navigation that waits for the person does not go on after a stop, whatever they answer.
         holder = reins.session(agent)["id"]
+        await agent.ok("navigate", url=portal.site.page(f"<a href={portal.identity.url('/held')}>Bank</a>"))
+        async with in_flight(agent, "click", text="Bank") as answers:
+            pending = await reins.pending("site")
+            reins.command("Stop", session=holder)
+        assert answers[0].code == "STOPPED"
+        reins.command("Allow", id=pending["id"])
+        reins.command("Resume", session=holder)
+        assert 'link "Bank"' in (await agent.ok("snapshot")).text
+        assert portal.identity.received("/held") == []
+
         async with reins.connect(*flags) as second:
             assert holder in (await second.fails("BUSY", "snapshot"))["message"]
         assert holder in reins.cli("profile", "list").stdout

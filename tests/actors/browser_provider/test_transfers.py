@@ -102,6 +102,9 @@ async def test_a_broken_or_denied_download_is_said_to_be(agent, reins, site):
     site.routes["/whole"] = (200, attachment, "x")
     assert "started" in (await agent.ok("navigate", url=site.url("/short"))).text
     assert "broke off" in (await agent.fails("TOOL_ERROR", "download"))["message"]
+    site.routes["/huge"] = (200, attachment | {"Content-Length": 9 * 2**30}, "x" * 5000)
+    await agent.ok("navigate", url=site.url("/huge"))
+    assert "over the limit" in (await agent.fails("TOOL_ERROR", "download"))["message"]
     await agent.ok("navigate", url=site.url("/whole"))
     async with reins.answering("Deny", grant="download"):
         await agent.fails("GRANT_DENIED", "download")
