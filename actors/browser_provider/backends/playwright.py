@@ -1,5 +1,6 @@
 """The default backend: a private Chromium that Playwright launches over a pipe."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -17,7 +18,7 @@ from ....protocol.settings import SECRET_PREFIX
 from ....protocol.system import find_browser, has_display, uses_proxy
 from ...calls import Call
 from .. import sockets
-from ..bridge import wait
+from ..bridge import start, wait
 from ..logins import Logins
 from .base import Backend
 
@@ -46,6 +47,7 @@ class PrivateBrowser(Backend):
         self.is_personal = attach.session.settings.profile is not None
         super().__init__(playwright, attach, channel)
         self._logins = Logins(attach.session)
+        self._launch: asyncio.Future[BrowserContext] | None = None
         self._flags: list[str] | None = None
 
     async def prepare(self, call: Call) -> None:
@@ -60,8 +62,10 @@ class PrivateBrowser(Backend):
             self.nursery.start_soon(self._logins.keep_saving)
         headless = self.always_paints = self.settings.headless or not has_display(environ)
         executable = self._executable()
-        try:
-            context = await wait(
+        # A launch that outlasted its call goes on and holds the profile, so the next call takes it over.
+        is_taken_over = self._launch is not None
+        if self._launch is None:
+            self._launch = start(
                 self.playwright.chromium.launch_persistent_context(
                     self._logins.folder,
                     args=self._flags,
@@ -75,8 +79,15 @@ class PrivateBrowser(Backend):
                     timeout=LAUNCH_TIMEOUT_MS,
                 )
             )
+        try:
+            context = await wait(self._launch)
         except Error as error:
+            self._launch = None
             raise _launch_failure(executable, error.message) from None
+        if context.is_closed():
+            self._launch = None
+            if is_taken_over:
+                return await self.connect(call)
         for process in psutil.Process().children(recursive=True):
             if _leads_group(process.pid):
                 self.channel.tell(Adopt(process.pid))
@@ -142,6 +153,8 @@ def _leads_group(pid: int) -> bool:
 
 
 def _launch_failure(executable: str, report: str) -> Refusal:
+    if f"Timeout {LAUNCH_TIMEOUT_MS}ms" in report:
+        return Refusal("TIMEOUT", f"{executable} did not start within {LAUNCH_TIMEOUT_MS // 1000} s. Try again.")
     printed = dict.fromkeys(re.findall(r"\[err\] (?:\[[^\]]*\] ?)?(.+)", report))
     cause = " ".join(line for line in printed if "dbus" not in line.lower()) or report.splitlines()[0]
     fix = next(fix for sign, fix in _FIXES.items() if re.search(sign, cause))
