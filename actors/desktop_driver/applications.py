@@ -37,6 +37,9 @@ class Catalogue(Protocol):
 
     async def start(self, application: Application, file: Path | None) -> None: ...
 
+    def starter_of(self, pid: int) -> Application | None:
+        """The application whose start, in this lease, led to that process."""
+
 
 def identify(window: Window, installed: Sequence[Application]) -> Application:
     """An installed application if one matches, so that starting it and using it have one scope."""
@@ -67,10 +70,10 @@ class DesktopEntries:
         shared = (environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")
         self._folders = [Path(folder, "applications") for folder in (own, *shared)]
         self._read: tuple[list[int], list[Application]] | None = None
-        self._started: list[subprocess.Popen[bytes]] = []
+        self._started: dict[subprocess.Popen[bytes], Application] = {}
 
     async def installed(self) -> Sequence[Application]:
-        self._started = [process for process in self._started if process.poll() is None]
+        self._started = {process: each for process, each in self._started.items() if process.poll() is None}
         stamp = [folder.stat().st_mtime_ns for folder in self._folders if folder.is_dir()]
         if not self._read or self._read[0] != stamp:
             found = list(self._entries())
@@ -136,4 +139,9 @@ class DesktopEntries:
                 )
             except OSError as error:
                 raise Refusal("TOOL_ERROR", f"{application.name} did not start: {error}.") from None
-        self._started.append(process)
+        self._started[process] = application
+
+    def starter_of(self, pid: int) -> Application | None:
+        with contextlib.suppress(OSError):
+            return next((each for process, each in self._started.items() if process.pid == os.getsid(pid)), None)
+        return None

@@ -63,8 +63,19 @@ def open_desk(environ: Mapping[str, str], settings: Settings, nursery: trio.Nurs
         if not screen:
             return Desk(cua, cua, False)
     assert screen
+    nursery.start_soon(_restore_keys_at_the_end, screen)
     extra = {"GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"} if is_wayland(environ) else {}
     return Desk(driver, DesktopEntries(environ, extra), is_wayland(environ))
+
+
+async def _restore_keys_at_the_end(screen: "Screen") -> None:
+    from .x11.keymap import Keymap
+
+    try:
+        await trio.sleep_forever()
+    finally:
+        with contextlib.suppress(ConnectionError, screen.Lost):
+            Keymap(screen).restore()
 
 
 def release_input(environ: Mapping[str, str]) -> None:

@@ -31,6 +31,14 @@ class Window(Struct, frozen=True):
     is_browser: bool = False
     blocks: int | None = None  # the window that cannot be used while this modal dialog is open
 
+    @property
+    def key(self) -> "WindowKey":
+        """An id alone is not enough: X gives a closed application's ids to the next one."""
+        return self.id, self.pid
+
+
+WindowKey = tuple[int, int]
+
 
 class Node(Struct, frozen=True):
     """One line of an observation."""

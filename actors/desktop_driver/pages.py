@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Iterable
 
 from msgspec import Struct
 
-from .driver import stale
+from .driver import WindowKey, stale
 
 REPLY_BYTES_MAX = 10_000
 CURSORS_MAX = 32
 
 
 class Rest(Struct, frozen=True):
-    window_id: int
+    window: WindowKey
     first: str
     lines: AsyncIterator[str]
     is_clipboard: bool
@@ -36,14 +36,16 @@ class Pages:
             raise stale("That cursor is used up, or the window has been acted on since.")
         return self._rests[cursor]
 
-    def drop(self, window_id: int) -> None:
-        self._rests = {cursor: rest for cursor, rest in self._rests.items() if rest.window_id != window_id}
+    def drop(self, window: WindowKey) -> None:
+        self._rests = {cursor: rest for cursor, rest in self._rests.items() if rest.window != window}
 
     async def resume(self, cursor: str, head: str) -> str:
         rest = self._rests.pop(cursor)
-        return await self.fill(rest.window_id, [head, rest.first], rest.lines, rest.is_clipboard)
+        return await self.fill(rest.window, [head, rest.first], rest.lines, rest.is_clipboard)
 
-    async def fill(self, window_id: int, head: list[str], lines: AsyncIterator[str], is_clipboard: bool = False) -> str:
+    async def fill(
+        self, window: WindowKey, head: list[str], lines: AsyncIterator[str], is_clipboard: bool = False
+    ) -> str:
         page = list(head)
         size = sum(len(line.encode()) + 1 for line in page)
         async for line in lines:
@@ -52,7 +54,7 @@ class Pages:
                 if len(self._rests) >= CURSORS_MAX:
                     del self._rests[next(iter(self._rests))]
                 cursor = f"c{next(self._numbers)}"
-                self._rests[cursor] = Rest(window_id, line, lines, is_clipboard)
+                self._rests[cursor] = Rest(window, line, lines, is_clipboard)
                 page.append(f'… more below: desktop_observe cursor="{cursor}"')
                 break
             page.append(line)

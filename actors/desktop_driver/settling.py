@@ -12,6 +12,7 @@ FRAME_S = 0.016
 SETTLE_MAX_S = 2
 NO_CHANGE_S = 0.3  # how long an effect may take to begin
 EXPECT_MAX_S = 10
+VALIDATION_S = 0.25
 
 
 class Look(Struct, frozen=True):
@@ -39,6 +40,12 @@ def is_busy(pid: int) -> bool:
         return psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
     except psutil.Error:
         return False
+
+
+async def await_validation(window: Window) -> None:
+    """A dialog checks its field a moment after the last character, and until then ignores Enter."""
+    if window.blocks:
+        await trio.sleep(VALIDATION_S)
 
 
 async def look(driver: Driver, before: Look) -> Look:

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 import trio
+from msgspec import structs
 
 from ...protocol.channel import Channel
 from ...protocol.errors import Refusal
@@ -45,24 +46,30 @@ class Step:
         self._started = 0.0
 
     async def identify(self, window: Window, windows: Iterable[Window]) -> Application:
-        """A dialog often has a class of its own, so it goes by the other windows of its process."""
+        """A dialog often has a class of its own, so it goes by its process's other windows, or by what started it."""
         installed = await self.desk.catalogue.installed()
         own = identify(window, installed)
         others = (identify(each, installed) for each in windows if each.pid == window.pid and each.id != window.id)
-        return own if own.command or not window.pid else next((each for each in others if each.command), own)
+        if own.command or not window.pid:
+            return own
+        known = next((each for each in others if each.command), None) or self.desk.catalogue.starter_of(window.pid)
+        return structs.replace(known, aliases=known.aliases | own.aliases) if known else own
 
     async def admit(self, window_id: int | None, *refs: str | None) -> None:
         """Find the window, and get the grant for its application."""
-        ids = {self.views.resolve(ref)[0] for ref in refs if ref} | ({window_id} if window_id else set())
-        if len(ids) > 1:
+        keys = {self.views.resolve(ref)[0] for ref in refs if ref}
+        if len(keys) > 1 or any(window_id not in (None, key[0]) for key in keys):
             raise Refusal("INVALID_ARGUMENT", "The window and the refs of one call must be of the same window.")
-        await self._locate(ids.pop())
+        await self.admit_window(*(keys.pop() if keys else (window_id, None)))
+
+    async def admit_window(self, window_id: int | None, pid: int | None) -> None:
+        await self._locate(window_id, pid)
         self.application = await self.identify(self.window, self._siblings)
         limits.check_allowed(self.application, self.session.settings, self.window)
         await self.call.require("app", self.application.name)
 
-    async def _locate(self, window_id: int) -> None:
-        windows = await self.driver.windows(self.views.pid_of(window_id))
+    async def _locate(self, window_id: int | None, pid: int | None) -> None:
+        windows = await self.driver.windows(pid)
         found = next((each for each in windows if each.id == window_id), None)
         if not found:
             raise Refusal("STALE_REF", f"There is no window {window_id}. Call desktop_windows.")
@@ -76,7 +83,7 @@ class Step:
                 raise Refusal("TOOL_ERROR", f"{WAYLAND} Foreground input cannot arrive. Browser tools work.")
             await self.call.require("foreground", self.application.name)
         await self.await_quiet()
-        await self._locate(self.window.id)  # the person may have taken a while
+        await self._locate(*self.window.key)  # the person may have taken a while
         if dialog := next((each for each in self._siblings if each.blocks == self.window.id), None):
             message = f"The dialog {quote(dialog.title)} (window {dialog.id}) blocks this window. Answer it first."
             raise Refusal("DIALOG_OPEN", message)
@@ -120,7 +127,7 @@ class Step:
     async def finish(self, tool: Action) -> Reply:
         """Wait for the effects, and reply with them. This is the next observation."""
         assert self._before
-        self.pages.drop(self.window.id)
+        self.pages.drop(self.window.key)
         limit_s = self.call.remaining_s - REPLY_S
         now, pending = await settle(self.driver, self._before, self._started, tool.expect, limit_s)
         was, remaining = {each.id for each in self._before.windows}, {each.id for each in now.windows}
@@ -168,7 +175,7 @@ class Step:
                     raise
                 line = f"No screenshot: {refusal.message}"
             notes = [*notes, line]
-        text = await self.pages.fill(self.window.id, [header(self.window, self.application), *notes], lines)
+        text = await self.pages.fill(self.window.key, [header(self.window, self.application), *notes], lines)
         return Reply(text, image, kind, self.application.name)
 
     async def lines(self, parts: AsyncIterator[Node | str]) -> AsyncIterator[str]:

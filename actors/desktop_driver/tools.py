@@ -14,6 +14,7 @@ from .launching import launch
 from .menus import NoSuchLabel, is_paste
 from .pages import each_of
 from .roles import FIELDS
+from .settling import await_validation
 from .step import Step
 from .views import header, quote
 
@@ -51,7 +52,7 @@ async def windows(step: Step, tool: desktop.Windows) -> Reply:
 async def observe(step: Step, tool: desktop.Observe) -> Reply:
     if tool.cursor:
         rest = step.pages.find(tool.cursor)
-        await step.admit(rest.window_id)
+        await step.admit_window(*rest.window)
         if rest.is_clipboard:
             await step.call.require("clipboard", step.application.name)
         text = await step.pages.resume(tool.cursor, header(step.window, step.application))
@@ -112,6 +113,7 @@ async def _press_text(step: Step, tool: desktop.Type, node: Node | None) -> None
         async with step.sending():
             await driver.type(window, tool.text[start : start + TYPED_PIECE_CHARS])
     if tool.submit:
+        await await_validation(window)
         async with step.sending():
             await driver.press(window, keys.Chord("enter"), True)
 
@@ -179,7 +181,7 @@ async def clipboard(step: Step, tool: desktop.Clipboard) -> Reply:
     text = await step.driver.read_clipboard()
     lines = (f"text {quote(text[at : at + TEXT_LINE_CHARS_MAX])}" for at in range(0, len(text), TEXT_LINE_CHARS_MAX))
     head = f"clipboard · {len(text)} characters" if text else "The clipboard holds no text."
-    return Reply(await step.pages.fill(step.window.id, [head], each_of(lines), is_clipboard=True), place=name)
+    return Reply(await step.pages.fill(step.window.key, [head], each_of(lines), is_clipboard=True), place=name)
 
 
 HANDLERS: dict[type, Callable[[Step, Any], Awaitable[Reply]]] = {

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from ...protocol.errors import Refusal
 from .applications import Application
-from .driver import TEXT_LINE_CHARS_MAX, Node, Reading, Window, stale
+from .driver import TEXT_LINE_CHARS_MAX, Node, Reading, Window, WindowKey, stale
 
 REFS_MAX = 100_000
 NAME_CHARS_MAX = 300
@@ -36,9 +36,9 @@ class Views:
     def __init__(self, ref_prefix: str) -> None:
         self._prefix = ref_prefix
         self._numbers = itertools.count(1)
-        self._views: dict[int, View] = {}
-        self._refs: dict[tuple[int, Hashable], str] = {}
-        self._nodes: dict[str, tuple[int, Node]] = {}
+        self._views: dict[WindowKey, View] = {}
+        self._refs: dict[tuple[WindowKey, Hashable], str] = {}
+        self._nodes: dict[str, tuple[WindowKey, Node]] = {}
 
     def void(self) -> None:
         self._views.clear()
@@ -46,24 +46,20 @@ class Views:
         self._nodes.clear()
 
     def record(self, window: Window, reading: Reading) -> View:
-        view = self._views.setdefault(window.id, View(window, reading))
+        view = self._views.setdefault(window.key, View(window, reading))
         view.window, view.reading = window, reading
         return view
 
-    def pid_of(self, window_id: int) -> int | None:
-        return self._views[window_id].window.pid if window_id in self._views else None
-
     def find(self, window: Window) -> View | None:
-        view = self._views.get(window.id)
-        return view if view and view.window.pid == window.pid else None
+        return self._views.get(window.key)
 
     def current(self, window: Window) -> View:
         if view := self.find(window):
             return view
         raise Refusal("OBSERVE_FIRST", f"Call desktop_observe on window {window.id} before acting on it.")
 
-    def resolve(self, ref: str) -> tuple[int, Node]:
-        """The window's id and the node, as last shown."""
+    def resolve(self, ref: str) -> tuple[WindowKey, Node]:
+        """The window and the node, as last shown."""
         if ref not in self._nodes:
             raise stale(f"{quote(ref)} is not a current desktop ref.")
         return self._nodes[ref]
@@ -74,12 +70,12 @@ class Views:
         return " ".join([f"{node.role} {name}{ref}", *([f"= {quote(node.value)}"] if node.value else []), *node.states])
 
     def _ref(self, window: Window, node: Node) -> str:
-        key = window.id, node.key
+        key = window.key, node.key
         if key not in self._refs:
             if len(self._refs) >= REFS_MAX:
                 del self._nodes[self._refs.pop(next(iter(self._refs)))]
             self._refs[key] = f"{self._prefix}{next(self._numbers)}"
-        self._nodes[self._refs[key]] = window.id, node
+        self._nodes[self._refs[key]] = window.key, node
         return self._refs[key]
 
     def diff(self, window: Window, old: Sequence[Node], new: Sequence[Node]) -> list[str]:

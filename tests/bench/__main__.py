@@ -20,7 +20,7 @@ from .figures import Bench
 
 # A section is a module of this package with `ROWS`, the keys that --rows can pick, and `async def run(bench)`, which
 # passes each Figure to `bench.add`. See figures.py.
-SECTIONS = ("race", "start", "costs", "scale", "survey", "commands", "jev", "backends")
+SECTIONS = ("race", "start", "costs", "scale", "survey", "commands", "jev", "backends", "desktop")
 
 
 def parse(arguments, sections):

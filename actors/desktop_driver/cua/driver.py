@@ -16,13 +16,13 @@ from ..applications import Application
 from ..driver import (
     ANSWER_S,
     TEXT_LINE_CHARS_MAX,
-    Driver,
     Frozen,
     Node,
     Point,
     Reading,
     Spot,
     Window,
+    WindowKey,
     needs_foreground,
     not_taken,
     stale,
@@ -30,11 +30,12 @@ from ..driver import (
 from ..keys import Chord
 from ..roles import FIELDS
 from .process import CuaLost, CuaProcess
-from .tree import Element, nodes_of
+from .tree import Element, is_cut, nodes_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from ..direct.driver import DirectDriver
     from ..x11.screen import Screen
 
 ELEMENTS_MAX = 600  # containers count too
@@ -63,15 +64,12 @@ class CuaDriver:
     def __init__(self, environ: Mapping[str, str], screen: "Screen | None", nursery: trio.Nursery) -> None:
         self.process = CuaProcess(environ, nursery, self._after_loss)
         self._screen = screen
-        self._elements: dict[int, dict[Hashable, Element]] = {}
+        self._elements: dict[WindowKey, dict[Hashable, Element]] = {}
+        self._deaf: set[int] = set()  # GTK 3 applications inside a dialog that a click of Cua's opened
         self._installed: list[Application] = []
         self._is_sending = False
-        self._menus: Driver | None = None
-        if screen:
-            from ..direct.driver import DirectDriver
-
-            # Cua cannot choose from a Qt menu, and hangs a GTK 3 application whose item opens a dialog.
-            self._menus = DirectDriver(environ, screen, nursery)
+        # Cua cannot choose from a Qt menu, and hangs a GTK 3 application whose item opens a dialog.
+        self._direct = _direct_driver(environ, screen, nursery) if screen else None
 
     def _after_loss(self) -> None:
         self._elements.clear()  # its successor gives out the same tokens for other elements
@@ -106,6 +104,8 @@ class CuaDriver:
     async def _act(self, tool: str, window: Window, foreground: bool, **arguments: Any) -> None:
         """Cua reports success for a frozen application, so the application is asked."""
         _refuse_if_suspended(window)
+        if window.pid in self._deaf and tool in ("hotkey", "press_key", "type_text"):
+            raise Refusal("TOOL_ERROR", "A key would hang this dialog. Close it with a foreground click on x,y.")
         mode = "foreground" if foreground else "background"
         await self._call(tool, pid=window.pid, window_id=window.id, delivery_mode=mode, **arguments)
         if foreground and self._screen:
@@ -140,7 +140,7 @@ class CuaDriver:
         return [structs.replace(known[each.id], pid=each.pid) for each in found if each.id in known]
 
     async def read(self, window: Window) -> Reading:
-        self._elements.pop(window.id, None)
+        self._elements.pop(window.key, None)
         try:
             state = await self._state(
                 window,
@@ -153,12 +153,15 @@ class CuaDriver:
             if refusal.code == "ACTOR_CRASHED" or window.id in [each.id for each in await self.windows(window.pid)]:
                 raise
             return Reading(())  # it closed meanwhile
+        self._deaf.discard(window.pid)
         if state.get("degraded"):
             await self._confirm_alive(window)
-            if not self._screen and state.get("truncation_reason") == "app_unresponsive":
-                raise Frozen
+            if state.get("truncation_reason") == "app_unresponsive":
+                if not self._screen:
+                    raise Frozen
+                self._deaf.add(window.pid)
             return Reading((), NO_TREE)
-        nodes, self._elements[window.id] = nodes_of(state)
+        nodes, self._elements[window.key] = nodes_of(state)
         gap = "Cua read only the first part of this window; use screenshot=true." if state.get("truncated") else ""
         return Reading(tuple(nodes), gap)
 
@@ -172,6 +175,8 @@ class CuaDriver:
             yield Node((node.key, start), "text", text[start : start + TEXT_LINE_CHARS_MAX])
         if not text:
             yield node
+        elif is_cut(text):
+            yield "… Cua reads no further. To get the rest, copy it and use desktop_clipboard."
 
     async def capture(self, window: Window) -> "Image":
         from PIL import Image
@@ -190,9 +195,9 @@ class CuaDriver:
         return state
 
     async def _element(self, window: Window, node: Node) -> Element:
-        if window.id not in self._elements:
+        if window.key not in self._elements:
             await self.read(window)
-        element = self._elements.get(window.id, {}).get(node.key)
+        element = self._elements.get(window.key, {}).get(node.key)
         if not element:
             raise stale("That element is gone.")
         if "element_token" not in element or element.get("enabled") is False:
@@ -204,12 +209,14 @@ class CuaDriver:
         points = []
         for spot in spots:
             if isinstance(spot, Node):
+                if self._direct and await self._direct.is_scaled(window):
+                    raise Refusal("TOOL_ERROR", "Cua misplaces the elements of a scaled window. Give x and y instead.")
                 if not (box := (await self._element(window, spot)).get("frame")):
                     raise Refusal("COVERED", f"That {spot.role} is out of view. Scroll to it with desktop_scroll.")
                 spot = Point(int(box["x"] + box["w"] / 2 - window.x), int(box["y"] + box["h"] / 2 - window.y))
             points.append(spot)
         scale = (await self._pixels(window))["screenshot_width"] / window.width
-        self._elements.pop(window.id, None)  # a capture may void the tokens
+        self._elements.pop(window.key, None)  # a capture may void the tokens
         return [(round(point.x * scale), round(point.y * scale)) for point in points]
 
     async def _target(self, window: Window, spot: Spot, foreground: bool) -> dict[str, Any]:
@@ -217,8 +224,9 @@ class CuaDriver:
             return {"element_token": (await self._element(window, spot))["element_token"]}
         (place,) = await self._places(window, spot)
         if foreground and self._screen:
-            await self._screen.activate(window)
-            self._screen.on_screen(window, Point(*place))
+            from ..x11.hands import Hands
+
+            await Hands(self._screen).hover(window, Point(*place))
         return {"x": place[0], "y": place[1]}
 
     async def click(self, window: Window, spot: Spot, button: str, count: int, foreground: bool) -> None:
@@ -239,9 +247,11 @@ class CuaDriver:
         whole = text if clear or not is_text else old + text
         if submit and not set_submits and not IS_MAC:
             raise needs_foreground("Pressing Enter in this field")
-        if is_text and (set_submits or is_password) and not (submit and (clear or not is_password)):
-            if (clear and (old or is_password)) or not text.isascii() or (submit and not IS_MAC):
-                raise needs_foreground("Entering that text without pressing Enter")
+        # Appending by set_value writes the old text back, which must be known in full and have no formatting.
+        would_lose = not clear and (is_password or is_cut(old) or IS_MAC)
+        if is_text and (would_lose or (set_submits and not submit)):
+            if (clear and (old or is_password)) or (not IS_MAC and (submit or is_cut(old) or not text.isascii())):
+                raise needs_foreground("Entering that text")
             await self._act("type_text", window, False, element_token=token, text=text)
         else:
             await self._act("set_value", window, False, element_token=token, value=whole)
@@ -249,8 +259,13 @@ class CuaDriver:
             await self._act("press_key", window, False, element_token=token, key="enter")
         if is_text and not (is_password or submit):
             await self.read(window)
-            held = str(self._elements.get(window.id, {}).get(node.key, {}).get("value") or "")
-            if text.strip() not in held:
+            now = self._elements.get(window.key, {})
+            # Cua can rename a field once it has text.
+            same = now.get(node.key) or next(
+                (each for each in now.values() if each.get("frame") == element.get("frame")), {}
+            )
+            held = str(same.get("value") or "")
+            if text.strip() not in held and not is_cut(held):
                 raise not_taken(held)
 
     async def type(self, window: Window, text: str) -> None:
@@ -279,11 +294,11 @@ class CuaDriver:
 
     async def menu_items(self, window: Window, path: Sequence[str]) -> list[Node] | None:
         _refuse_if_suspended(window)
-        return await self._menus.menu_items(window, path) if self._menus else None  # Cua would have to open it
+        return await self._direct.menu_items(window, path) if self._direct else None  # Cua would have to open it
 
     async def choose(self, window: Window, path: Sequence[str]) -> None:
-        if self._menus:
-            await self._menus.choose(window, path)
+        if self._direct:
+            await self._direct.choose(window, path)
         else:
             await self._call("invoke_menu", pid=window.pid, window_id=window.id, path=list(path))
             await self._confirm_alive(window)
@@ -314,8 +329,17 @@ class CuaDriver:
             ]
         return self._installed
 
+    def starter_of(self, pid: int) -> Application | None:
+        return None  # on macOS every window carries its application's name
+
     async def start(self, application: Application, file: Path | None) -> None:
         await self._call("launch_app", bundle_id=application.command[0], **({"urls": [file.as_uri()]} if file else {}))
+
+
+def _direct_driver(environ: Mapping[str, str], screen: "Screen", nursery: trio.Nursery) -> "DirectDriver":
+    from ..direct.driver import DirectDriver  # its libraries are installed on Linux only
+
+    return DirectDriver(environ, screen, nursery)
 
 
 def _refuse_if_suspended(window: Window) -> None:

@@ -117,7 +117,8 @@ class CuaProcess:
             try:
                 await process.stdin.send_all(json.dumps(request).encode() + b"\n")
                 async for line in lines:
-                    if (answer := json.loads(line)).get("id") == request["id"]:
+                    # Its libraries print remarks here too.
+                    if line.startswith(b"{") and (answer := json.loads(line)).get("id") == request["id"]:
                         return dict(answer.get("result") or {"isError": True, "structuredContent": answer["error"]})
             except trio.BrokenResourceError:
                 pass

@@ -10,10 +10,16 @@ from ..roles import BY_NAME, PASSIVE, TOGGLES, plain_name, plain_tooltip
 
 Element = dict[str, Any]
 
+CUAS_VALUE_CHARS_MAX = 4096  # it cuts longer texts without saying so
+
 _ROW_START = re.compile(r'\n *- (?=\[\d+\] |[\w ]+ = "|AX\w+)')
 _INDEXED = re.compile(r"\[(\d+)\] ")
 _PLAIN = re.compile(r'([\w ]+?) (?:= )?"(.*)"(.*)', re.DOTALL)
 _CUAS_REMARK = re.compile(r"(^|; )(unlabelled |off-screen: |closed menu).*", re.DOTALL)
+
+
+def is_cut(value: str) -> bool:
+    return len(value) >= CUAS_VALUE_CHARS_MAX
 
 
 def nodes_of(state: dict[str, Any]) -> tuple[list[Node], dict[Hashable, Element]]:
@@ -39,7 +45,7 @@ def nodes_of(state: dict[str, Any]) -> tuple[list[Node], dict[Hashable, Element]
             "password": role == "password",
             "checked" if role in TOGGLES else "selected": is_on,
             "disabled": element.get("enabled") is False,
-            f"length={len(value)}": len(value) > VALUE_CHARS_MAX,
+            f"length={len(value)}{'+' * is_cut(value)}": len(value) > VALUE_CHARS_MAX,
         }
         shown = "" if role in TOGGLES else value[:VALUE_CHARS_MAX] + "…" * (len(value) > VALUE_CHARS_MAX)
         states = tuple(state for state, holds in flags.items() if holds)

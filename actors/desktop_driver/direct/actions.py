@@ -9,8 +9,8 @@ from ....protocol.errors import Refusal
 from ..driver import needs_foreground, not_taken
 from ..menus import pick
 from . import atspi
-from .bus import SET_PROPERTY, Bus, BusLost
-from .elements import Element, describe
+from .bus import SET_PROPERTY, Address, Bus, BusLost
+from .elements import Application, Element, describe
 from .tree import ask_range, is_enabled, range_of
 
 ITEMS_MAX = 1000
@@ -27,25 +27,39 @@ async def perform(bus: Bus, element: Element, wanted: tuple[str, ...]) -> bool:
     asked = [
         bus.ask(element.address, atspi.GET_ACTION_NAME, index, default="") for index in range(min(count, ACTIONS_MAX))
     ]
-    peer_address = await bus.call(element.application.root, atspi.GET_PEER_ADDRESS, default="")
+    tops = frozenset(await bus.call(element.application.root, atspi.GET_CHILDREN, default=[]))
     names = [answer.value.lower() for answer in asked]
     index = next((names.index(name) for name in wanted if name in names), None)
     if index is None:
         return False
-    # GTK 3 stops reading the connection that asked for an action until any dialog that it opens has closed. On a
-    # connection of its own, the dialog stays readable.
-    peer = None
-    with contextlib.suppress(BusLost):
-        peer = await Bus.open(peer_address, is_peer=True) if peer_address else None
-    if peer:
-        with contextlib.closing(peer), contextlib.suppress(BusLost):  # the action may be to quit
+    if peer := await _free_peer(bus, element.application, tops):
+        with contextlib.suppress(BusLost):  # the action may be to quit
             await peer.call(element.address, atspi.DO_ACTION, index)
     else:
-        bus.tell(element.address, atspi.DO_ACTION, index)  # Qt answers only once such a dialog has closed
+        bus.tell(element.address, atspi.DO_ACTION, index)  # Qt answers only once a dialog that it opens has closed
     await bus.call(element.application.root, atspi.GET_ROLE)
     if element.role == "button" and (element.application.is_gtk4 or element.application.is_qt):
         await trio.sleep(GTK4_PRESS_S if element.application.is_gtk4 else QT_PRESS_S)
     return True
+
+
+async def _free_peer(bus: Bus, application: Application, tops: frozenset[Address]) -> Bus | None:
+    """A direct connection to a GTK 3 application, for one action.
+
+    While a dialog that an action opened is up, GTK 3 does not read the connection that asked for it, and a key press
+    deadlocks it if anything waits there, even a close. So such a connection is left alone until the dialog has gone.
+    """
+    with contextlib.suppress(BusLost):
+        if application.peer_address is None:
+            # Whoever asks counts as a screen reader, to be told of every key, for as long as it stays connected.
+            with contextlib.closing(await Bus.open(bus.address)) as passing:
+                application.peer_address = await passing.call(application.root, atspi.GET_PEER_ADDRESS, default="")
+        if application.peer_address:
+            free = (peer for peer, tops_then in application.peers.items() if tops <= tops_then)
+            peer = next(free, None) or await Bus.open(application.peer_address, is_peer=True)
+            application.peers[peer] = tops
+            return peer
+    return None
 
 
 async def select(bus: Bus, element: Element) -> bool:

@@ -19,6 +19,7 @@ def _method(name: str, signature: str = "") -> Method:
     return PREFIX + interface, member, signature
 
 
+GET_ATTRIBUTES = _method("Accessible.GetAttributes")
 GET_CHILD = _method("Accessible.GetChildAtIndex", "i")
 GET_CHILDREN = _method("Accessible.GetChildren")
 GET_INDEX = _method("Accessible.GetIndexInParent")
@@ -63,7 +64,7 @@ MANAGES_DESCENDANTS = 1 << 31
 INDETERMINATE = 1 << 32
 
 # Role numbers that matter beyond their name in `roles`.
-MENU_BAR, POPUP_MENU, SCROLL_PANE, SEPARATOR, TOOL_TIP, WINDOW = 34, 41, 49, 50, 64, 69
+MENU_BAR, POPUP_MENU, ROOT_PANE, SCROLL_PANE, SEPARATOR, TOOL_TIP, WINDOW = 34, 41, 46, 49, 50, 64, 69
 
 LABELLED_BY = 2
 SCREEN_COORDINATES, WINDOW_COORDINATES = 0, 1

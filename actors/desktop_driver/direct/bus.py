@@ -55,8 +55,9 @@ def _body_type(signature: bytes) -> Any:
 class Bus:
     """For one task at a time. Cancelling loses no bytes, and late answers are dropped."""
 
-    def __init__(self, sock: trio.socket.SocketType) -> None:
-        self._socket = sock
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self._socket = trio.socket.socket(trio.socket.AF_UNIX)
         self._serials = itertools.count(1)
         self._unsent = bytearray()
         self._received = bytearray()
@@ -64,10 +65,10 @@ class Bus:
 
     @classmethod
     async def open(cls, address: str, *, is_peer: bool = False) -> "Bus":
-        bus = cls(trio.socket.socket(trio.socket.AF_UNIX))
+        bus = cls(address)
         try:
             with trio.move_on_after(ANSWER_S):
-                await bus._authenticate(address)
+                await bus._authenticate()
                 if not is_peer:
                     await bus.call(DAEMON, (DAEMON[0], "Hello", ""))
                 return bus
@@ -78,8 +79,8 @@ class Bus:
                 raise BusLost(str(error)) from None
             raise
 
-    async def _authenticate(self, address: str) -> None:
-        await self._socket.connect(get_bus(address))
+    async def _authenticate(self) -> None:
+        await self._socket.connect(get_bus(self.address))
         authenticator = Authenticator()
         for line in authenticator:
             await self._socket.send(line)
@@ -95,7 +96,8 @@ class Bus:
 
     def ask(self, address: Address, method: Method, *arguments: Any, default: Any = None) -> Answer:
         answer = Answer(default, method is GET_PROPERTY)
-        self._awaited[self._queue(_serialise_question(address, method, arguments))] = answer
+        if address[0]:  # Qt's reference to nothing has no name
+            self._awaited[self._queue(_serialise_question(address, method, arguments))] = answer
         return answer
 
     async def call(self, address: Address, method: Method, *arguments: Any, default: Any = None) -> Any:

@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING
 import trio
 
 from ....protocol.errors import Refusal
-from ..driver import Node, Point, Reading, Spot, Window, needs_foreground, stale
+from ..driver import Node, Point, Reading, Spot, Window, WindowKey, needs_foreground, stale
 from ..keys import Chord
 from ..menus import NoSuchLabel, pick
 from ..roles import FIELDS, PASSIVE
-from ..settling import FRAME_S
+from ..settling import FRAME_S, await_validation
 from ..x11 import clipboard
 from ..x11.hands import Hands
 from ..x11.screen import Screen, while_open
 from . import actions, atspi, tables
 from .bus import Bus, BusLost
-from .elements import Cell, Directory, Element, boxes_in, contains, describe
+from .elements import Cell, Directory, Element, describe
+from .places import boxes_in, contains, placement
 from .tree import Walk, is_enabled, states_of, whole_text
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class DirectDriver:
         self._nursery = nursery
         self._hands = Hands(screen)
         self._connection: tuple[Bus, Directory] | None = None
-        self._shown: dict[int, list[Element]] = {}
+        self._shown: dict[WindowKey, list[Element]] = {}
         self._last_click: tuple[Element | None, float] = (None, 0)
 
     @property
@@ -53,7 +54,7 @@ class DirectDriver:
         return self._screen.windows(pid)
 
     async def read(self, window: Window) -> Reading:
-        self._shown.setdefault(window.id, [])
+        self._shown.setdefault(window.key, [])
         try:
             if not self._connection:
                 bus = await Bus.open(await atspi.find_address(self._environ, self._screen))
@@ -68,7 +69,7 @@ class DirectDriver:
         except BusLost:
             self._connection = None
             return Reading((), NO_TREE)
-        self._shown[window.id] = walk.shown
+        self._shown[window.key] = walk.shown
         gap = "The window has more elements than are read; scroll or use screenshot=true." if walk.is_cut else ""
         return Reading(tuple(nodes), gap, tops.unplaced)
 
@@ -147,6 +148,7 @@ class DirectDriver:
         else:
             raise needs_foreground(f"Typing into this {node.role}")
         if submit:
+            await await_validation(window)
             await actions.perform(self._bus, element, ("activate",))
 
     async def _takes_enter(self, element: Element) -> bool:
@@ -166,7 +168,7 @@ class DirectDriver:
         is_sideways = direction in ("left", "right")
         bars = [
             each
-            for each in self._shown[window.id]
+            for each in self._shown[window.key]
             if each.role == "scrollbar" and bool(each.state & atspi.HORIZONTAL) == is_sideways
         ]
         if isinstance(spot, Point):
@@ -195,9 +197,9 @@ class DirectDriver:
             raise Refusal("WRONG_ELEMENT_KIND", "That menu item has no action. Open the menu with desktop_click.")
 
     async def _menu_item(self, window: Window, path: Sequence[str]) -> Element:
-        if not any(each.number == atspi.MENU_BAR for each in self._shown.get(window.id, ())):
+        if not any(each.number == atspi.MENU_BAR for each in self._shown.get(window.key, ())):
             await self.read(window)
-        item = next((each for each in self._shown[window.id] if each.number == atspi.MENU_BAR), None)
+        item = next((each for each in self._shown[window.key] if each.number == atspi.MENU_BAR), None)
         if not item:
             raise NoSuchLabel(
                 "WRONG_ELEMENT_KIND", "This window has no menu bar. Click its menu button, if it has one."
@@ -212,6 +214,12 @@ class DirectDriver:
             Node(each.address, each.role, each.name, states=states_of(each))
             for each in await actions.items_of(self._bus, menu)
         ]
+
+    async def is_scaled(self, window: Window) -> bool:
+        if not self._shown.get(window.key):
+            await self.read(window)
+        shown = self._shown[window.key]
+        return bool(shown) and (await placement(self._bus, window, shown[0].application))[0] != 1
 
     async def read_clipboard(self) -> str:
         return await clipboard.read_text(self._screen)
@@ -259,7 +267,7 @@ class DirectDriver:
     async def _element_at(self, window: Window, point: Point, any_role: bool = False) -> Element | None:
         """The innermost at that point, where an open menu counts before what it covers."""
         await self.read(window)
-        candidates = [each for each in self._shown[window.id] if any_role or (each.role and each.role not in PASSIVE)]
+        candidates = [each for each in self._shown[window.key] if any_role or (each.role and each.role not in PASSIVE)]
         boxes = await boxes_in(self._bus, window, candidates) if candidates else []
         hits = [each for each, box in zip(candidates, boxes, strict=True) if contains(box, point)]
         return max(hits, key=lambda each: (each.role.startswith("menu"), len(each.ancestors())), default=None)

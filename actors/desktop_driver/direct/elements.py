@@ -4,12 +4,10 @@ import math
 
 from msgspec import Struct
 
-from ..driver import Point, Window
+from ..driver import Window
 from ..roles import BY_NUMBER
 from . import atspi
 from .bus import DAEMON, Address, Bus
-
-Box = tuple[int, int, int, int]
 
 # How far a frame's size may be from its window's: the title bar, borders and shadows.
 FRAME_SLACK_PX = 200
@@ -23,6 +21,8 @@ class Application:
         # GTK 4 marks nothing inside a window as showing, and knows no screen positions.
         self.shown = atspi.VISIBLE if self.is_gtk4 else atspi.SHOWING
         self.coordinates = atspi.WINDOW_COORDINATES if self.is_gtk4 else atspi.SCREEN_COORDINATES
+        self.peer_address: str | None = None
+        self.peers: dict[Bus, frozenset[Address]] = {}  # with the windows that it had when each was last used
         self.frames: dict[int, Address] = {}
         self.elements: dict[Address, Element] = {}
 
@@ -109,7 +109,9 @@ class Directory:
         application = await self.find(window.pid)
         addresses = application and await self._bus.call(application.root, atspi.GET_CHILDREN)
         if not (application and addresses):
-            self._applications.pop(window.pid, None)
+            gone = self._applications.pop(window.pid, None)
+            for peer in gone.peers if gone else ():
+                peer.close()
             return Tops(None, [], 0)
         tops = [application.element(address, None) for address in addresses]
         await describe(self._bus, tops)
@@ -137,7 +139,7 @@ class Directory:
 
         def distance(candidate: Window, index: int) -> tuple[bool, float]:
             x, y, width, height = boxes[index].value
-            scale = _scale(candidate, width)
+            scale = scale_of(candidate, width)
             size = abs(candidate.width - width * scale) + abs(candidate.height - height * scale)
             place = (
                 0 if free[index].application.is_gtk4 else math.dist((candidate.x, candidate.y), (x * scale, y * scale))
@@ -176,24 +178,6 @@ async def describe(bus: Bus, elements: list[Element]) -> None:
             element.role = "menu"
 
 
-def _scale(window: Window, frame_width: int) -> int:
+def scale_of(window: Window, frame_width: int) -> int:
     """On a dense display, toolkits count in units of several pixels."""
     return max(1, round(window.width / frame_width - 0.2)) if frame_width > 0 else 1
-
-
-async def boxes_in(bus: Bus, window: Window, elements: list[Element]) -> list[Box]:
-    """Where the elements are, in pixels from the window's corner."""
-    application = elements[0].application
-    addresses = [application.frames.get(window.id, application.root), *(element.address for element in elements)]
-    asked = [bus.ask(each, atspi.GET_EXTENTS, application.coordinates, default=(0, 0, 0, 0)) for each in addresses]
-    await bus.gather()
-    (_, _, width, height), *boxes = (answer.value for answer in asked)
-    scale = _scale(window, width)
-    left, top = -window.x, -window.y
-    if application.is_gtk4:  # its origin is inside the border or shadow that it draws
-        left, top = (window.width - width * scale) // 2, (window.height - height * scale) // 2
-    return [(x * scale + left, y * scale + top, w * scale, h * scale) for x, y, w, h in boxes]
-
-
-def contains(box: Box, point: Point) -> bool:
-    return box[0] <= point.x < box[0] + box[2] and box[1] <= point.y < box[1] + box[3]

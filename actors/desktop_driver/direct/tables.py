@@ -133,6 +133,7 @@ class _Grid:
         for cell in cells:
             state |= cell.state
         states = (f"row={row + 1}",) * (self.is_sheet or self.rows > VISIBLE_ROWS_MAX) + _states(state)
+        states += (f"columns={COLUMNS_MAX}+",) * (len(texts) >= COLUMNS_MAX)
         handle = Cell(self.table, row, column, texts[column] if texts else "")
         return Node((self.table.address, row), "row", " | ".join(texts), states=states, handle=handle)
 

@@ -27,6 +27,7 @@ class Walk:
         self._values: dict[Element, str] = {}
         self._lengths: dict[Element, int] = {}
         self._rows: dict[Element, list[Node]] = {}
+        self._menu_bars: list[list[str]] = []
         self.shown: list[Element] = []
         self.is_cut = False
 
@@ -154,6 +155,10 @@ class Walk:
         inner = [child for child in element.children if child.state & child.application.shown]
         role, value = element.role, self._values.get(element, "")
         name = element.name or element.label or ""
+        if element.number == atspi.MENU_BAR:
+            if (names := [child.name for child in inner]) in self._menu_bars:
+                return  # LibreOffice reports its menu bar twice
+            self._menu_bars.append(names)
         if role == "table":
             yield from self._rows[element]
             return

@@ -14,7 +14,7 @@ from Xlib.ext import composite, res
 from Xlib.protocol.event import ClientMessage
 
 from ....protocol.errors import Refusal
-from ..driver import ANSWER_S, Frozen, Point, Window, stale
+from ..driver import ANSWER_S, Frozen, Point, Window, WindowKey, stale
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -59,10 +59,12 @@ def while_open() -> Iterator[None]:
 
 
 class Screen:
+    Lost = ConnectionClosedError
+
     def __init__(self, name: str) -> None:
         self.display = connect(name)
         self.root = self.display.screen().root
-        self._identities: dict[int, _Identity] = {}
+        self._identities: dict[WindowKey, _Identity] = {}
         self._pings = itertools.count(1)
         self._is_redirected = False
 
@@ -74,23 +76,25 @@ class Screen:
 
     def windows(self, pid: int | None = None) -> list[Window]:
         ids = self.get(self.root.id, "_NET_CLIENT_LIST_STACKING") or self.get(self.root.id, "_NET_CLIENT_LIST")
-        self._identities = {each: self._identities[each] for each in ids if each in self._identities}
+        self._identities = {key: identity for key, identity in self._identities.items() if key[0] in ids}
         found = []
         for window_id in ids:
             with contextlib.suppress(XError):
-                identity = self._identities[window_id] = self._identities.get(window_id) or self._identify(window_id)
-                if identity.is_application and pid in (None, identity.pid):
-                    found.append(self._describe(window_id, identity))
+                key = window_id, self._pid(window_id)
+                if pid in (None, key[1]):
+                    identity = self._identities[key] = self._identities.get(key) or self._identify(*key)
+                    if identity.is_application:
+                        found.append(self._describe(window_id, identity))
         return found
 
-    def _identify(self, window_id: int) -> _Identity:
+    def _identify(self, window_id: int, pid: int) -> _Identity:
         kinds = self.get(window_id, "_NET_WM_WINDOW_TYPE")
         is_furniture = any(
             self.display.get_atom(f"_NET_WM_WINDOW_TYPE_{kind}") in list(kinds) for kind in _NOT_APPLICATIONS
         )
         classes = tuple(reversed(self._resource(window_id).get_wm_class() or ()))
         is_browser = self.get(window_id, "WM_WINDOW_ROLE") == b"browser"
-        return _Identity(self._pid(window_id), classes, not is_furniture, is_browser)
+        return _Identity(pid, classes, not is_furniture, is_browser)
 
     def _pid(self, window_id: int) -> int:
         """The server knows better than the window, which may be in a container or say nothing."""

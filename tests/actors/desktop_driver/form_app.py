@@ -1,4 +1,4 @@
-"""A GTK 3 window that writes what happens to it as JSON lines. Run by the system's Python: form_app.py LOG ROWS"""
+"""A GTK 3 window that logs what happens to it as JSON lines. Run by the system's Python: form_app.py LOG ROWS TITLE"""
 
 import json
 import sys
@@ -67,7 +67,7 @@ def slowly(_):
     status.set_text("Worked")
 
 
-window = Gtk.Window(title="Form", default_width=500)
+window = Gtk.Window(title=sys.argv[3], default_width=500)
 column = Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
 window.add(column)
 canvas = Gtk.DrawingArea(height_request=80, events=Gdk.EventMask.ALL_EVENTS_MASK)
@@ -92,6 +92,7 @@ button("Ask", ask)
 button("Vanish", lambda made: made.destroy())
 button("Work", slowly)
 button("Later", lambda _: GLib.timeout_add(900, lambda: status.set_text("Arrived")))
+button("Hang", lambda _: time.sleep(60))
 button("Locked", print).set_sensitive(False)
 store = Gtk.ListStore(str, str)
 for number in range(1, int(sys.argv[2]) + 1):

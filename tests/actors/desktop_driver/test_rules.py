@@ -1,0 +1,120 @@
+"""Grants, the lease and the applications that are off limits. These sit above the drivers."""
+
+import psutil
+import trio
+
+from tests.actors.desktop_driver.applications import ALLOWED, window_of
+from tests.support.service import eventually
+
+
+async def test_each_application_and_the_foreground_need_their_own_grant(own_reins, desktop, applications):
+    form, calculator = applications.form(title="Diary"), applications.open("galculator", title="galculator")
+    async with own_reins.connect(env=desktop.environ) as agent:
+        listed = await agent.ok("desktop_windows")
+        assert f"window {calculator.window} · Galculator" in listed.text
+        assert "Diary" not in listed.text
+        async with own_reins.answering(grant="app", span="session"):
+            shown = await agent.ok("desktop_observe", window=form.window)
+        async with own_reins.answering("Deny", grant="app"):
+            await agent.fails("GRANT_DENIED", "desktop_observe", window=calculator.window, screenshot=True)
+        async with own_reins.answering("Deny", grant="foreground"):
+            await agent.fails("GRANT_DENIED", "desktop_key", window=form.window, key="x", foreground=True)
+        async with own_reins.answering("Deny", grant="clipboard"):
+            await agent.fails("GRANT_DENIED", "desktop_clipboard", window=form.window)
+        async with own_reins.answering("Deny", grant="clipboard"):
+            await agent.fails("GRANT_DENIED", "desktop_key", window=form.window, key="ctrl+v")
+        async with own_reins.answering("Deny", grant="launch"):
+            await agent.fails("GRANT_DENIED", "desktop_launch", app="mousepad")
+        await agent.ok("desktop_type", ref=shown.ref('"Name"'), text="private words")
+    assert (form.got("key"), await form.last("name")) == ([], "private words")
+    journal = own_reins.cli("log").stdout
+    assert "desktop_type" in journal
+    assert "private words" not in journal
+
+
+async def test_one_session_has_the_desktop_until_it_ends_or_idles(reins, desktop):
+    async with reins.connect(env=desktop.environ) as second:
+        async with reins.connect(env=desktop.environ) as first:
+            await first.ok("desktop_windows")
+            assert (await second.fails("DESKTOP_BUSY", "desktop_windows"))["short_term"]
+        await eventually(lambda: not any(each["desktop"] for each in reins.status()["sessions"]))
+        async with reins.connect("--idle_ttl_seconds=1", env=desktop.environ) as idler:
+            await idler.ok("desktop_windows")
+            await eventually(lambda: not reins.session(idler)["desktop"])
+            await second.ok("desktop_windows")
+
+
+async def test_input_pauses_while_a_request_waits_and_a_takeover_blinds(own_reins, desktop, applications):
+    form = applications.form()
+    async with own_reins.connect(
+        *ALLOWED, "--grants.launch=ask", "--tool_call_timeout_ms=4000", env=desktop.environ
+    ) as agent:
+        await eventually(lambda: own_reins.status()["warm"])
+        while (shown := await agent.call("desktop_observe", window=form.window)).code == "TIMEOUT":
+            pass  # a loaded machine can need longer than this session's short calls
+        await agent.fails("GRANT_PENDING", "desktop_launch", app="mousepad")
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(lambda: agent.ok("desktop_click", ref=shown.ref('"Gift"')))
+            await eventually(lambda: own_reins.session(agent)["running"])
+            await trio.sleep(0.4)
+            assert form.got("gift") == []
+            own_reins.command("Deny", id=(await own_reins.pending())["id"])
+        assert form.got("gift") == [True]
+
+        own_reins.command("Takeover")
+        await agent.fails("TAKEN_OVER", "desktop_observe", window=form.window, screenshot=True)
+
+
+async def test_browsers_terminals_and_command_lines_are_off_limits(reins, desktop, applications, tmp_path):
+    terminal = applications.open("xterm", "-T", "Shell", "-e", "sleep", "600", title="Shell")
+    browser = applications.open("galculator", "--class=Firefox-esr", title="galculator")
+    async with reins.connect(*ALLOWED, env=desktop.environ) as agent:
+        listed = (await agent.ok("desktop_windows")).text
+        assert listed.count("off limits") == 2
+        assert "Shell" not in listed
+        refused = await agent.fails("GRANT_DENIED", "desktop_observe", window=terminal.window, screenshot=True)
+        assert "allowed_terminals" in refused["message"]
+        assert (
+            "browser tools" in (await agent.fails("GRANT_DENIED", "desktop_observe", window=browser.window))["message"]
+        )
+        await agent.fails("GRANT_DENIED", "desktop_launch", app="xterm")
+        for line in ("sh", f"touch {tmp_path}/made", f"mousepad {tmp_path}/made", "/usr/bin/mousepad"):
+            assert "Mousepad" in (await agent.fails("INVALID_ARGUMENT", "desktop_launch", app=line))["message"]
+        await agent.fails("INVALID_ARGUMENT", "desktop_launch", app="mousepad", file="--version")
+        await agent.fails("GRANT_DENIED", "desktop_launch", app="mousepad", file=str(reins.home.log))
+    await eventually(lambda: not any(each["desktop"] for each in reins.status()["sessions"]))
+
+    # Stands in for `reins console`, which would open a browser.
+    (tmp_path / "reins").write_text("sleep 600")
+    prompt = applications.open("xterm", "-T", "Prompt", "-e", "sh", tmp_path / "reins", "console", title="Prompt")
+    async with reins.connect(*ALLOWED, "--allowed_terminals=XTerm", env=desktop.environ) as agent:
+        shown = await agent.ok("desktop_observe", window=terminal.window, screenshot=True)
+        assert "no accessibility tree" in shown.text
+        assert shown.images
+        await agent.fails("GRANT_DENIED", "desktop_observe", window=prompt.window)
+
+
+async def test_a_launched_application_outlives_the_session_without_its_secrets(reins, desktop, applications):
+    async with reins.connect(*ALLOWED, env=desktop.environ | {"REINS_SECRET_PIN": "1234", "API_KEY": "5678"}) as agent:
+        window = window_of(await applications.launch(agent, app="Galculator"))
+        driver = reins.pid("desktop-driver", agent)
+    await eventually(lambda: driver not in [each["pid"] for each in reins.status()["actors"]])
+    process = psutil.Process(int(desktop.run("xdotool", "getwindowpid", window)))
+    assert process.cwd() == str(desktop.home)
+    assert not {"1234", "5678"} & set(process.environ().values())
+
+
+async def test_wayland_refuses_foreground_input_and_says_why(reins, desktop, applications):
+    form = applications.form()
+    async with reins.connect(*ALLOWED, env=desktop.environ | {"WAYLAND_DISPLAY": "wayland-0"}) as agent:
+        shown = await agent.ok("desktop_observe", window=form.window)
+        refused = await agent.fails("TOOL_ERROR", "desktop_click", ref=shown.ref('"Gift"'), foreground=True)
+        assert "Wayland" in refused["message"]
+        await agent.ok("desktop_click", ref=shown.ref('"Gift"'))
+    assert form.got("gift") == [True]
+
+
+def test_doctor_reports_the_desktop(reins, desktop):
+    report = reins.cli("doctor", env=desktop.environ | {"REINS_DESKTOP_DRIVER": "cua"}, check=False).stdout
+    assert "the accessibility bus answers" in report
+    assert "Cua Driver runs" in report
