@@ -21,8 +21,8 @@ from tests.support.service import eventually
 
 
 @pytest.fixture(scope="module")
-def url(reins):
-    return urlsplit(reins.cli("console", person=True).stdout.strip())
+def url(service):
+    return urlsplit(service.cli("console", person=True).stdout.strip())
 
 
 def get(url, path="/", **headers):
@@ -53,23 +53,23 @@ def entry(url, age_s=0):
     return f"/enter/{ticket(url.fragment, int((time.time() - age_s) * 1000))}"
 
 
-def test_the_command_needs_a_terminal(reins):
-    refused = reins.cli("console", check=False)
+def test_the_command_needs_a_terminal(service):
+    refused = service.cli("console", check=False)
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "run it in a terminal" in refused.stderr
 
 
-def test_the_browser_is_opened_with_a_ticket_that_works_once(reins, url, tmp_path):
+def test_the_browser_is_opened_with_a_ticket_that_works_once(service, url, tmp_path):
     opener = Opener(tmp_path)
-    ran = reins.cli("console", person=True, env=opener.environ | {"DISPLAY": ":none"})
+    ran = service.cli("console", person=True, env=opener.environ | {"DISPLAY": ":none"})
     assert ran.stdout.strip() == url.geturl()
     (opened,) = trio.run(eventually, opener.opened)
     assert url.fragment not in opened
     assert [get(url, urlsplit(opened).path).headers["Location"] for _ in range(2)] == [url.geturl(), "/"]
-    files = [path for path in reins.home.root.rglob("*") if path.is_file() and path.parent == reins.home.root]
-    assert reins.home.log in files
+    files = [path for path in service.home.root.rglob("*") if path.is_file() and path.parent == service.home.root]
+    assert service.home.log in files
     assert not [path for path in files if url.fragment.encode() in path.read_bytes()]
-    assert url.fragment not in json.dumps(reins.status())
+    assert url.fragment not in json.dumps(service.status())
 
 
 def test_an_old_or_wrong_ticket_gives_no_token(url):
@@ -87,8 +87,8 @@ def test_a_ticket_is_no_use_to_another_user(url):
     assert get(url, path).headers["Location"] == url.geturl()
 
 
-def test_it_listens_on_loopback_only_and_sends_strict_headers(reins, url):
-    connections = psutil.Process(reins.pid("console")).net_connections()
+def test_it_listens_on_loopback_only_and_sends_strict_headers(service, url):
+    connections = psutil.Process(service.pid("console")).net_connections()
     assert [each.laddr for each in connections if each.status == "LISTEN"] == [("127.0.0.1", url.port)]
     page = get(url)
     policy = page.headers["Content-Security-Policy"]
@@ -114,16 +114,16 @@ async def test_the_token_is_not_enough_from_another_origin(url, origin):
 
 
 @pytest.mark.parametrize("token", ["", "é", b"bytes", '{"id": 1, "request": {"type": "Stop"}}'])
-async def test_nothing_is_said_or_done_without_the_token(reins, url, token):
+async def test_nothing_is_said_or_done_without_the_token(service, url, token):
     async with socket_to(url, token) as live:
         with pytest.raises(ConnectionClosed) as closed:
             await live.get_message()
     assert closed.value.reason.code == WRONG_TOKEN
-    assert reins.status()["hold"] is None
+    assert service.status()["hold"] is None
 
 
-async def test_bad_input_costs_only_its_own_connection(reins, url):
-    pid = reins.pid("console")
+async def test_bad_input_costs_only_its_own_connection(service, url):
+    pid = service.pid("console")
     for garbage in (
         b"\0\xff" * 50,
         b"GET / HTTP/1.1\r\nHost: \xff\r\n\r\n",
@@ -143,18 +143,18 @@ async def test_bad_input_costs_only_its_own_connection(reins, url):
         assert "Shutdown" in (await answer_to(live, {"type": "Shutdown"}))["error"]
         typing = {"type": "ToBrowser", "session": "x", "request": {"type": "PersonInput", "tab": 1, "kind": "key"}}
         assert "Take the session over" in (await answer_to(live, typing))["error"]
-    assert reins.pid("console") == pid
+    assert service.pid("console") == pid
 
 
-async def test_it_sleeps_through_changes_while_no_page_is_open(reins, url):
+async def test_it_sleeps_through_changes_while_no_page_is_open(service, url):
     async with socket_to(url, url.fragment) as live:
-        assert json.loads(await live.get_message())["status"]["pid"] == reins.status()["pid"]
-    console = psutil.Process(reins.pid("console"))
+        assert json.loads(await live.get_message())["status"]["pid"] == service.status()["pid"]
+    console = psutil.Process(service.pid("console"))
     with trio.fail_after(30):
         while True:
             wakings = console.num_ctx_switches()
-            reins.command("Stop")  # a change, which an open page would be told of
-            reins.command("Resume")
+            service.command("Stop")  # a change, which an open page would be told of
+            service.command("Resume")
             await trio.sleep(0.3)
             if console.num_ctx_switches() == wakings:
                 break

@@ -102,19 +102,19 @@ async def test_text_stays_text_and_a_cancel_withdraws_it(bus, abilities, expecte
         assert (server.shown, server.closed) == ([expected], [1])
 
 
-async def test_a_click_on_a_call_for_help_opens_the_console(bus, reins, tmp_path):
+async def test_a_click_on_a_call_for_help_opens_the_console(bus, own_reins, tmp_path):
     opener = Opener(tmp_path)
-    async with serving(bus, "actions") as server, reins.connect(env=bus.environ | opener.environ) as agent:
+    async with serving(bus, "actions") as server, own_reins.connect(env=bus.environ | opener.environ) as agent:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(lambda: agent.ok("request_takeover", reason="Please sign in"))
             assert "Please sign in" in (await eventually(lambda: server.shown))[0][0]
             await server.click(2)  # another application's
             await server.click(1)
             await eventually(opener.opened)
-            reins.command("Resume", session=reins.session(agent)["id"])
+            own_reins.command("Resume", session=own_reins.session(agent)["id"])
         assert await eventually(lambda: server.closed) == [1]
         (opened,) = opener.opened()
-        url = reins.command("OpenConsole")
+        url = own_reins.command("OpenConsole")
         assert url.partition("#")[2] not in opened
         with urlopen(opened) as page:
             assert page.url == url
