@@ -144,7 +144,8 @@ class Service:
         session.provider.dismiss()
         del self.sessions[session.id]
         self.broker.tell(SessionEnded(session.id))
-        self.link.slot.tell(SessionEnded(session.id))
+        if not self.is_stopping:  # a session that outlives the service finds its tabs again
+            self.link.slot.tell(SessionEnded(session.id))
         if not self.is_stopping and not system.is_running(session.relay_pid):
             self.holds.forget(session)
         self._active_at = trio.current_time()

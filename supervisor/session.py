@@ -8,6 +8,7 @@ import trio
 from ..protocol import states
 from ..protocol.errors import Refusal
 from ..protocol.messages.common import ActorKind, SessionInfo
+from ..protocol.messages.link import HOST_KINDS
 from ..protocol.messages.worker import Halt
 from ..protocol.states import Event, Hold, State
 from .actor import Actor
@@ -108,6 +109,8 @@ class Session:
         if kind not in self.lost:
             return ""
         self.lost.remove(kind)
+        if kind == "browser-provider" and self.info.settings.backend in HOST_KINDS:
+            return "Reins lost its hold on the browser: refs are gone, and tabs that are still open have new numbers."
         return CHILDREN[kind].lost
 
     def _settle(self) -> None:

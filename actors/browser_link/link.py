@@ -29,7 +29,7 @@ from .line import Line
 from .sockets import Wire
 from .wire import Cancelled, Hello, Wish
 
-HOST_WAIT_S = 5  # they try again each second
+HOST_WAIT_S = 3  # they try again each second
 REFUSAL_TELLS_S = HOST_WAIT_S
 CALLS_SHOWN = 5
 JOURNAL_TAIL_BYTES = 2**16

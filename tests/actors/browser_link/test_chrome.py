@@ -116,7 +116,6 @@ async def test_the_person_shares_a_tab_and_controls_the_session_from_the_popup(r
 
         await popup.press("Take tab back", session)
         await popup.press("Share this tab", session)
-        await agent.ok("wait_for", timeoutMs=1)
         while "counter" not in (listing := (await agent.ok("tabs", action="list")).text):
             pass
         number = next(line.split()[1] for line in listing.splitlines() if "counter" in line)

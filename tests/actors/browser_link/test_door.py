@@ -86,18 +86,12 @@ async def test_a_host_commands_only_the_sessions_that_use_the_link(reins):
         assert reins.session(private)["state"] == "stopped"
 
 
-async def test_the_error_says_why_there_is_no_host(reins):
-    async def told(agent, **options):
-        async with in_flight(agent, "snapshot") as answers:
-            while options and not answers:
-                await verdict(reins, host="electron", **options)
-                await trio.sleep(0.3)
-        return answers[0].error["message"]
-
-    async with reins.connect("--backend=electron") as agent:
-        assert "Electron host speaks link version 99, but this service speaks version 1" in await told(
-            agent, version=99
-        )
+async def test_a_host_of_another_version_is_refused_by_name(reins):
+    async with reins.connect("--backend=electron") as agent, in_flight(agent, "snapshot") as answers:
+        while not answers:
+            assert await verdict(reins, host="electron", version=99) == "version"
+            await trio.sleep(0.3)
+    assert "Electron host speaks link version 99, but this service speaks version 1" in answers[0].error["message"]
 
 
 async def test_a_taken_port_and_a_missing_extension_are_named(own_reins):

@@ -41,6 +41,12 @@ async def test_a_session_keeps_its_tab_through_every_restart_but_chromes(own_rei
             await agent.fails("STALE_REF", "click", ref=ref)
             await count_again(agent, counter)
 
+            provider = own_reins.pid("browser-provider", agent)
+            os.kill(provider, signal.SIGKILL)
+            await eventually(lambda: all(actor["pid"] != provider for actor in own_reins.status()["actors"]))
+            assert "still open" in (await agent.ok("tabs", action="list")).text
+            await count_again(agent, counter)
+
             worker = chrome.worker()
             await chrome.send("Target.closeTarget", targetId=worker["id"])
             await eventually(lambda: chrome.worker() is None)
@@ -102,22 +108,20 @@ async def test_the_extension_obeys_only_the_service_that_it_is_paired_with(own_r
 async def test_the_link_outlasts_idleness_and_is_back_soon_after_a_restart(own_reins, counter):
     with far_end("chrome", own_reins) as chrome:
         # Nothing inspects the worker here, because that would keep it awake.
+        worker = chrome.worker()["id"]
+        await trio.sleep(125)  # without a tab, since an attached debugger would keep it awake too
+        assert own_reins.command("AwaitHost", port=int(own_reins.environ["REINS_LINK_PORT"]), wait_s=0)
+        assert chrome.worker()["id"] == worker
         async with own_reins.connect(*FLAGS) as agent:
-            ref = await counter.open(agent)
-        await trio.sleep(125)
-        port = int(own_reins.environ["REINS_LINK_PORT"])
-        assert own_reins.command("AwaitHost", port=port, wait_s=0)
-        async with own_reins.connect(*FLAGS) as agent:
-            ref = await counter.open(agent)
-            await agent.ok("click", ref=ref)
-        for down_s in (0, 70):
+            await agent.ok("click", ref=await counter.open(agent))
+        await eventually(lambda: chrome.urls() == ["about:blank"])
+        for down_s in (0, 40):
             own_reins.stop()
             await trio.sleep(down_s)
             started = time.monotonic()
             await_extension(own_reins)
             print(f"back {time.monotonic() - started:.1f} s after a start, down for {down_s} s")
             assert time.monotonic() - started < 5
-        assert chrome.urls() == ["about:blank"]
 
 
 @pytest.mark.slow

@@ -4,14 +4,16 @@ import contextlib
 
 import pytest
 
-from tests.support.backends import BACKENDS, on_backend
+from tests.support.backends import on_backend
 from tests.support.shared import SharedSession
 from tests.support.site import Site
 
 from . import test_developer, test_fence, test_forms, test_frames, test_pointing, test_tabs, test_transfers
 
 
-@pytest.fixture(scope="module", params=BACKENDS[1:])
+@pytest.fixture(
+    scope="module", params=["chrome", "electron", "remote", pytest.param("remote-cdp", marks=pytest.mark.slow)]
+)
 def reins(request, tmp_path_factory):
     with on_backend(request.param, tmp_path_factory.mktemp("home")) as service:
         yield service

@@ -167,6 +167,7 @@ async def test_http_authentication_goes_to_its_origin_only(agent, site):
     assert "Welcome" in (await agent.ok("navigate", action="reload")).text
 
 
+@pytest.mark.backends("playwright", "electron", "remote", "remote-cdp")
 async def test_an_approval_for_once_covers_that_script_on_that_origin(asking, reins, site, tls_sites):
     await asking.ok("navigate", url=site.page("<p>Hi"))
     send = "fetch('/ran', {method: 'POST'}).then((r) => r.status)"

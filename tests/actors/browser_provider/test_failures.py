@@ -29,12 +29,14 @@ def processes(reins, agent, kind):
     ]
 
 
+@pytest.mark.backends("playwright")
 async def test_without_a_display_the_first_reply_says_so(pages):
     assert "headless" in (await pages.open("One")).text
     assert "headless" not in (await pages.open("Two")).text
 
 
 @pytest.mark.parametrize("kind", ["renderer", "browser", "driver"])
+@pytest.mark.backends("playwright")
 async def test_a_kill_in_the_middle_of_a_call(reins, agent, pages, site, kind):
     site.routes["/never"] = lambda _: time.sleep(20) or ""
     page = await pages.open(BUSY)
@@ -57,6 +59,7 @@ async def test_a_kill_in_the_middle_of_a_call(reins, agent, pages, site, kind):
     assert len(site.received("/pressed")) == 1
 
 
+@pytest.mark.backends("playwright", "electron", "remote", "remote-cdp")
 async def test_an_endless_loop_is_stopped_and_the_page_kept(agent, pages):
     page = await pages.open("<button onclick='for (;;);'>Hang</button><button onclick='tell(1)'>Fine</button>")
     error = await agent.fails("TIMEOUT", "click", ref=page.ref('"Hang"'))
@@ -75,6 +78,7 @@ async def test_a_page_that_hangs_again_at_once_is_given_up(agent, pages):
     assert ('"Recovered"' in page.text, "hung" in page.text) == (True, True)
 
 
+@pytest.mark.backends("playwright")
 async def test_a_failed_launch_gives_the_browsers_own_words(reins, tmp_path):
     broken = tmp_path / "chromium"
     broken.write_text("#!/bin/sh\necho 'error while loading shared libraries: libnss3.so' >&2\nexit 127\n")

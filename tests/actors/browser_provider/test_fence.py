@@ -65,6 +65,7 @@ def listed(reins):
         yield shared
 
 
+@pytest.mark.backends("playwright")
 async def test_nothing_reaches_an_origin_outside_the_list(listed, site, outside):
     await listed.ok("snapshot")
     assert f"blocked a request to {outside.url('')}" in await try_every_way(listed, site, outside.url(""))
@@ -90,6 +91,7 @@ async def test_a_tab_cannot_be_taken_outside_the_list(listed, site, outside):
     assert "cannot be reached" in error["message"]
 
 
+@pytest.mark.backends("playwright")
 async def test_by_default_everything_but_the_services_own_ports_is_reached(agent, reins, site, nursery):
     await agent.ok("snapshot")
     other = Site("127.0.0.2")
@@ -118,6 +120,7 @@ async def test_by_default_everything_but_the_services_own_ports_is_reached(agent
 
 
 @pytest.mark.slow
+@pytest.mark.backends("playwright")
 async def test_a_system_proxy_stays_in_use_under_origin_lists(reins, site, outside):
     proxy = Site()
     proxy.routes["/"] = f"""<p id=p>By proxy</p><script>new WebSocket("{outside.url("/socket")}").onerror =

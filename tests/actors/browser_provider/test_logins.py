@@ -223,6 +223,8 @@ async def test_secrets_are_typed_only_in_frames_of_their_origin(reins, site):
         browser = psutil.Process(reins.pid("browser-provider", agent)).children(recursive=True)
         assert not any(value in str(process.environ()) for process in browser[:2])
 
+        if "REINS_BACKEND" in reins.environ:
+            return  # only the private browser's logins are kept in the home
         # A name that is taken is never overwritten.
         (reins.home.profiles / "taken").mkdir(parents=True)
         session = reins.session(agent)["id"]

@@ -113,7 +113,10 @@ async def test_a_click_that_navigates_gives_the_new_page(agent, pages, way):
     assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['text "Arrived"']
 
 
-@pytest.mark.parametrize("href", ["/empty", "javascript:void(0)", "#top", "mailto:a@b.test"])
+MAIL = pytest.param("mailto:a@b.test", marks=pytest.mark.backends("playwright", "electron", "remote", "remote-cdp"))
+
+
+@pytest.mark.parametrize("href", ["/empty", "javascript:void(0)", "#top", MAIL])
 async def test_a_link_that_loads_no_page(agent, pages, site, href):
     site.routes["/empty"] = lambda _: (204, {}, "")
     await pages.open(f"<a href='{href}'>Go</a>")

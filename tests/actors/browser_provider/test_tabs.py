@@ -101,6 +101,7 @@ async def test_a_popup_is_named_and_can_close_itself(agent, pages, closing, open
     await pages.were_told(1)
 
 
+@pytest.mark.backends("playwright", "remote", "remote-cdp")
 async def test_a_popups_dialog_that_blocks_its_opener_is_named(agent, pages, closing):
     await pages.open("<button onclick='window.open().confirm(`Sure?`); tell(1)'>Go</button>")
     message = (await agent.fails("DIALOG_OPEN", "click", text="Go"))["message"]

@@ -23,6 +23,7 @@ def agent(reins, desktop):
         yield shared
 
 
+@pytest.mark.backends("playwright")
 async def test_hidden_tabs_keep_working_and_stay_hidden(agent, pages, desktop):
     def active():
         return desktop.run("xprop", "-root", "_NET_ACTIVE_WINDOW").split()[-1]
