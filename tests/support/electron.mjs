@@ -43,6 +43,7 @@ socket.onmessage = ({ data }) => {
 const contentsOf = (targetId) => [...everyContents].find((contents) => contents.targetId === targetId);
 
 browser.on("Target.targetDestroyed", ({ targetId }) => contentsOf(targetId)?.destroy());
+browser.on("Target.targetInfoChanged", ({ targetInfo: { targetId, url } }) => contentsOf(targetId)?.urls.push(url));
 browser.on("Target.targetCreated", ({ targetInfo: { type, targetId, openerId, url } }) => {
   const opener = type === "page" && openerId && contentsOf(openerId);
   opener?.openHandler?.({ url }).createWindow({ webContents: new WebContents(opener.session, targetId) });
@@ -146,6 +147,7 @@ class Debugger extends EventEmitter {
 class WebContents extends EventEmitter {
   id = ++count;
   frames = new Set();
+  urls = [];
   debugger = new Debugger(this);
 
   constructor(session, targetId = null) {
@@ -166,6 +168,10 @@ class WebContents extends EventEmitter {
   }
 
   async loadFile() {}
+
+  getURL() {
+    return this.urls.at(-1) ?? "";
+  }
 
   isDestroyed() {
     return !everyContents.has(this);

@@ -88,7 +88,7 @@ async def test_a_tab_cannot_be_taken_outside_the_list(listed, site, outside):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         error = await listed.fails("TOOL_ERROR", "navigate", url=f"127.0.0.1:{silent.getsockname()[1]}")
-    assert "cannot be reached" in error["message"]
+    assert "cannot be reached" in error["message"] or "refused" in error["message"]  # the latter without the relay
 
 
 @pytest.mark.backends("playwright")

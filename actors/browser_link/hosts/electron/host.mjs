@@ -22,6 +22,8 @@ export class ReinsHost extends EventEmitter {
   #guests = new Map();
   /** @type {Map<string, Electron.DownloadItem>} */
   #downloads = new Map();
+  /** @type {WeakMap<Electron.WebContents, number>} */
+  #openers = new WeakMap();
   /** @type {WeakSet<Electron.Session>} */
   #watched = new WeakSet();
 
@@ -114,6 +116,7 @@ export class ReinsHost extends EventEmitter {
         const webPreferences = { ...GUEST_PREFERENCES, session: contents.session };
         const popup = this.#openGuest({ ...made, webPreferences }, session);
         this.#adopt(popup, session);
+        this.#openers.set(popup, opener);
         this.#host.onPopup(popup.id, opener);
         if (!options.webContents && /^https?:/.test(url)) popup.loadURL(url).catch(() => {});
         return popup;
@@ -134,7 +137,7 @@ export class ReinsHost extends EventEmitter {
     });
     if (!this.#watched.has(contents.session)) {
       this.#watched.add(contents.session);
-      contents.session.on("will-download", (_event, item, from) => this.#divert(item, from?.id));
+      contents.session.on("will-download", (_event, item, from) => from && this.#divert(item, from));
     }
     return tab;
   }
@@ -145,8 +148,11 @@ export class ReinsHost extends EventEmitter {
     if (contents && !contents.isDestroyed() && !contents.debugger.isAttached()) this.#host.onDetached(tab, { isOpen: true });
   }
 
-  /** @param {Electron.DownloadItem} item @param {number} tab */
-  #divert(item, tab) {
+  /** @param {Electron.DownloadItem} item @param {Electron.WebContents} from */
+  #divert(item, from) {
+    // A popup that turns out to be a download never gets a page, so the download is its opener's.
+    const opener = from.getURL() ? undefined : this.#openers.get(from);
+    const tab = opener ?? from.id;
     if (!this.#host.isAttached(tab)) return;
     const download = randomUUID();
     item.setSavePath(join(mkdtempSync(join(tmpdir(), "reins-download-")), download));
@@ -155,6 +161,7 @@ export class ReinsHost extends EventEmitter {
     item.once("done", (_event, state) => {
       this.#downloads.delete(download);
       this.#host.onDownloaded(download, state === "completed" ? item.getSavePath() : null);
+      if (opener !== undefined && !from.isDestroyed()) from.close();
     });
   }
 
