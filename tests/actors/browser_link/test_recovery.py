@@ -127,12 +127,13 @@ async def test_the_link_outlasts_idleness_and_is_back_soon_after_a_restart(own_r
 @pytest.mark.slow
 async def test_cancelling_the_debugging_bar_is_a_stop(own_reins, counter):
     pair(own_reins, "--no-wait")
-    with Desktop() as desktop, OwnChrome(own_reins.home.extension, display=desktop.environ):
-        window = desktop.window("Chrom")
+    with Desktop() as desktop, OwnChrome(own_reins.home.extension, display=desktop.environ) as chrome:
+        await chrome.open(counter.site.page("<title>Mine</title>"))  # the first tab has another bar, about the sandbox
+        window = desktop.window("Mine")
         await_extension(own_reins)
         async with own_reins.connect(*FLAGS) as agent:
             await agent.ok("click", ref=await counter.open(agent))
-            assert "about:blank" in desktop.run("xdotool", "getwindowname", window)
+            assert "Mine" in desktop.run("xdotool", "getwindowname", window)
 
             def press_cancel():
                 desktop.run("xdotool", "mousemove", "--window", window, 785, 115, "click", 1)
