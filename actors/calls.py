@@ -1,5 +1,6 @@
 """How a worker performs a tool call: its deadline, halting, grants, and a truthful outcome."""
 
+import hashlib
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -31,6 +32,7 @@ class Call:
         self.deadline = trio.current_time() + invoke.expires_at - time.monotonic()
         self.scope = trio.CancelScope(deadline=self.deadline)
         self.halted: Refusal | None = None
+        self._is_abandoned = False
         self._id = invoke.call
         self._channel = channel
         self._settings = settings
@@ -39,6 +41,11 @@ class Call:
     @property
     def remaining_s(self) -> float:
         return max(0, self.deadline - trio.current_time())
+
+    @property
+    def has_unseen_effect(self) -> bool:
+        """The agent cannot know what its input did, so it must observe before it acts again."""
+        return self.outcome == "uncertain" or (self._is_abandoned and self.outcome == "delivered")
 
     @contextmanager
     def sending(self) -> Iterator[None]:
@@ -64,13 +71,16 @@ class Call:
         need = Need(self._id, grant, scope, **particulars)
         if self._settings.grants.of(grant) == "allow" and grant not in TRANSFERS and not need.always_ask:
             return Approval()
+        digest = hashlib.sha256(need.detail.encode(errors="replace")).hexdigest()
+        need = msgspec.structs.replace(need, detail=_fit_to_show(need.detail), digest=digest)
         key = msgspec.structs.astuple(need)
         if key not in self._approvals:
             self._approvals[key] = await self._channel.ask(need, Approval)
         return self._approvals[key]
 
-    def halt(self, reason: Refusal) -> None:
-        self.halted = reason
+    def halt(self, halt: Halt) -> None:
+        self.halted = Refusal(halt.code, halt.message)
+        self._is_abandoned |= halt.is_abandoned
         grace_s = 0 if self.outcome == "not_delivered" else SETTLE_GRACE_S
         self.scope.deadline = min(self.scope.deadline, trio.current_time() + grace_s)
 
@@ -93,20 +103,18 @@ class Calls:
         try:
             with call.scope:
                 reply = await perform(call, msgspec.msgpack.decode(invoke.arguments, type=TOOLS[invoke.tool]))
-                return msgspec.structs.replace(
-                    reply, text=_for_the_agent(reply.text), place=_for_the_agent(reply.place)
-                )
+                return msgspec.structs.replace(reply, text=_fit_to_show(reply.text), place=_fit_to_show(reply.place))
             refusal = call.halted or call.too_slow()
         except Exception as error:
             refusal = _as_refusal(error)
         finally:
             del self._running[invoke.call]
         outcome = refusal.outcome if refusal.outcome != "not_delivered" and refusal.code != "INTERNAL" else call.outcome
-        raise Refusal(refusal.code, _for_the_agent(refusal.message), outcome)
+        raise Refusal(refusal.code, _fit_to_show(refusal.message), outcome)
 
     def halt(self, halt: Halt) -> None:
         if call := self._running.get(halt.call):
-            call.halt(Refusal(halt.code, halt.message))
+            call.halt(halt)
 
 
 def _as_refusal(error: Exception) -> Refusal:
@@ -119,6 +127,6 @@ def _as_refusal(error: Exception) -> Refusal:
     return internal_fault(cause)
 
 
-def _for_the_agent(text: str) -> str:
+def _fit_to_show(text: str) -> str:
     """Redacted, and well-formed: pages can hold lone surrogates."""
     return redactor.apply(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,6 +1,7 @@
 """A session's settings: config.toml, then REINS_<NAME> variables, then flags."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -151,5 +152,7 @@ def _checked(key: str, value: Any, source: str, base: Path) -> dict[str, Any]:
 
 
 def _located(name: str, path: str, base: Path) -> str | None:
+    if os.path.expanduser(path).startswith("~"):
+        raise _bad(f"{name}: {path!r} names no user's home; write ~/ for your own")
     is_command = name == "executable_path" and "/" not in path
-    return path or None if is_command or not path else str(base / Path(path).expanduser())
+    return path or None if is_command or not path else str(base / os.path.expanduser(path))

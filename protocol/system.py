@@ -127,11 +127,14 @@ def is_own_connection(client_port: int, server_port: int) -> bool:
     return False
 
 
-def started_at(pid: int) -> float | None:
-    """With the pid, this names a process even after the pid has been reused."""
+def identity(pid: int) -> str | None:
+    """Names a process even after its pid has been reused, the clock has been set or the machine has restarted."""
     try:
-        return psutil.Process(pid).create_time()
-    except psutil.Error:
+        if IS_MAC:
+            return str(psutil.Process(pid).create_time())
+        ticks_since_boot = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19].decode()
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}+{ticks_since_boot}"
+    except (psutil.Error, OSError, IndexError):
         return None
 
 
@@ -142,8 +145,8 @@ def is_running(pid: int) -> bool:
         return False
 
 
-def kill_group(leader: int, leader_started_at: float | None) -> None:
+def kill_group(leader: int, leader_identity: str | None) -> None:
     """Kill a process group, frozen or not. A pid is not reused while its group has members."""
-    if started_at(leader) in (None, leader_started_at):
+    if identity(leader) in (None, leader_identity):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(leader, signal.SIGKILL)

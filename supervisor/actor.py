@@ -160,6 +160,7 @@ class Actor:
             with trio.move_on_after(GROUP_EXIT_S):
                 await self.footprint.wait_for_groups()
         self.footprint.kill_groups()
+        process.kill()
         self.exited_cleanly = await process.wait() == 0
         if not self.was_dismissed:
             log.warning("the %s (pid %d) crashed with status %s", self.kind, process.pid, process.returncode)

@@ -106,7 +106,7 @@ class Admission:
         try:
             result = await receive.receive()
         except trio.Cancelled:
-            flight.halt(CLIENT_CANCELLED)
+            flight.halt(CLIENT_CANCELLED, is_abandoned=True)
             raise
         if isinstance(result, Refusal):
             raise result
@@ -120,14 +120,14 @@ class Admission:
         except Refusal as refusal:
             self._journal_end(session, call, step, refusal, started)
             session.awaits_handback |= refusal.code == "TAKEN_OVER"
-            if flight.worker and flight.worker.is_alive and (note := session.take_loss_note(flight.worker.kind)):
+            if flight.worker and flight.worker.is_alive and (note := session.losses.pop(flight.worker.kind, "")):
                 raise Refusal(refusal.code, f"{note} {refusal.message}", refusal.outcome) from None
             raise
         else:
             place = msgspec.msgpack.decode(reply, type=_Place).place
             session.place = place or session.place
             self._journal_end(session, call, step, None, started, place)
-            if flight.worker and (note := session.take_loss_note(flight.worker.kind)):
+            if flight.worker and (note := session.losses.pop(flight.worker.kind, "")):
                 whole = msgspec.msgpack.decode(reply, type=Reply)
                 return msgspec.structs.replace(whole, text=f"{note}\n{whole.text}")
             return reply

@@ -75,6 +75,8 @@ def spawn_service(home: Home, lock: int) -> None:
 class Control:
     """A connection to the control socket."""
 
+    services_started = 0  # by this process
+
     def __init__(self, home: Home) -> None:
         self.socket = connect(home, home.control_socket)
 
@@ -82,14 +84,14 @@ class Control:
     def starting(cls, home: Home) -> "Control":
         """Connect, starting the service if there is none. Whoever gets the lock starts it; the others wait."""
         deadline = time.monotonic() + START_DEADLINE_S
-        starts = 0
-        while time.monotonic() < deadline and starts < 3:
+        starts_max = cls.services_started + 3
+        while time.monotonic() < deadline and cls.services_started < starts_max:
             try:
                 return cls(home)
             except Gone:
                 lock = take_lock(home)
             if lock is not None:
-                starts += 1
+                cls.services_started += 1
                 try:
                     spawn_service(home, lock)
                 finally:

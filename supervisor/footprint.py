@@ -16,7 +16,7 @@ class Footprint:
     def __init__(self, home: Home, kind: str, number: int) -> None:
         self.profile = home.actors / f"{kind}-{number}"
         self.temp = home.run / f"t{number}"
-        self._groups: dict[int, float | None] = {}
+        self._groups: dict[int, str | None] = {}
 
     def create(self) -> None:
         self.profile.parent.mkdir(mode=0o700, exist_ok=True)
@@ -24,17 +24,17 @@ class Footprint:
         self.temp.mkdir(mode=0o700)
 
     def add_group(self, leader: int) -> None:
-        self._groups[leader] = started_at = system.started_at(leader)
+        self._groups[leader] = system.identity(leader)
         with contextlib.suppress(OSError), (self.profile / _GROUPS_FILE).open("a") as record:
-            record.write(f"{leader} {started_at or 0}\n")
+            record.write(f"{leader} {self._groups[leader]}\n")
 
     async def wait_for_groups(self) -> None:
         while any(system.is_running(leader) for leader in self._groups):
             await trio.sleep(0.01)  # they are not our children, so there is nothing to wait on
 
     def kill_groups(self) -> None:
-        for leader, started_at in self._groups.items():
-            system.kill_group(leader, started_at)
+        for leader, identity in self._groups.items():
+            system.kill_group(leader, identity)
 
     async def remove_files(self) -> None:
         for _ in range(20):  # a process that is still dying can create a file behind us
@@ -49,18 +49,14 @@ def _remove(*folders: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def clear_leftovers(home: Home) -> int:
-    """Clear what a killed service left. Returns a number above that of any folder that could not be removed."""
+def clear_leftovers(home: Home) -> None:
+    """Clear what a killed service left."""
     for record in home.actors.glob(f"*/{_GROUPS_FILE}"):
         for line in record.read_text().splitlines():
-            with contextlib.suppress(ValueError):
-                leader, started_at = line.split()
-                # Long after, only a living leader proves that the group is still the one recorded.
-                if system.started_at(int(leader)) == float(started_at):
-                    system.kill_group(int(leader), float(started_at))
+            leader, _, identity = line.partition(" ")
+            # Long after, only a living leader proves that the group is still the one recorded.
+            if leader.isdecimal() and system.identity(int(leader)) == identity:
+                system.kill_group(int(leader), identity)
     _remove(*home.actors.glob("*"), *home.run.glob("t[0-9]*"))
     for socket in home.run.glob("*.sock"):
         socket.unlink()
-    numbers = [path.name.rpartition("-")[2] for path in home.actors.glob("*")]
-    numbers += [path.name[1:] for path in home.run.glob("t[0-9]*")]
-    return max((int(number) for number in numbers if number.isdigit()), default=0) + 1

@@ -9,7 +9,6 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from ..protocol import system
 from ..protocol.paths import write_atomically
 from ..protocol.states import Hold
 
@@ -17,15 +16,15 @@ _LETTERS = string.ascii_lowercase
 REF_PREFIXES = (*_LETTERS[4:], *("".join(pair) for pair in itertools.product(_LETTERS, repeat=2)))
 
 
-class HeldSession(Struct):
-    hold: Hold
+class KnownSession(Struct):
+    hold: Hold | None
     relay_pid: int
 
 
 class Stored(Struct):
     v: Literal[1] = 1
     hold: Hold | None = None
-    sessions: dict[str, HeldSession] = {}
+    sessions: dict[str, KnownSession] = {}
     prefixes_given: int = 0
 
 
@@ -41,13 +40,12 @@ class Memory:
             # It may have recorded a stop.
             self.stored = Stored(hold="stopped")
             self.problem = f"{path} cannot be read ({error}), so every session is stopped until `reins resume`."
-        self.stored.sessions = {
-            session: held for session, held in self.stored.sessions.items() if system.is_running(held.relay_pid)
-        }
 
     def save(self) -> None:
         try:
-            write_atomically(self._path, msgspec.json.encode(self.stored))
+            write_atomically(
+                self._path, msgspec.json.encode(self.stored), sync=False
+            )  # a stop must not wait for the disk
             self.problem = None
         except OSError as error:
             self.problem = f"{self._path} cannot be written ({error.strerror}), so a stop would not survive a crash."

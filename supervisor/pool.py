@@ -1,6 +1,7 @@
 """Starting actors: spares that hide start-up time, and slots that replace a crashed actor."""
 
 import itertools
+import random
 from collections import deque
 from collections.abc import Awaitable, Callable
 
@@ -18,13 +19,11 @@ RESTART_POLICY = RestartPolicy()
 
 
 class Pool:
-    def __init__(
-        self, home: Home, first_number: int, nursery: trio.Nursery, route: Route, changed: Callable[[], None]
-    ) -> None:
+    def __init__(self, home: Home, nursery: trio.Nursery, route: Route, changed: Callable[[], None]) -> None:
         self.actors: list[Actor] = []
         self.nursery = nursery
         self._home = home
-        self._numbers = itertools.count(first_number)
+        self._numbers = itertools.count(random.randrange(10**6))  # not a name that an earlier service still has
         self._route = route
         self._changed = changed
         self._is_closed = False

@@ -23,7 +23,8 @@ MESSAGE_BYTES_MAX = 32 * 2**20
 READ_BYTES = 2**16
 DRAIN_S = 1  # for answers that are due when the client closes its end
 CLIENT_STALL_S = 60
-HELLO_TRIES = 3
+RESTART_WAIT_S = 20  # for a service that is settling its work before it exits
+RESTARTS_MAX = 2
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 
 _CRASHED = Refusal("ACTOR_CRASHED", "Reins went down during this call. The next call restarts it.", "uncertain")
@@ -87,15 +88,17 @@ class Relay:
                     leave_at = time.monotonic() + DRAIN_S
 
     def _connect(self) -> socket.socket:
-        for tries_left in reversed(range(HELLO_TRIES)):
+        deadline = time.monotonic() + RESTART_WAIT_S
+        starts_before = Control.services_started
+        while True:
             try:
                 front = self._front = connect(self._home, Path(self._ask_for_front()))
                 break
             except Gone:
                 self._close_control()
-                if not tries_left:
+                if time.monotonic() > deadline or Control.services_started - starts_before >= RESTARTS_MAX:
                     raise
-                time.sleep(0.2)
+                time.sleep(0.05)
         self._generation += 1
         self._from_front = LineBuffer()
         return front

@@ -50,7 +50,7 @@ class Service:
         self.next_change = trio.Event()
         self.memory = Memory(home.state)
         self.journal = Journal(home.journal, self.changed)
-        self.pool = Pool(home, clear_leftovers(home), nursery, partial(route, self), self.changed)
+        self.pool = Pool(home, nursery, partial(route, self), self.changed)
         self.broker = Slot("grant-broker", self.pool, self._after_broker)
         self.console = Slot("console", self.pool)
         self.console_is_watched = False
@@ -88,6 +88,7 @@ class Service:
 
     async def run(self) -> None:
         nursery = self.pool.nursery
+        clear_leftovers(self.home)
         await nursery.start(sockets.serve, self)
         self.pool.refill()
         nursery.start_soon(self._start_broker)
@@ -100,7 +101,8 @@ class Service:
         await trio.sleep(0.05)  # the last replies are on their way to the fronts
         await self.pool.close()
 
-    def open_session(self, hello: Hello) -> Session:
+    async def open_session(self, hello: Hello) -> Session:
+        environ = await trio.to_thread.run_sync(system.with_desktop, hello.environ, hello.pid)
         if self.is_stopping:
             raise Refusal("STOPPED", "The service is shutting down.")
         if len(self.sessions) >= SESSIONS_MAX:
@@ -110,12 +112,13 @@ class Service:
         info = SessionInfo(
             id=hello.session or secrets.token_hex(3),
             settings=hello.settings or load_settings(self.home.config, hello.environ, hello.flags, Path(hello.cwd)),
-            environ=system.with_desktop(hello.environ, hello.pid),
+            environ=environ,
             cwd=hello.cwd,
         )
-        session = self.sessions[info.id] = Session(info, hello.pid, self.holds.of(info.id), self.pool, self.changed)
+        hold = self.holds.enrol(info.id, hello.pid)
+        session = self.sessions[info.id] = Session(info, hold, self.pool, self.changed)
         if hello.session:
-            session.lost.add("browser-provider")
+            session.losses["browser-provider"] = "Reins was restarted: any earlier tabs and refs are gone."
         self.changed()
         return session
 
@@ -140,14 +143,13 @@ class Service:
             await session.wait_until(lambda: not session.flights)
         self.workers.release_desktop(session)
         # A taken-over browser is the person's until they release it.
-        await self.wait_until(lambda: session.hold != "taken_over" or not session.provider.actor)
+        if session.hold == "taken_over":
+            await self.wait_until(lambda: not session.hold or not session.provider.actor)
         session.provider.dismiss()
         del self.sessions[session.id]
         self.broker.tell(SessionEnded(session.id))
         if not self.is_stopping:  # a session that outlives the service finds its tabs again
             self.link.slot.tell(SessionEnded(session.id))
-        if not self.is_stopping and not system.is_running(session.relay_pid):
-            self.holds.forget(session)
         self._active_at = trio.current_time()
         self.changed()
 

@@ -8,7 +8,6 @@ import trio
 from ..protocol import states
 from ..protocol.errors import Refusal
 from ..protocol.messages.common import ActorKind, SessionInfo
-from ..protocol.messages.link import HOST_KINDS
 from ..protocol.messages.worker import Halt
 from ..protocol.states import Event, Hold, State
 from .actor import Actor
@@ -36,22 +35,20 @@ class Flight:
         self.worker = worker
         self.scope.deadline += HALT_DEADLINE_S
 
-    def halt(self, reason: Refusal) -> None:
+    def halt(self, reason: Refusal, is_abandoned: bool = False) -> None:
         self.halted = self.halted or reason
         if self.worker:
-            self.worker.channel.tell(Halt(self.number, self.halted.code, self.halted.message))
+            self.worker.channel.tell(Halt(self.number, self.halted.code, self.halted.message, is_abandoned))
             self.scope.deadline = min(self.scope.deadline, trio.current_time() + HALT_DEADLINE_S)
         else:
             self.scope.cancel()
 
 
 class Session:
-    def __init__(
-        self, info: SessionInfo, relay_pid: int, hold: Hold | None, pool: Pool, changed: Callable[[], None]
-    ) -> None:
+    def __init__(self, info: SessionInfo, hold: Hold | None, pool: Pool, changed: Callable[[], None]) -> None:
         self.info = info
         self.id = info.id
-        self.relay_pid = relay_pid
+        self.times_held = 0
         self.state: State = hold or "ready"
         self.client = ""
         self.place = ""
@@ -63,7 +60,7 @@ class Session:
         self.active_at = trio.current_time()
         self.flights: dict[int, Flight] = {}
         self.ref_prefixes: set[str] = set()
-        self.lost: set[ActorKind] = set()
+        self.losses: dict[ActorKind, str] = {}  # for the next reply from that kind of worker
         self.front = Slot("mcp-front", pool)
         self.provider = Slot("browser-provider", pool, self.note_loss)
         self._changed = changed
@@ -76,6 +73,7 @@ class Session:
     def move(self, event: Event) -> None:
         self.state = states.step(self.state, event)
         if self.hold:
+            self.times_held += 1
             self.halt_flights(states.held(self.hold))
         self._settle()
 
@@ -103,15 +101,7 @@ class Session:
 
     async def note_loss(self, actor: Actor) -> None:
         if not actor.was_dismissed and actor.session is self:
-            self.lost.add(actor.kind)
-
-    def take_loss_note(self, kind: ActorKind) -> str:
-        if kind not in self.lost:
-            return ""
-        self.lost.remove(kind)
-        if kind == "browser-provider" and self.info.settings.backend in HOST_KINDS:
-            return "Reins lost its hold on the browser: refs are gone, and tabs that are still open have new numbers."
-        return CHILDREN[kind].lost
+            self.losses[actor.kind] = CHILDREN[actor.kind].lost
 
     def _settle(self) -> None:
         if not self.flights and "settled" in states.MOVES[self.state]:

@@ -1,5 +1,6 @@
 """The status socket, which only talks, and the control socket. Both speak JSON lines."""
 
+import contextlib
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,10 +54,14 @@ async def _listen(service: "Service", path: Path, handle: Any, task_status: trio
         except Exception as error:
             service.report_fault(error)
 
+    listener = await listen_unix(path)
+    bound = path.stat()
     try:
-        await trio.serve_listeners(guarded, [await listen_unix(path)], task_status=task_status)
+        await trio.serve_listeners(guarded, [listener], task_status=task_status)
     finally:
-        path.unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            if os.path.samestat(path.stat(), bound):  # in a home that was deleted and made anew it is a successor's
+                path.unlink()
 
 
 async def _report(service: "Service", stream: trio.SocketStream) -> None:
@@ -119,9 +124,10 @@ class _Connection:
     async def _perform(self, request: control.Inbox) -> object:
         match request:
             case Hello() if self.session is None:
-                self.session = self._service.open_session(request)
+                self.session = await self._service.open_session(request)
                 return await self._service.welcome(self.session)
             case Reconnect() if self.session:
+                self._service.workers.void(self.session)  # the replies that its front took along were never seen
                 return await self._service.welcome(self.session)
             case Hello() | Reconnect():
                 raise Refusal("INVALID_ARGUMENT", "A connection says Hello once, before it reconnects.")

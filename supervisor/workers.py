@@ -8,7 +8,7 @@ import trio
 
 from ..protocol.errors import Refusal
 from ..protocol.messages.provider import Forbid
-from ..protocol.messages.worker import Attach
+from ..protocol.messages.worker import Attach, Void
 from ..protocol.tools.base import Performer
 from .actor import Actor
 from .pool import Slot
@@ -38,6 +38,12 @@ class Workers:
         if driver.session is not session:
             raise Refusal("DESKTOP_BUSY", "Another session is using the desktop. Try again when it has finished.")
         return driver
+
+    def void(self, session: Session) -> None:
+        """The session must observe again before it acts."""
+        session.provider.tell(Void())
+        if self.lessee is session:
+            self._desktop.tell(Void())
 
     def release_desktop(self, session: Session) -> None:
         if self.lessee is session:

@@ -50,7 +50,7 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
         except Refusal as refusal:
             raise Refusal(refusal.code, "\n! ".join([refusal.message, *step.remarks]), refusal.outcome) from None
         finally:
-            if call.outcome == "uncertain":
+            if call.has_unseen_effect:
                 tab.void()
         if tool.effect == "act":
             await browser.backend.save_logins()

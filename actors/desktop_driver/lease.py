@@ -48,7 +48,7 @@ class Lease:
                     self.void()
                 raise
             finally:
-                if call.outcome == "uncertain":
+                if call.has_unseen_effect:
                     self.void()
 
 

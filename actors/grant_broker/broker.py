@@ -124,7 +124,11 @@ class Broker:
                     told = found.id
                     self._changed()
                     self._channel.tell(Waiting(session.id, need.call, found))
+                joined = self._ledger.requests.get(found.id)
                 await self._change.wait()
+                if joined and isinstance(joined.answer, Refusal):  # a no answers every call that waits for it
+                    self._ledger.requests.pop(found.id, None)
+                    raise joined.answer
             return found
         raise Refusal(
             "GRANT_PENDING", f"The person has been asked whether you may {wish}. Repeat the call to keep waiting."
@@ -134,7 +138,7 @@ class Broker:
         request = self._ledger.find(session.id, need)
         if request and request.answer is not None:
             return self._ledger.take_answer(request)
-        if need.grant == "upload" and uploads.is_approved_ahead(need.paths, session, self._home.root):
+        if need.grant == "upload" and uploads.is_approved_ahead(need.paths, session, self._home):
             return Approval(uploads.check_readable(need.paths))
         is_allowed = session.settings.grants.of(need.grant) == "allow" and need.grant not in TRANSFERS
         if (is_allowed and not need.always_ask) or self._is_covered(session.id, need):

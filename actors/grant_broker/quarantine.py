@@ -31,14 +31,18 @@ class Download:
 
 
 class Quarantine:
-    """Each download is the only file in `<id>/`; `<id>.json` appears once it is complete."""
+    """Each download is the only file in `<id>/`; `<id>.json` says where it came from."""
 
     def __init__(self, folder: Path) -> None:
         self.waiting: dict[str, Download] = {}
         self._folder = folder
-        for label in sorted(folder.glob("*.json")):
-            with contextlib.suppress(OSError, ValueError, StopIteration):
-                self._list(label.stem, msgspec.json.decode(label.read_bytes(), type=_Label))
+        for download in sorted(folder.glob("*/")):
+            try:
+                label = msgspec.json.decode(download.with_suffix(".json").read_bytes(), type=_Label)
+            except (OSError, ValueError):  # it arrived while the broker was down
+                label = _Label(1, "an unknown site", "")
+            with contextlib.suppress(OSError, StopIteration):
+                self._list(download.name, label)
 
     def add(self, download: str, origin: str, session: str) -> None:
         label = _Label(1, origin, session)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...protocol.errors import Refusal
 from ...protocol.messages.common import SessionInfo
+from ...protocol.paths import Home
 
 
 def resolve(paths: Iterable[str], cwd: str) -> tuple[str, ...]:
@@ -22,14 +23,21 @@ def resolve(paths: Iterable[str], cwd: str) -> tuple[str, ...]:
         raise Refusal("INVALID_ARGUMENT", f"That is not a path: {error}.") from None
 
 
-def is_approved_ahead(paths: tuple[str, ...], session: SessionInfo, home: Path) -> bool:
+def is_approved_ahead(paths: tuple[str, ...], session: SessionInfo, home: Home) -> bool:
     """`upload = "allow"` covers only content that the agent brings itself: it never opens the disk to it."""
     if not paths:
         return session.settings.grants.upload == "allow"
     folders = resolve(session.settings.upload_dirs, session.cwd)
     return all(
-        any(Path(path).is_relative_to(folder) for folder in folders) and not Path(path).is_relative_to(home)
+        any(Path(path).is_relative_to(folder) for folder in folders) and not _is_ours(Path(path), home)
         for path in paths
+    )
+
+
+def _is_ours(path: Path, home: Home) -> bool:
+    """By identity, not by name: a file system may ignore letter case."""
+    return any(
+        os.path.exists(parent) and parent.samefile(own) for parent in path.parents for own in (home.root, home.run)
     )
 
 

@@ -1,6 +1,5 @@
 """Runs tool calls apart from the MCP requests that wait for them, so that a call can pause to ask the person."""
 
-import contextlib
 import itertools
 import logging
 import secrets
@@ -9,13 +8,14 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import mcp.types as types
+import msgspec
 import trio
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
 from ...protocol.channel import Channel, ChannelClosed, internal_fault
 from ...protocol.errors import Refusal
-from ...protocol.messages.broker import Pending
+from ...protocol.messages.broker import Allow, Pending
 from ...protocol.messages.common import SessionInfo
 from ...protocol.messages.front import Asking
 from ...protocol.messages.worker import Reply
@@ -80,7 +80,7 @@ class Jobs:
         if state not in self._paused:
             raise Refusal("ACTOR_CRASHED", "Reins no longer knows this paused call. Observe again.", "uncertain")
         job, request = self._paused.pop(state)
-        is_answered = await self._pass_on(request, (responses or {}).get("grant"))
+        is_answered = await self._pass_on(job, request, (responses or {}).get("grant"))
         if is_answered and job.is_unanswered and getattr(job.result, "outcome", None) == "not_delivered":
             return self.start(job.tool)
         return job
@@ -93,7 +93,7 @@ class Jobs:
                     if not context.session.can_send_request:
                         return self._pause(job, request)
                     job.forms = trio.CancelScope(relative_deadline=FORM_OPEN_S)
-                    self._nursery.start_soon(self._elicit, job.forms, request, context)
+                    self._nursery.start_soon(self._elicit, job, request, context)
                 with trio.move_on_after(PROGRESS_EVERY_S):
                     await job.news.wait()
                 job.news = trio.Event()
@@ -132,18 +132,27 @@ class Jobs:
         form = types.ElicitRequest(params=form_for(request))
         return types.InputRequiredResult(input_requests={"grant": form}, request_state=state)
 
-    async def _elicit(self, scope: trio.CancelScope, request: Pending, context: ServerRequestContext[Any]) -> None:
+    async def _elicit(self, job: Job, request: Pending, context: ServerRequestContext[Any]) -> None:
         form = form_for(request)
         try:
-            with scope:
-                await self._pass_on(request, await context.session.elicit_form(form.message, form.requested_schema))
+            with job.forms:
+                await self._pass_on(
+                    job, request, await context.session.elicit_form(form.message, form.requested_schema)
+                )
         except (MCPError, ValueError) as error:
             log.warning("the client did not show a request: %s", error)
 
-    async def _pass_on(self, request: Pending, result: object) -> bool:
-        if command := command_for(request, result):
-            with contextlib.suppress(Refusal, ChannelClosed):  # answered elsewhere, expired, or a path that is wrong
-                return bool(await self._channel.ask(command, str))
+    async def _pass_on(self, job: Job, request: Pending, result: object) -> bool:
+        command = command_for(request, result)
+        try:
+            return bool(command and await self._channel.ask(command, str))
+        except Refusal as refusal:
+            if isinstance(command, Allow) and command.paths:  # ask again, and say what was wrong with their path
+                self._asked.pop(request.id, None)
+                job.question = msgspec.structs.replace(request, detail=refusal.message)
+                job.news.set()
+        except ChannelClosed:
+            pass
         return False
 
 

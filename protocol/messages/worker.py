@@ -42,10 +42,11 @@ class Halt(Message):
     call: int
     code: Code
     message: str
+    is_abandoned: bool = False  # nobody will read the reply
 
 
 class Void(Message):
-    """The person has resumed the session: refs are void, and acting needs a new observation."""
+    """After a resume, or replies that were lost: refs are void, and acting needs a new observation."""
 
 
 class Need(Message):
@@ -55,6 +56,7 @@ class Need(Message):
     grant: Grant
     scope: str
     detail: str = ""  # shown to the person; an approval for once covers exactly this
+    digest: str = ""  # of `detail` before it was redacted
     paths: tuple[str, ...] = ()  # proposed files to upload, or a proposed destination
     download: str = ""  # the download's folder name in the quarantine
     always_ask: bool = False  # neither the settings nor a lasting approval can answer it

@@ -68,6 +68,7 @@ def test_the_default_idle_time_shrinks_to_fit(load):
         ({"environ": {"REINS_BACKEND": "firefox"}}, "REINS_BACKEND.*playwright, chrome"),
         ({"environ": {"REINS_HEADLES": "1"}}, "REINS_HEADLES is not a setting"),
         ({"flags": ["--backend", "remote"]}, "needs endpoint"),
+        ({"flags": ["--download-dir", "~Downloads/x"]}, "download_dir.*names no user's home"),
         ({"flags": ["--profile"]}, "--profile needs a value"),
         ({"flags": ["headless"]}, "'headless' is not a flag"),
     ],

@@ -27,8 +27,10 @@ async def test_each_kill_fails_the_call_truthfully_and_the_connection_goes_on(ow
             counter.answering.set()
             assert (answers[0].code, answers[0].error["outcome"]) == ("ACTOR_CRASHED", "uncertain")
 
+            if kind == "mcp-front":
+                assert (await agent.call("click", ref=button)).code in ("OBSERVE_FIRST", "STALE_REF")
             after = await agent.ok("navigate", url=counter.url(kind))
-            assert ("restarted after a crash" in after.text) == (kind != "mcp-front")
+            assert ("was restarted" in after.text) == (kind != "mcp-front")
             await agent.fails("STALE_REF", "click", ref=button)
             await agent.ok("click", ref=after.ref('button "Count"'))
             assert counter.count(kind) == 2

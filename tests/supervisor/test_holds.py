@@ -2,6 +2,7 @@ import json
 import os
 import random
 import signal
+from functools import partial
 
 import pytest
 import trio
@@ -53,6 +54,28 @@ async def test_a_stop_ends_a_wait_and_a_batch_between_items(reins, counter):
         assert error["message"].startswith("batch: 1 done, 1 failed, 1 not started")
 
 
+async def test_a_cancelled_click_that_landed_is_not_repeated_blindly(reins, counter):
+    async with reins.connect() as agent:
+        button = await counter.open(agent)
+        counter.answering.clear()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(partial(agent.call, "click", ref=button))
+            await eventually(counter.count)
+            nursery.cancel_scope.cancel()
+        assert (await agent.call("click", ref=button)).code in ("OBSERVE_FIRST", "STALE_REF")
+        assert counter.count() == 1
+
+
+async def test_a_session_can_be_stopped_while_it_is_away_and_a_client_waits_out_a_shutdown(own_reins):
+    async with own_reins.connect() as agent:
+        session = own_reins.session(agent)["id"]
+        freeze(own_reins.pid("grant-broker"))  # so that the service takes seconds to go
+        own_reins.command("Shutdown")
+        async with own_reins.connect():
+            own_reins.cli("stop", session)
+        await agent.fails("STOPPED", "snapshot")
+
+
 async def test_a_hanging_actor_is_ended_before_the_state_is_stopped(reins, counter):
     async with reins.connect() as agent:
         button = await counter.open(agent)
@@ -100,6 +123,7 @@ async def test_a_taken_over_browser_outlives_its_client_until_it_is_released(rei
         session = reins.session(agent)["id"]
         reins.cli("takeover", session)
     await eventually(lambda: not reins.session(agent)["connected"])
+    reins.cli("stop", session)
     await trio.sleep(1)
     assert not are_gone([browser])
     reins.cli("resume", session, person=True)

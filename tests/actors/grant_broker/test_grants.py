@@ -73,6 +73,23 @@ async def test_always_survives_a_restart_but_not_a_deny_setting(own_reins, count
     assert counter.count() == 2
 
 
+async def test_a_request_shows_no_typed_password_and_one_no_answers_all_who_wait(own_reins, site):
+    async with own_reins.connect() as agent:
+        url = site.page("<input type=password aria-label=Password>")
+        await agent.ok("type", ref=(await agent.ok("navigate", url=url)).ref("Password"), text="tr0ub4dor&3")
+        await agent.ok("tabs", action="new", url=url)
+        script = {"expression": "signIn('tr0ub4dor&3')"}
+        async with (
+            in_flight(agent, "eval_js", tabId=1, **script) as one,
+            in_flight(agent, "eval_js", tabId=2, **script) as two,
+        ):
+            request = await own_reins.pending()
+            await trio.sleep(1)
+            own_reins.command("Deny", id=request["id"])
+        assert "tr0ub4dor" not in request["detail"]
+        assert one[0].code == two[0].code == "GRANT_DENIED"
+
+
 async def test_idleness_ends_grants_but_not_the_browser(own_reins, counter):
     async with own_reins.connect("--idle-ttl-seconds=1") as agent:
         button = await counter.open(agent)
@@ -141,6 +158,7 @@ async def test_an_answer_to_a_dead_fronts_form_approves_nothing(own_reins, count
             )
         )
         assert (await wire.receive())["result"]["isError"]
+        await wire.call("browser_snapshot")
         new_form = await form_for(SCRIPT)
         await wire.send({"id": old_form["id"], "result": {"action": "accept", "content": {"answer": "Allow once"}}})
         await wire.send({"id": new_form["id"], "result": {"action": "accept", "content": {"answer": "Deny"}}})

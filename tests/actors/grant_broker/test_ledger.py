@@ -66,6 +66,8 @@ def test_downloads_stored_in_format_1_wait_again(tmp_path):
     (tmp_path / "d1" / "receipt.pdf").write_text("paid")
     (tmp_path / "d1.json").write_text('{"v":1,"origin":"https://shop.test","session":"s1"}')
     assert Quarantine(tmp_path).waiting["d1"].pending.detail == "receipt.pdf (4 bytes)"
+    (tmp_path / "d1.json").unlink()
+    assert Quarantine(tmp_path).waiting["d1"].pending.scope == "an unknown site"
 
 
 def test_saving_never_overwrites_or_follows_a_link(tmp_path):
