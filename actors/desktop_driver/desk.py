@@ -24,6 +24,7 @@ class Desk(Struct, frozen=True):
     driver: Driver
     catalogue: Catalogue
     is_wayland: bool
+    losses: tuple[type[Exception], ...] = ()  # what the driver raises once its connections have closed
 
 
 def is_wayland(environ: Mapping[str, str]) -> bool:
@@ -64,8 +65,10 @@ def open_desk(environ: Mapping[str, str], settings: Settings, nursery: trio.Nurs
             return Desk(cua, cua, False)
     assert screen
     nursery.start_soon(_restore_keys_at_the_end, screen)
+    from .direct.bus import BusLost
+
     extra = {"GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"} if is_wayland(environ) else {}
-    return Desk(driver, DesktopEntries(environ, extra), is_wayland(environ))
+    return Desk(driver, DesktopEntries(environ, extra), is_wayland(environ), (screen.Lost, BusLost))
 
 
 async def _restore_keys_at_the_end(screen: "Screen") -> None:

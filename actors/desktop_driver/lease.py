@@ -43,6 +43,11 @@ class Lease:
                 # What it was sent waits in its queue and runs if it wakes, so no action on it is safe to repeat.
                 call.outcome = "not_delivered" if tool.effect == "read" else "uncertain"
                 raise Refusal(frozen.code, frozen.message, call.outcome) from None
+            except step.desk.losses:
+                self._desk = None
+                self.void()
+                message = "The desktop closed its connection: the person may have logged out. Browser tools work."
+                raise Refusal("TOOL_ERROR", message) from None
             except Refusal as refusal:
                 if refusal.code == "ACTOR_CRASHED":
                     self.void()

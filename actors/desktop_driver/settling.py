@@ -58,15 +58,21 @@ async def look(driver: Driver, before: Look) -> Look:
     return Look(tuple(windows), window, await driver.read(window) if window else Reading(()))
 
 
-async def settle(driver: Driver, before: Look, started: float, expect: str | None, limit_s: float) -> tuple[Look, str]:
-    """Look until two looks agree and the application is idle. Returns the last, and what was still pending."""
+async def settle(driver: Driver, before: Look, begun_by: float, expect: str | None, limit_s: float) -> tuple[Look, str]:
+    """Look until two looks agree and the application is idle. Returns the last, and what was still pending.
+
+    If nothing has changed by the time `begun_by`, nothing is taken to be coming.
+    """
     assert before.window
     cap = trio.current_time() + min(limit_s, EXPECT_MAX_S if expect else SETTLE_MAX_S)
     original = before.facts()
     last: dict[Hashable, object] | None = None
     moved: list[set[Hashable]] = []
     if not driver.reads_quickly:
-        await trio.sleep_until(started + NO_CHANGE_S)
+        await trio.sleep_until(begun_by)
+        with trio.move_on_after(NO_CHANGE_S):  # waiting costs less than a second look
+            while is_busy(before.window.pid):
+                await trio.sleep(FRAME_S / 4)
     is_working = is_busy(before.window.pid)
     while True:
         now = await look(driver, before)
@@ -77,7 +83,7 @@ async def settle(driver: Driver, before: Look, started: float, expect: str | Non
         is_restless = len(moved) > 2 and bool(moved[-1]) and moved[-1] == moved[-2] == moved[-3]
         is_same = not moved[-1] if moved else not driver.reads_quickly
         is_still = (is_same and not is_working) or is_restless
-        has_begun = facts != original or trio.current_time() - started >= NO_CHANGE_S
+        has_begun = facts != original or trio.current_time() >= begun_by
         is_new = now.window is not None and now.window.id not in original
         is_opening = now.reading.unplaced > before.reading.unplaced or (is_new and not now.reading.nodes)
         is_expected = not expect or now.says(expect)

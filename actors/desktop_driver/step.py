@@ -18,10 +18,11 @@ from .applications import Application, identify
 from .desk import WAYLAND, Desk
 from .driver import Node, Reading, Spot, Window
 from .pages import Pages, each_of
-from .settling import Look, settle
+from .settling import NO_CHANGE_S, Look, settle
 from .views import Views, header, quote
 
 DIFF_BYTES_MAX = 6000
+FRESH_S = 0.1
 REPLY_S = 1.5  # kept back from a call's time, to answer in
 
 
@@ -76,6 +77,7 @@ class Step:
         self.window, self._siblings = found, [each for each in windows if each.pid == found.pid]
 
     async def admit_action(self, tool: Action, *refs: str | None) -> Reading:
+        arrived = trio.current_time()
         await self.admit(tool.window, *refs)
         view = self.views.current(self.window)
         if getattr(tool, "foreground", False):
@@ -83,7 +85,8 @@ class Step:
                 raise Refusal("TOOL_ERROR", f"{WAYLAND} Foreground input cannot arrive. Browser tools work.")
             await self.call.require("foreground", self.application.name)
         await self.await_quiet()
-        await self._locate(*self.window.key)  # the person may have taken a while
+        if trio.current_time() - arrived > FRESH_S:  # the person took a while
+            await self._locate(*self.window.key)
         if dialog := next((each for each in self._siblings if each.blocks == self.window.id), None):
             message = f"The dialog {quote(dialog.title)} (window {dialog.id}) blocks this window. Answer it first."
             raise Refusal("DIALOG_OPEN", message)
@@ -124,12 +127,13 @@ class Step:
                 raise
         return reading
 
-    async def finish(self, tool: Action) -> Reply:
+    async def finish(self, tool: Action, is_read_back: bool = False) -> Reply:
         """Wait for the effects, and reply with them. This is the next observation."""
         assert self._before
         self.pages.drop(self.window.key)
         limit_s = self.call.remaining_s - REPLY_S
-        now, pending = await settle(self.driver, self._before, self._started, tool.expect, limit_s)
+        begun_by = self._started + (0 if is_read_back else NO_CHANGE_S)
+        now, pending = await settle(self.driver, self._before, begun_by, tool.expect, limit_s)
         was, remaining = {each.id for each in self._before.windows}, {each.id for each in now.windows}
         notes = [f"Window {each} has closed." for each in sorted(was - remaining)]
         notes += [

@@ -96,7 +96,7 @@ async def type_text(step: Step, tool: desktop.Type) -> Reply:
         await step.driver.fill(
             step.window, node, tool.text, clear=tool.clear, at_caret=not tool.ref, submit=tool.submit
         )
-    return await step.finish(tool)
+    return await step.finish(tool, is_read_back=not tool.submit)
 
 
 async def _press_text(step: Step, tool: desktop.Type, node: Node | None) -> None:

@@ -104,24 +104,26 @@ async def _ours(reins, desktop, driver):
         yield prepare
 
 
+def _element(row, digit):
+    return r'\[(\d+)\] text "' if row.types else rf'\[(\d+)\] [\w ]*button "{digit}'
+
+
 @asynccontextmanager
 async def _stock(desktop):
     async def prepare(process, row):
         window = {"pid": process.pid, "window_id": process.window}
 
         async def read():
-            options = {"include_screenshot": False, "max_elements": 600}
+            options = {"include_screenshot": False, "max_elements": 600, "timeout_ms": 10_000}
             return (await client.call_tool("get_window_state", window | options)).structured_content
 
         with trio.fail_after(PATIENCE_S):
-            while "] text " not in (state := await read()).get("tree_markdown", ""):
+            while not re.search(_element(row, "1"), (state := await read()).get("tree_markdown", "")):
                 await trio.sleep(REST_S)
 
         async def step(digit):
             nonlocal state
-            index = re.search(
-                r'\[(\d+)\] text "' if row.types else rf'\[(\d+)\] [\w ]*button "{digit}', state["tree_markdown"]
-            )
+            index = re.search(_element(row, digit), state["tree_markdown"])
             target = window | {"element_token": f"{state['snapshot_id']}:{index[1]}"}
             await client.call_tool(*(("type_text", target | {"text": digit}) if row.types else ("click", target)))
             state = await read()

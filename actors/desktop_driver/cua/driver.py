@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 import trio
-from msgspec import structs
 
 from ....protocol.errors import Refusal
 from ....protocol.system import IS_MAC
@@ -101,16 +100,17 @@ class CuaDriver:
             raise Refusal("TOOL_ERROR", f"Cua's {tool} failed ({code}). Observe the window again.", outcome)  # type: ignore[arg-type]
         return data | {"image": next((each["data"] for each in result.get("content", ()) if "data" in each), None)}
 
-    async def _act(self, tool: str, window: Window, foreground: bool, **arguments: Any) -> None:
+    async def _act(self, tool: str, window: Window, foreground: bool, **arguments: Any) -> dict[str, Any]:
         """Cua reports success for a frozen application, so the application is asked."""
         _refuse_if_suspended(window)
         if window.pid in self._deaf and tool in ("hotkey", "press_key", "type_text"):
             raise Refusal("TOOL_ERROR", "A key would hang this dialog. Close it with a foreground click on x,y.")
         mode = "foreground" if foreground else "background"
-        await self._call(tool, pid=window.pid, window_id=window.id, delivery_mode=mode, **arguments)
+        result = await self._call(tool, pid=window.pid, window_id=window.id, delivery_mode=mode, **arguments)
         if foreground and self._screen:
             await self._screen.await_manager()
         await self._confirm_alive(window)
+        return result
 
     async def _confirm_alive(self, window: Window) -> None:
         _refuse_if_suspended(window)
@@ -136,8 +136,8 @@ class CuaDriver:
         if not self._screen:
             return found
         # X also knows which are panels, browsers and modal dialogs.
-        known = {each.id: each for each in self._screen.windows()}
-        return [structs.replace(known[each.id], pid=each.pid) for each in found if each.id in known]
+        known = {each.id: each for each in self._screen.windows(pid)}
+        return [known[each.id] for each in found if each.id in known]
 
     async def read(self, window: Window) -> Reading:
         self._elements.pop(window.key, None)
@@ -161,9 +161,19 @@ class CuaDriver:
                     raise Frozen
                 self._deaf.add(window.pid)
             return Reading((), NO_TREE)
+        await self._hide_masked(window, state.get("elements", ()))
         nodes, self._elements[window.key] = nodes_of(state)
         gap = "Cua read only the first part of this window; use screenshot=true." if state.get("truncated") else ""
         return Reading(tuple(nodes), gap)
+
+    async def _hide_masked(self, window: Window, elements: Sequence[Element]) -> None:
+        """Cua reports the text of GTK 4's masked fields. Only text that the direct driver would show is kept."""
+        fields = [each for each in elements if each["role"] == "text box" and "activate" in each.get("actions", ())]
+        if self._direct and (filled := [each for each in fields if each.get("value")]):
+            plain = {node.value for node in (await self._direct.read(window)).nodes}
+            for field in filled:
+                if field["value"] not in plain:
+                    field["role"] = "password text"
 
     async def _state(self, window: Window, **options: Any) -> dict[str, Any]:
         return await self._call("get_window_state", pid=window.pid, window_id=window.id, **options)
@@ -253,11 +263,13 @@ class CuaDriver:
             if (clear and (old or is_password)) or (not IS_MAC and (submit or is_cut(old) or not text.isascii())):
                 raise needs_foreground("Entering that text")
             await self._act("type_text", window, False, element_token=token, text=text)
+            is_read_back = False
         else:
-            await self._act("set_value", window, False, element_token=token, value=whole)
+            result = await self._act("set_value", window, False, element_token=token, value=whole)
+            is_read_back = str(result.get("summary")).endswith(f"read back '{whole}'.")
         if submit and IS_MAC:
             await self._act("press_key", window, False, element_token=token, key="enter")
-        if is_text and not (is_password or submit):
+        if is_text and not (is_password or submit or is_read_back):
             await self.read(window)
             now = self._elements.get(window.key, {})
             # Cua can rename a field once it has text.

@@ -42,6 +42,7 @@ GET_COLUMN_HEADER = _method("Table.GetColumnHeader", "i")
 GET_ROW_AT_INDEX = _method("Table.GetRowAtIndex", "i")
 SELECT_ROW = _method("Table.AddRowSelection", "i")
 GET_SELECTION = _method("Text.GetSelection", "i")
+GET_SHOWN_TEXT = _method("Text.GetStringAtOffset", "iu")
 GET_TEXT = _method("Text.GetText", "ii")
 SET_CARET = _method("Text.SetCaretOffset", "i")
 
@@ -55,6 +56,7 @@ EXPANDABLE = 1 << 9
 EXPANDED = 1 << 10
 FOCUSED = 1 << 12
 HORIZONTAL = 1 << 14
+MULTI_LINE = 1 << 17
 PRESSED = 1 << 20
 SELECTED = 1 << 23
 SENSITIVE = 1 << 24
@@ -64,6 +66,7 @@ MANAGES_DESCENDANTS = 1 << 31
 INDETERMINATE = 1 << 32
 
 # Role numbers that matter beyond their name in `roles`.
+PASSWORD_TEXT = 40
 MENU_BAR, POPUP_MENU, ROOT_PANE, SCROLL_PANE, SEPARATOR, TOOL_TIP, WINDOW = 34, 41, 46, 49, 50, 64, 69
 
 LABELLED_BY = 2

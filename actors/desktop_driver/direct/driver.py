@@ -18,7 +18,7 @@ from . import actions, atspi, tables
 from .bus import Bus, BusLost
 from .elements import Cell, Directory, Element, describe
 from .places import boxes_in, contains, placement
-from .tree import Walk, is_enabled, states_of, whole_text
+from .tree import Walk, is_enabled, mark_masked, states_of, whole_text
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -234,6 +234,7 @@ class DirectDriver:
         name = atspi.ask_property(self._bus, element.address, "Accessible.Name", "")
         around = element.ancestors()[:-1] if element.application.is_gtk4 else []
         await describe(self._bus, around or [element])
+        await mark_masked(self._bus, [element])
         if any(each.state & atspi.DEFUNCT or not each.state & each.application.shown for each in around or [element]):
             raise stale("That element is gone or hidden.")
         if element.role in ("button", "menuitem") and element.name not in name.value:

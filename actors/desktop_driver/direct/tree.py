@@ -42,6 +42,7 @@ class Walk:
             if not level:
                 break
         await self._drop_sizeless()
+        await mark_masked(self._bus, self.shown)
         await self._read_values()
         await self._read_labels()
         for element in self.shown:
@@ -212,6 +213,17 @@ def _is_worth_opening(element: Element) -> bool:
 def _has_text(element: Element) -> bool:
     is_said_by_name = element.role in ("heading", "text") and element.name
     return "Text" in element.interfaces and element.role in FIELDS | {"heading", "text"} and not is_said_by_name
+
+
+async def mark_masked(bus: Bus, elements: list[Element]) -> None:
+    """GTK 4 calls some password fields plain text, and gives their text away. Only what they display differs."""
+    fields = [each for each in elements if each.application.is_gtk4 and each.role in ("password", "textbox")]
+    real = [bus.ask(each.address, atspi.GET_TEXT, 0, 1, default="") for each in fields]
+    shown = [bus.ask(each.address, atspi.GET_SHOWN_TEXT, 0, 0, default=("",)) for each in fields]
+    await bus.gather()
+    for field, first, displayed in zip(fields, real, shown, strict=True):
+        is_masked = not field.state & atspi.MULTI_LINE and first.value != displayed.value[0][:1]
+        field.role = "password" if is_masked or field.number == atspi.PASSWORD_TEXT else "textbox"
 
 
 def range_of(element: Element) -> Element:

@@ -1,5 +1,7 @@
 """Each tool against a window that records what reaches it, on both drivers."""
 
+import re
+
 import pytest
 
 from tests.actors.desktop_driver.applications import UNICODE, pages, picture_of, quoted, window_of
@@ -70,6 +72,21 @@ async def test_foreground_keys_wheel_drag_and_clipboard(user, applications):
     for key in ("ctrl+a", "ctrl+c"):
         await user.ok("desktop_key", window=form.window, key=key, foreground=True)
     assert quoted("text", [await user.ok("desktop_clipboard", window=form.window)]) == [f"> {UNICODE}"]
+
+
+async def test_gtk_4_passwords_stay_hidden(user, applications):
+    script = (
+        "import gi; gi.require_version('Gtk', '4.0'); from gi.repository import GLib, Gtk; box = Gtk.Box();"
+        "box.append(Gtk.PasswordEntry(text='hunter2')); box.append(Gtk.Entry(visibility=False, text='hunter3'));"
+        "box.append(Gtk.Entry(text='plain')); Gtk.Window(title='Login', child=box).present(); GLib.MainLoop().run()"
+    )
+    login = applications.open("/usr/bin/python3", "-c", script, title="Login")
+    shown = await user.ok("desktop_observe", window=login.window)
+    assert '= "plain"' in shown.text
+    hidden = re.findall(r"ref=(\w+)\] password", shown.text)
+    assert len(hidden) == 2
+    for answer in (shown, *[await user.ok("desktop_observe", ref=ref) for ref in hidden]):
+        assert "hunter" not in answer.text
 
 
 async def test_a_covered_window_shows_its_new_pixels(user, desktop, applications):

@@ -66,3 +66,5 @@ async def test_a_long_text_is_shortened_and_never_damaged(user, applications, tm
     missing = await user.fails("INVALID_ARGUMENT", "desktop_menu", window=window_of(shown), path=["File", "Sav"])
     assert '"Save All"' in missing["message"]
     await user.fails("WRONG_ELEMENT_KIND", "desktop_menu", window=window_of(shown), path=["Edit", "Redo"])
+    quit_ = await user.ok("desktop_menu", window=window_of(shown), path=["File", "Quit"])
+    assert quit_.text == f"Window {window_of(shown)} has closed."

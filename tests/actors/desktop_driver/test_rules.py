@@ -4,6 +4,7 @@ import psutil
 import trio
 
 from tests.actors.desktop_driver.applications import ALLOWED, window_of
+from tests.support.desktop import Desktop
 from tests.support.service import eventually
 
 
@@ -112,6 +113,14 @@ async def test_wayland_refuses_foreground_input_and_says_why(reins, desktop, app
         assert "Wayland" in refused["message"]
         await agent.ok("desktop_click", ref=shown.ref('"Gift"'))
     assert form.got("gift") == [True]
+
+
+async def test_a_desktop_that_goes_away_is_named(reins):
+    with Desktop() as passing:
+        async with reins.connect(env=passing.environ) as agent:
+            await agent.ok("desktop_windows")
+            passing.close()
+            assert "closed its connection" in (await agent.fails("TOOL_ERROR", "desktop_windows"))["message"]
 
 
 def test_doctor_reports_the_desktop(reins, desktop):
