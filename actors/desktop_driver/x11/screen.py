@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 ACTIVATE_S = 3
 MANAGER_S = 0.5
+STRIP_BYTES = 200_000  # Xlib takes quadratic time over one large reply
 REPAINT_S = 0.05
 _NOT_APPLICATIONS = ("DESKTOP", "DOCK", "NOTIFICATION", "SPLASH", "TOOLTIP")
 _FROM_A_PAGER = 2  # window managers obey such a request, where they would second-guess an application's
@@ -228,7 +229,11 @@ class Screen:
         size = window.get_geometry()
         if size.depth not in (24, 32):
             raise Refusal("TOOL_ERROR", f"Screenshots need a 24-bit display, and this window has {size.depth} bits.")
-        data = window.get_image(0, 0, size.width, size.height, X.ZPixmap, 0xFFFFFFFF).data
+        rows = max(1, STRIP_BYTES // (4 * size.width))
+        data = b"".join(
+            window.get_image(0, top, size.width, min(rows, size.height - top), X.ZPixmap, 0xFFFFFFFF).data
+            for top in range(0, size.height, rows)
+        )
         mode, layout = ("RGBA", "BGRa") if size.depth == 32 else ("RGB", "BGRX")
         return Image.frombytes(mode, (size.width, size.height), data, "raw", layout)
 

@@ -5,6 +5,14 @@ from tests.support import packages
 from tests.support.desktop import Desktop
 from tests.support.shared import SharedSession
 
+# Cua reads these applications slowly, and its other tests cover the same code.
+SLOW = ("[cua-FeatherPad", "[cua-gnome-calculator]", "[cua-1]")
+
+
+def pytest_itemcollected(item):
+    if any(part in item.name for part in SLOW):
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def desktop():
