@@ -1,5 +1,6 @@
 """Around every action: `begin` before its input, and `finish` after it, which settles and says what changed."""
 
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -83,6 +84,7 @@ async def catch_up(step: Step, method: str = "changes") -> None:
 async def begin(step: Step) -> None:
     """From here on, the timers and requests that start belong to this action."""
     await catch_up(step, "begin")
+    step.began_at = step.began_at or time.time()
     step.tab.loading_code.clear()
     step.tab.requested.clear()
     step.tab.popups_expected = 0

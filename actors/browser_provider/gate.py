@@ -89,6 +89,8 @@ async def _run(step: Step, handler: Handler, tool: BrowserTool, crossing: Crossi
         await browser.downloads.await_start(tab, downloads, "download" in step.awaited, step.call.remaining_s / 2)
         if "chooser" in step.awaited and not isinstance(tool, UploadFile):
             await tab.chooser.await_opening()
+    if step.began_at and (log := browser.logs.of.get(tab)):
+        step.remarks += log.troubles(step.began_at, browser.fence.may_show)
     return body
 
 

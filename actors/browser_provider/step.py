@@ -30,6 +30,7 @@ class Step:
     tab: Tab
     remarks: list[str] = field(default_factory=list)  # close this reply, or its error
     awaited: set[str] = field(default_factory=set)  # "download" or "chooser", which the page has asked for
+    began_at: float | None = None  # when its first input was about to go, by the logs' clock
     acted_in: World | None = None
     may_scroll: bool = False  # keys can start a smooth scroll, which shows only in the next frame
 

@@ -71,6 +71,7 @@ class Tab:
         self.unread_frames: set[tuple[World, int]] = set()  # their owners; what was shown of them is out of date
         self.navigations: dict[str, Navigation] = {}  # by frame, until they commit
         self.commits = 0  # of the main frame, those within a document too
+        self.documents = 0  # how often the main frame's document has been replaced
         self.load_error = ""  # why the last navigation failed, as net::ERR_…
         self.shows_error_page = False
         self.popups_expected = 0
@@ -274,6 +275,7 @@ class Tab:
             self._frame_owners.clear()
             self.frame_id = frame["id"]
             self.commits += 1
+            self.documents += replaced
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.shows_error_page = "unreachableUrl" in frame
             self.title = ""

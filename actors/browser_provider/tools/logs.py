@@ -11,7 +11,7 @@ from ....protocol.tools.developer import Console, NetworkLog
 from ..access import admit
 from ..bridge import wait
 from ..excerpts import body_lines, header_lines, logged
-from ..logs import Logged
+from ..logs import Logged, has_failed, outcome_line
 from ..reading import REPLY_BYTES
 from ..step import Step, handles
 
@@ -40,17 +40,11 @@ def _start_of(since_ms: int | None) -> float:
     return 0 if since_ms is None else time.time() - since_ms / 1000
 
 
-def _has_failed(request: Request) -> bool:
-    return bool(request.failure or ((response := request.existing_response) and response.status >= 400))
-
-
 def _request_line(entry: Logged) -> str:
     request = entry.request
-    response = request.existing_response
-    result = response.status if response else request.failure or "pending"
     took_ms = request.timing["responseEnd"]
     took = f" {took_ms:.0f}ms" if took_ms >= 0 else ""
-    return f"#{entry.id} {request.method[:20]} {logged(request.url, URL_CHARS)} {result} {request.resource_type}{took}"
+    return f"#{entry.id} {outcome_line(request, URL_CHARS)} {request.resource_type}{took}"
 
 
 @handles(NetworkLog, "aside")
@@ -62,7 +56,7 @@ async def network_log(step: Step, tool: NetworkLog) -> str:
             raise Refusal("INVALID_ARGUMENT", f"Tab {step.tab.id} has no request #{tool.id}. List them without id.")
         await admit(step, entry.request.url)
         return "\n".join([_request_line(entry), *await _particulars(entry.request, tool.offset)])
-    assets = [entry for entry in log.assets if tool.all or tool.filter or _has_failed(entry.request)]
+    assets = [entry for entry in log.assets if tool.all or tool.filter or has_failed(entry.request)]
     start = _start_of(tool.since_ms)
     wanted = (tool.filter or "").lower()
     entries = [
@@ -104,7 +98,9 @@ async def _body(response: Response, offset: int) -> list[str]:
 async def console(step: Step, tool: Console) -> str:
     # Playwright keeps the last 200 by itself. Listening for each would slow every step on a talkative page.
     errors = step.browser.logs.of[step.tab].errors
-    entries = [(at, "error", f"Uncaught {text}", "", 0) for at, text, url in errors if step.browser.fence.may_show(url)]
+    entries = [
+        (at, "error", f"Uncaught {text}", "", 0) for at, text, url, _ in errors if step.browser.fence.may_show(url)
+    ]
     for message in await wait(step.tab.page.console_messages(filter="all")):
         place = message.location
         entries.append((message.timestamp / 1000, message.type, message.text, place["url"], place["lineNumber"]))

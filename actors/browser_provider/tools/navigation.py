@@ -1,5 +1,6 @@
 """Opening pages, moving through history, and answering dialogs."""
 
+import time
 from contextlib import suppress
 
 import trio
@@ -44,6 +45,7 @@ async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
         # A page that is stuck would hold the navigation up unnoticed; and a route within it starts work to wait for.
         with suppress(Gone):
             await world.call("arm")
+    step.began_at = time.time()
     tab.loading_code.clear()
     tab.requested.clear()
     tab.load_error = ""
@@ -102,6 +104,7 @@ async def answer_dialog(step: Step, tool: Dialog) -> str:
     if dialog is None:
         raise Refusal("INVALID_ARGUMENT", f"Tab {tab.id} shows no alert, confirm or prompt. Click a page's own dialog.")
     text = dialog.default_value if tool.text is None else await text_to_type(step, tool.text, None)
+    step.began_at = time.time()
     with step.call.sending():
         tab.dialog = None
         await wait(dialog.accept(text) if tool.accept else dialog.dismiss())
