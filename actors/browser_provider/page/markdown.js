@@ -22,8 +22,19 @@ function prose(text, node, role = "text") {
 
 const isUnseen = (element, style) => isHidden(element, style) || style.opacity === "0" || isCollapsed(element, style);
 
+/** Whether this is the title of a closed section. A menu's button and a combobox are not. */
+function hidesSection(element) {
+  if (element.localName === "summary") return element.parentNode.open === false;
+  return element.ariaExpanded === "false" && (element.ariaHasPopup ?? "false") === "false" && !isField(element);
+}
+
 /** The Markdown of an inline element. Blocks inside it go to `onBlock`, or are run in without one. */
 function inlineMarkdown(element, style, onBlock) {
+  const text = contentMarkdown(element, style, onBlock);
+  return hidesSection(element) && text.trim() ? `${text} (collapsed) ` : text;
+}
+
+function contentMarkdown(element, style, onBlock) {
   noteHost(element);
   const tag = element.localName;
   const role = roleOf(element);

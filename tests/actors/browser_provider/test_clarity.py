@@ -25,3 +25,10 @@ async def test_an_action_remarks_on_the_failures_that_it_set_off(agent, pages, s
         '! uncaught error: "Error: 2", and 3 more in browser_console',
     ]
     assert remarks(await agent.ok("click", text="Calm")) == ["! nothing changed"]
+
+
+async def test_a_view_marks_collapsed_sections(agent, pages):
+    await pages.open("""<details><summary>Shipping</summary>Free</details><details open><summary>Returns</summary>None
+      </details><h2><button aria-expanded=false>Care</button></h2><button aria-expanded=false aria-haspopup=menu>Me""")
+    lines = list(filter(None, (await agent.ok("view")).text.splitlines()[1:]))
+    assert lines == ["Shipping (collapsed)", "Returns", "None", "## Care (collapsed)", "Me"]
