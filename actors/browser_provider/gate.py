@@ -130,4 +130,6 @@ def _reply(step: Step, body: Reply) -> Reply:
         told.clear()
     lines = [tab.header, *earlier, *filter(None, [body.text]), *remarks]
     text = "\n".join(lines[:-1] if lines[-1] == "! now:" else lines)
-    return msgspec.structs.replace(body, text=text, place=without_query(tab.url))
+    return msgspec.structs.replace(
+        body, text=text, place=without_query(tab.url), document=tab.documents + 1, is_snapshot=step.took_snapshot
+    )

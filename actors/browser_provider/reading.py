@@ -91,6 +91,7 @@ async def snapshot(step: Step, *, limit: int | None = None) -> str:
         step.tab.unread_frames.clear()
         text = await read_parts(step, [Part(world)], fresh=True, limit=limit)
         step.tab.told = world
+        step.took_snapshot = True
         return text
 
     return await on_main_world(step.tab, read)

@@ -31,6 +31,7 @@ class Step:
     remarks: list[str] = field(default_factory=list)  # close this reply, or its error
     awaited: set[str] = field(default_factory=set)  # "download" or "chooser", which the page has asked for
     began_at: float | None = None  # when its first input was about to go, by the logs' clock
+    took_snapshot: bool = False
     acted_in: World | None = None
     may_scroll: bool = False  # keys can start a smooth scroll, which shows only in the next frame
 

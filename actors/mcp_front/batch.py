@@ -1,5 +1,7 @@
 """browser_batch: each item is an ordinary call, so it passes the same gate."""
 
+import re
+
 import msgspec
 
 from ...protocol.errors import Outcome, Refusal
@@ -10,6 +12,8 @@ from ...protocol.tools.session import BATCH_ITEMS_MAX, Batch, BatchItem
 from .run import Run
 
 REPLY_BYTES_MAX = 20_000
+SHORT_CHANGES_CHARS = 500  # these stay even once their page is left: "Saved" may be the only sign that a step worked
+_REMARK = re.compile(r"! (?!from \S+:$|since the last call:|now:|the frame |this frame )")
 # After these, no later item could start either.
 _FINAL = {"STOPPED", "TAKEN_OVER", "ACTOR_CRASHED", "GRANT_PENDING"}
 
@@ -66,6 +70,24 @@ def _outcome(tools: list[Tool], results: list[Reply | Refusal]) -> Outcome:
     return "uncertain" if "uncertain" in outcomes else "delivered" if "delivered" in outcomes else "not_delivered"
 
 
+def _is_outdated(tool: Tool, reply: Reply, later: list[Reply | Refusal]) -> bool:
+    """Whether it only shows a page that a later item left. Readings, scripts and requests are run for their text."""
+    if tool.effect == "read" or tool.grant != "browse" or not reply.document:
+        return False
+    if not reply.is_snapshot and len(reply.text.partition("\n")[2]) <= SHORT_CHANGES_CHARS:
+        return False
+    tab = reply.text.partition("·")[0]
+    return any(
+        isinstance(one, Reply) and one.is_snapshot and one.document != reply.document and one.text.startswith(tab)
+        for one in later
+    )
+
+
+def _without_page(text: str) -> str:
+    header, *lines = text.split("\n")
+    return "\n".join([header, "… page left out: a later item left it", *filter(_REMARK.match, lines)])
+
+
 def _report(tools: list[Tool], results: list[Reply | Refusal]) -> str:
     """The newest replies matter most, so they get the room first."""
     room = REPLY_BYTES_MAX
@@ -79,7 +101,8 @@ def _report(tools: list[Tool], results: list[Reply | Refusal]) -> str:
         if isinstance(result, Refusal):
             head, body = f"{label}: failed, {result.code}, {result.outcome}", result.message
         else:
-            head, body = f"{label}: done", result.text
+            is_outdated = _is_outdated(tool, result, results[index + 1 :])
+            head, body = f"{label}: done", _without_page(result.text) if is_outdated else result.text
         size = len(body.encode())
         if size <= room or index == len(results) - 1:
             room -= size

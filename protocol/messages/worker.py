@@ -12,6 +12,8 @@ class Reply(Struct, frozen=True):
     image: bytes | None = None
     image_type: str = "image/jpeg"
     place: str = ""  # for the journal: a URL without its query, or an application's name
+    document: int = 0  # which of its tab's documents a browser reply is about, from 1
+    is_snapshot: bool = False  # it shows that document afresh
 
 
 class Approval(Struct, frozen=True):

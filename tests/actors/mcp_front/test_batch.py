@@ -49,3 +49,16 @@ async def test_a_long_batch_says_what_it_left_out(agent, site):
     assert len(text.encode()) < 24_000
     assert "1. snapshot: done\n(" in text
     assert "Paragraph number 0" in text.partition("20. snapshot: done")[2]
+
+
+async def test_a_page_that_a_later_item_left_is_not_printed(agent, site):
+    site.routes["/first"] = (404, {}, "<p>First page")
+    second = site.page("""<p>Second page</p><button onclick="this.after('Saved')">Save</button>""")
+    first, second, third = (
+        {"name": "navigate", "input": {"url": url}} for url in (site.url("/first"), second, site.page("<p>Third page"))
+    )
+    save = {"name": "click", "input": {"text": "Save"}}
+    text = (await agent.ok("batch", actions=[first, second, save, SNAPSHOT, third, SNAPSHOT])).text
+    assert "/first\n… page left out: a later item left it\n! the server answered HTTP 404\n" in text
+    assert [text.count(f"{which} page") for which in ("First", "Second", "Third")] == [0, 1, 2]
+    assert '+ text "Saved"' in text
