@@ -133,14 +133,15 @@ async def read_parts(
             parts.extend([Part(child)] if child else [])
             texts.extend([] if child else [SILENT_FRAME])
         elif answer["rest"]:
-            texts.extend(f"… ahead: {world.named(line)}" for line in answer["outline"])
+            texts.extend(f"… {world.named(line)}" for line in answer["outline"])
             break
     if is_whole_page:
         tab.told_whole = not parts
     if parts:
-        sides = " and ".join(side for side in ("below", "above") if answer.get(side)) or "below"
+        sides = ", then ".join(side for side in ("below", "above") if answer.get(side)) or "below"
         tool = "browser_view" if markdown else "browser_snapshot"
-        texts.append(f'… more {sides}: {tool} cursor="{_keep(step, Cursor(tab, tuple(parts), markdown))}"')
+        cursor = _keep(step, Cursor(tab, tuple(parts), markdown))
+        texts.append(f'… more {sides}: browser_find, or {tool} cursor="{cursor}"')
     return "\n".join(filter(None, texts)).strip("\n") or "! there is nothing to read here"
 
 

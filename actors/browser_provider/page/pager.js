@@ -75,9 +75,11 @@ function advance(reading, budget, limit) {
   const focused = focusedElement();
   const lines = [];
   let bytes = 0;
+  let row = null; // the last row that did not open this reply, with the lines taken from it on
   while (stack.length || above.length) {
     if (!stack.length) {
       if (!reading.wraps) break;
+      reading.wrappedAbove = isAbove(nodeOf(above[0]));
       stack.push(...above.splice(0).reverse());
       reading.fromViewport = false;
     }
@@ -93,8 +95,15 @@ function advance(reading, budget, limit) {
       const size = bytesOf(text) + 1 + (item.element ? REF_EXTRA_BYTES : 0);
       if (bytes + size > budget || lines.length === limit) {
         stack.push(item);
+        if (row && closest(item.node, (above) => above === row.taken[0].node)) {
+          stack.push(...row.taken.toReversed());
+          lines.length -= row.taken.length;
+          bytes = row.bytesBefore;
+        }
         break;
       }
+      if (item.role === "row" && lines.length) row = { taken: [], bytesBefore: bytes };
+      row?.taken.push(item);
       bytes += size;
       lines.push(text);
       if (item.role === "iframe") return { lines, bytes, frame: idOf(item.node) };
@@ -103,6 +112,12 @@ function advance(reading, budget, limit) {
   return { lines, bytes, frame: null };
 }
 
+function isAbove(node) {
+  const box = node.isConnected && boxOf(node);
+  return box && box.height > 0 && box.bottom <= 0;
+}
+
+/** The unread headings: those below, then those above, each with the nearest first. */
 function outlineOf(reading) {
   const waiting = new Set([...reading.stack, ...reading.above]);
   const headings = inRoots("h1, h2, h3, [role=heading]").filter(
@@ -111,9 +126,12 @@ function outlineOf(reading) {
   const major = headings.filter((heading) => heading.localName !== "h3");
   const lines = [];
   let bytes = 0;
-  for (const heading of major.length > 5 ? major : headings) {
-    const line = lineOf(heading, "heading", { name: shorten(textOf(heading), SUMMARY_CHARS_MAX) }).text;
-    if ((bytes += bytesOf(line) + 12) > OUTLINE_BYTES_MAX) break;
+  const listed = major.length > 5 ? major : headings;
+  const above = new Set(reading.above.length ? listed.filter(isAbove).reverse() : []);
+  for (const heading of [...listed.filter((one) => !above.has(one)), ...above]) {
+    const { text } = lineOf(heading, "heading", { name: shorten(textOf(heading), SUMMARY_CHARS_MAX) });
+    const line = `${above.has(heading) ? "above" : "below"}: ${text}`;
+    if ((bytes += bytesOf(line) + 5) > OUTLINE_BYTES_MAX) break;
     lines.push(line);
   }
   return lines;
@@ -161,8 +179,8 @@ function readPage(request) {
     bytes,
     frame,
     rest: more ? lastReading : null,
-    below: reading.stack.length > 0,
-    above: reading.above.length > 0,
+    below: reading.stack.length > 0 && !reading.wrappedAbove,
+    above: reading.wrappedAbove || reading.above.some((item) => isAbove(nodeOf(item))),
     outline: more && !frame && request.first && !reading.markdown ? outlineOf(reading) : [],
   };
 }

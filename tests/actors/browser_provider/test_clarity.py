@@ -32,3 +32,20 @@ async def test_a_view_marks_collapsed_sections(agent, pages):
       </details><h2><button aria-expanded=false>Care</button></h2><button aria-expanded=false aria-haspopup=menu>Me""")
     lines = list(filter(None, (await agent.ok("view")).text.splitlines()[1:]))
     assert lines == ["Shipping (collapsed)", "Returns", "None", "## Care (collapsed)", "Me"]
+
+
+async def test_the_outline_says_where_each_heading_is(agent, pages):
+    await pages.open("".join(f"<h2>Part {n}</h2>" + "<p>Some words to fill the part." * 400 for n in range(5)))
+    await agent.ok("scroll", ref=(await agent.ok("find", text="Part 2")).ref("heading"))
+    text = (await agent.ok("snapshot")).text
+    outline = re.findall(r'^… (\w+): heading "Part (\d)"', text, re.MULTILINE)
+    assert outline == [("below", "3"), ("below", "4"), ("above", "1"), ("above", "0")]
+    assert "\n… more below, then above: browser_find, or browser_snapshot cursor=" in text
+
+
+async def test_a_row_is_not_parted_from_its_controls(agent, pages):
+    await pages.open(table(5))
+    parts = await follow(agent, await agent.ok("snapshot", limit=4), limit=3)
+    lines = [without_refs(part) for part in parts]
+    assert not any(part[-1].startswith("row") for part in lines)
+    assert sum(map(len, lines)) == 12

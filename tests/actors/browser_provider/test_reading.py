@@ -172,14 +172,14 @@ async def test_changes_far_beyond_the_first_reply_are_reported(agent, pages):
 async def test_a_large_page_is_reached_by_outline_find_and_scroll(agent, pages):
     page = await pages.open(f"{table(2000)}<p>The end</p><div role=alert>Careful</div>")
     assert without_refs(page)[:2] == ['alert ""', 'text "Careful"']
-    section = await agent.ok("snapshot", ref=page.ref('… ahead: heading "Bottom"'))
+    section = await agent.ok("snapshot", ref=page.ref('… below: heading "Bottom"'))
     assert 'text "The end"' in section.text
     found = await agent.ok("find", text="name 1777")
     assert without_refs(found) == ['row "1777 | Name 1777 | Edit 1777"', 'button "Edit 1777"']
     assert "more of 2000 matches" in (await agent.ok("find", role="button")).text
     scrolled = await agent.ok("scroll", ref=found.ref("button"))
     assert ("Name 1777" in scrolled.text, '"Top"' in "".join(lines_of(scrolled))) == (True, False)
-    assert "more below and above" in scrolled.text
+    assert "more below, then above" in scrolled.text
     assert len(lines_of(await agent.ok("snapshot", limit=5000))) == 4005
 
 
