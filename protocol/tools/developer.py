@@ -88,11 +88,12 @@ class NetworkLog(PageTool, kw_only=True):
 
 
 class Console(PageTool, kw_only=True):
-    """The tab's console messages and uncaught errors, of this level or worse."""
+    """The page's console messages and uncaught errors, of this level or worse; all adds earlier pages'."""
 
     tool = "browser_console"
     effect = "read"
 
     level: Literal["debug", "info", "warning", "error"] = "info"
+    all: bool = False
     limit: Count = 50
     since_ms: Age | None = field(default=None, name="sinceMs")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import trio
 from playwright.async_api import Error, Request, Response
@@ -55,7 +56,8 @@ async def network_log(step: Step, tool: NetworkLog) -> str:
         if entry is None:
             raise Refusal("INVALID_ARGUMENT", f"Tab {step.tab.id} has no request #{tool.id}. List them without id.")
         await admit(step, entry.request.url)
-        return "\n".join([_request_line(entry), *await _particulars(entry.request, tool.offset)])
+        is_left = step.tab.documents > entry.document + entry.request.is_navigation_request()
+        return "\n".join([_request_line(entry), *await _particulars(entry.request, tool.offset, is_left)])
     assets = [entry for entry in log.assets if tool.all or tool.filter or has_failed(entry.request)]
     start = _start_of(tool.since_ms)
     wanted = (tool.filter or "").lower()
@@ -67,10 +69,12 @@ async def network_log(step: Step, tool: NetworkLog) -> str:
     # Matched against what is shown, or the filter could spell out what is hidden.
     lines = [line for line in map(_request_line, entries) if wanted in line.lower()] if wanted else None
     total = len(entries if lines is None else lines)
-    return _newest(map(_request_line, entries) if lines is None else lines, total, tool.limit, "no requests")
+    listing = _newest(map(_request_line, entries) if lines is None else lines, total, tool.limit, "no requests")
+    hidden = sum(entry.at >= start for entry in log.assets) - sum(entry.at >= start for entry in assets)
+    return listing + f"\n… {hidden} asset{'s' * (hidden > 1)} not listed; all=true adds them" * (hidden > 0)
 
 
-async def _particulars(request: Request, offset: int) -> list[str]:
+async def _particulars(request: Request, offset: int, is_left: bool) -> list[str]:
     response = request.existing_response
     lines = []
     if not offset:
@@ -80,39 +84,74 @@ async def _particulars(request: Request, offset: int) -> list[str]:
         lines += header_lines("header", response.headers.items() if response else ())
     if response is None:
         return [*lines, "! there is no response" + " yet" * (not request.failure)]
-    return [*lines, *await _body(response, offset)]
+    return [*lines, *await _body(response, offset, is_left)]
 
 
-async def _body(response: Response, offset: int) -> list[str]:
+def _why_no_body(response: Response, is_left: bool) -> str:
+    if response.request.redirected_to:
+        return "a redirect has no body"
+    if is_left:
+        return "the browser dropped the body when the tab left that page"
+    if failure := response.request.failure:
+        return f"the body did not arrive whole ({failure})"
+    return "the browser kept no body for it"
+
+
+async def _body(response: Response, offset: int, is_left: bool) -> list[str]:
     with trio.move_on_after(BODY_WAIT_S):
         try:
             content = await wait(response.body())
         except Error:
-            return ["! the browser has no body for it: a redirect has none, and leaving a page drops them"]
+            return [f"! {_why_no_body(response, is_left)}"]
         text = content[:BODY_BYTES_MAX].decode(errors="replace")
         return await body_lines(text, offset, len(content) <= BODY_BYTES_MAX, "give offset={} for more")
     return ["! the body is still arriving"]
 
 
+class _Said(NamedTuple):
+    is_current: bool  # of the document that the tab shows now
+    at: float
+    kind: str
+    text: str
+    url: str = ""
+    line: int = 0
+
+
+async def _console_entries(step: Step) -> list[_Said]:
+    tab, may_show = step.tab, step.browser.fence.may_show
+    entries = [
+        _Said(error.document == tab.documents, error.at, "error", f"Uncaught {error.text}")
+        for error in step.browser.logs.of[tab].errors
+        if may_show(error.url)
+    ]
+    # Playwright keeps the last 200 by itself. Listening for each would slow every step on a talkative page.
+    messages = await wait(tab.page.console_messages(filter="all"))
+    current = await wait(tab.page.console_messages(filter="since-navigation"))
+    seen = {(message.timestamp, message.text) for message in current}
+    earlier = [message for message in messages if (message.timestamp, message.text) not in seen]
+    for is_current, group in ((False, earlier), (True, current)):
+        entries += [
+            _Said(is_current, one.timestamp / 1000, one.type, one.text, one.location["url"], one.location["lineNumber"])
+            for one in group
+            if may_show(one.location["url"])
+        ]
+    return entries
+
+
+def _console_line(entry: _Said) -> str:
+    place = f" at {logged(f'{entry.url}:{entry.line + 1}', URL_CHARS)}" if entry.url else ""
+    return f"{entry.kind} {logged(entry.text, MESSAGE_CHARS)}{place}{'' if entry.is_current else ' (earlier page)'}"
+
+
 @handles(Console, "aside")
 async def console(step: Step, tool: Console) -> str:
-    # Playwright keeps the last 200 by itself. Listening for each would slow every step on a talkative page.
-    errors = step.browser.logs.of[step.tab].errors
-    entries = [
-        (at, "error", f"Uncaught {text}", "", 0) for at, text, url, _ in errors if step.browser.fence.may_show(url)
-    ]
-    for message in await wait(step.tab.page.console_messages(filter="all")):
-        place = message.location
-        entries.append((message.timestamp / 1000, message.type, message.text, place["url"], place["lineNumber"]))
     start = _start_of(tool.since_ms)
     entries = [
         entry
-        for entry in sorted(entries, key=lambda entry: entry[0])[::-1]
-        if entry[0] >= start and _SEVERITIES.get(entry[1], 1) >= _SEVERITIES[tool.level]
-        if step.browser.fence.may_show(entry[3])
+        for entry in sorted(await _console_entries(step), key=lambda entry: (entry.is_current, entry.at))[::-1]
+        if entry.at >= start and _SEVERITIES.get(entry.kind, 1) >= _SEVERITIES[tool.level]
     ]
-    lines = (
-        f"{kind} {logged(text, MESSAGE_CHARS)}" + (f" at {logged(f'{url}:{line + 1}', URL_CHARS)}" if url else "")
-        for _, kind, text, url, line in entries
-    )
-    return _newest(lines, len(entries), tool.limit, "no messages")
+    shown = [entry for entry in entries if tool.all or entry.is_current]
+    listing = _newest(map(_console_line, shown), len(shown), tool.limit, "no messages")
+    hidden = len(entries) - len(shown)
+    return f"… {hidden} from earlier pages; all=true adds them\n" * (hidden > 0) + listing

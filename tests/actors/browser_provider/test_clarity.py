@@ -49,3 +49,24 @@ async def test_a_row_is_not_parted_from_its_controls(agent, pages):
     lines = [without_refs(part) for part in parts]
     assert not any(part[-1].startswith("row") for part in lines)
     assert sum(map(len, lines)) == 12
+
+
+async def test_the_console_keeps_earlier_pages_apart(agent, pages):
+    await pages.open("<script>console.error('old'); throw Error('old')</script>")
+    await pages.open("<script>console.error('new'); history.pushState(0, '', '#on'); throw Error('new')</script>")
+    now = (await agent.ok("console")).text
+    assert (now.count("new"), "old" in now, "from earlier pages; all=true" in now) == (2, False, True)
+    lines = (await agent.ok("console", all=True)).text.splitlines()
+    marked = [line.endswith("(earlier page)") for line in lines if re.search(r'( |")(old|new)\b', line)]
+    assert marked == [True, True, False, False]
+
+
+async def test_the_network_log_counts_what_it_hides_and_names_one_cause(agent, pages, site):
+    site.routes["/code.js"] = (200, {"Content-Type": "text/javascript"}, "")
+    site.routes["/moved"] = (302, {"Location": pages.serve("<script src=/code.js></script>")}, "")
+    await agent.ok("navigate", url=site.url("/moved"))
+    listed = (await agent.ok("network_log")).text
+    assert re.search(r"^… \d+ assets? not listed; all=true adds them$", listed, re.MULTILINE)
+    assert "not listed" not in (await agent.ok("network_log", all=True)).text
+    number = int(re.search(r'#(\d+) GET "\S+/moved" 302', listed)[1])
+    assert remarks(await agent.ok("network_log", id=number)) == ["! a redirect has no body"]
