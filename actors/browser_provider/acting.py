@@ -32,6 +32,7 @@ EXPECT_S = 10
 REPLY_RESERVE_S = 0.5  # of the call's time, kept for reading the page
 POLL_S = 0.05
 EARLIER_LINES_MAX = 60
+NO_CHANGE = "! nothing changed"
 
 
 def time_left(step: Step, wanted_s: float) -> float:
@@ -193,7 +194,7 @@ async def report(step: Step, expect: str | None = None) -> str:
     lines = await _changes(step) if tab.told and not tab.told.gone else None
     if lines is None:
         return await snapshot(step)
-    return "\n".join(lines) or "! nothing changed"
+    return "\n".join(lines) or NO_CHANGE
 
 
 async def finish(step: Step, expect: str | None = None, *, frames: int = 1) -> str:

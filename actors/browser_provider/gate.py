@@ -13,6 +13,7 @@ from ...protocol.tools.transfers import Download, UploadFile
 from ...protocol.urls import without_query
 from ..calls import Call
 from .access import admit
+from .acting import NO_CHANGE
 from .browser import Browser
 from .crossing import Crossing
 from .fence import origin_in
@@ -126,9 +127,12 @@ def _reply(step: Step, body: Reply) -> Reply:
     tab = step.tab
     earlier = ["! since the last call:", *tab.earlier, "! now:"] if tab.earlier else []
     remarks = [f"! {remark}" for remark in (*step.remarks, *tab.notices, *step.browser.notices)]
+    # A tab's notices are of its popups, downloads and choosers. A popup with no known opener is the browser's.
+    had_effect = tab.notices or any(notice.startswith("tab ") for notice in step.browser.notices)
+    said = "" if had_effect and body.text == NO_CHANGE else body.text
     for told in (tab.earlier, tab.notices, step.browser.notices):
         told.clear()
-    lines = [tab.header, *earlier, *filter(None, [body.text]), *remarks]
+    lines = [tab.header, *earlier, *filter(None, [said]), *remarks]
     text = "\n".join(lines[:-1] if lines[-1] == "! now:" else lines)
     return msgspec.structs.replace(
         body, text=text, place=without_query(tab.url), document=tab.documents + 1, is_snapshot=step.took_snapshot

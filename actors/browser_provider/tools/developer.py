@@ -14,7 +14,7 @@ from ....protocol.tools.developer import REQUEST_BODY_CHARS_MAX, EvalJs, GetCook
 from ....protocol.urls import normalize_url, origin_of
 from ...redaction import redactor
 from ..access import admit, true_origin
-from ..acting import begin, finish, time_left
+from ..acting import NO_CHANGE, begin, finish, time_left
 from ..bridge import start
 from ..excerpts import OVERLAP_CHARS, body_lines, header_lines, logged
 from ..reading import REPLY_BYTES, main_world
@@ -62,7 +62,7 @@ async def eval_js(step: Step, tool: EvalJs) -> str:
         lines.append(f"… {length - REPLY_BYTES} more characters; return a smaller part")
     was_told = step.tab.told is not None
     changes = await finish(step) if was_told else ""
-    return "\n".join([*lines, *([changes] if changes not in ("", "! nothing changed") else [])])
+    return "\n".join([*lines, *([changes] if changes not in ("", NO_CHANGE) else [])])
 
 
 async def _evaluate(step: Step, tool: EvalJs, origin: str) -> Any:

@@ -70,3 +70,11 @@ async def test_the_network_log_counts_what_it_hides_and_names_one_cause(agent, p
     assert "not listed" not in (await agent.ok("network_log", all=True)).text
     number = int(re.search(r'#(\d+) GET "\S+/moved" 302', listed)[1])
     assert remarks(await agent.ok("network_log", id=number)) == ["! a redirect has no body"]
+
+
+async def test_a_popup_or_a_chooser_is_not_called_no_change(agent, pages):
+    await pages.open("<button onclick=window.open()>Open</button><input type=file aria-label=Attach>")
+    (chooser,) = remarks(await agent.ok("click", text="Attach"))
+    assert chooser.startswith("! a file chooser opened")
+    (popup,) = remarks(await agent.ok("click", text="Open"))
+    await agent.ok("tabs", action="close", tabId=int(re.match(r"! tab (\d+) opened", popup)[1]))
