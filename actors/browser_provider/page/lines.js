@@ -17,6 +17,7 @@ const OPTIONS_LISTED_MAX = 25;
 const FRAME_SIDE_MIN_PX = 4;
 const HAIRLINE_PX = 1;
 
+const SEPARATOR = /^[\s|¦,.;:·•/»«›‹()[\]]{1,5}$/;
 const MEDIA = words("audio canvas iframe video");
 const ONLY_BLOCKS_INSIDE = words("table-row-group");
 
@@ -253,9 +254,21 @@ function areasOf(image) {
   return map ? map.querySelectorAll("area[href]") : [];
 }
 
+/** Punctuation beside a link, which says nothing once the link has a line of its own. */
+function isSeparator(item, index, items) {
+  if (!(item instanceof Line) || item.role !== "text" || !SEPARATOR.test(item.name)) return false;
+  const isLink = (other) => other instanceof Line && other.role === "link";
+  if (!isLink(items[index - 1]) && !isLink(items[index + 1])) return false;
+  return !closest(item.node, (element) => element.matches("code, pre, kbd, samp, math"));
+}
+
+/** A block's lines and inner blocks. `withSeparators` is for searches, which must see the text as it is written. */
 function expand(block) {
   const expansion = new Expansion();
   if (block.isConnected) expansion.element(block, styleOf(block), false);
   expansion.flush();
-  return expansion.items;
+  const { items } = expansion;
+  if (!items.some(isSeparator)) return items;
+  const kept = items.filter((item, index) => !isSeparator(item, index, items));
+  return Object.assign(kept, { withSeparators: items });
 }

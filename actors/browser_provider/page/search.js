@@ -48,7 +48,7 @@ function search(text, role, { learns = true, among = () => true } = {}) {
       if ((!role || item.role === role) && folded(wholeText(item)).includes(wanted)) hits.push({ line: item, items });
     }
     // A sentence can run through links, and so over several lines.
-    const lines = items.filter(isLine);
+    const lines = (items.withSeparators ?? items).filter(isLine);
     if (!role && lines.length > 1 && hits.at(-1)?.items !== items) {
       const squeeze = (words) => words.replace(/\s/g, "").toLowerCase();
       let at = squeeze(lines.map((line) => line.name).join("")).indexOf(squeeze(wanted));

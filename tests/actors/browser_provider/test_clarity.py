@@ -78,3 +78,10 @@ async def test_a_popup_or_a_chooser_is_not_called_no_change(agent, pages):
     assert chooser.startswith("! a file chooser opened")
     (popup,) = remarks(await agent.ok("click", text="Open"))
     await agent.ok("tabs", action="close", tabId=int(re.match(r"! tab (\d+) opened", popup)[1]))
+
+
+async def test_separators_between_links_are_left_out(agent, pages):
+    page = await pages.open("""<p><a href=#>Ann</a>, <a href=#>Bob</a> | <a href=#>C</a> + <a href=#>D</a>.
+      <p><code><a href=#>os</a>.<a href=#>path</a></code><p>.""")
+    assert [line for line in without_refs(page) if line.startswith("text")] == ['text "+"', 'text "."', 'text "."']
+    assert without_refs(await agent.ok("find", text="Ann, Bob")) == ['link "Ann"']
