@@ -66,6 +66,7 @@ const PICKED_TYPES = {
 };
 // Many pages show a state by a class alone.
 const STATE_CLASS = /^(is-)?(active|checked|disabled|selected)$/;
+const HOST_CHARS_MAX = 80;
 const PASSWORD_MASK = "••••••";
 
 // A "show password" button turns the field into plain text; its value stays ours to hide.
@@ -147,6 +148,16 @@ function heldValue(element, role) {
   return stated ?? (TEXT_ROLES.has(role) && !descendant(element, isControl) ? textOf(element) : "");
 }
 
+const withoutWww = (host) => host.replace(/^www\./, "");
+
+/** The host that a link leads to, unless it is this document's. A frame with no address has its parent's origin. */
+function otherHost(link) {
+  if (link.protocol !== "https:" && link.protocol !== "http:") return "";
+  const host = withoutWww(link.host);
+  if (host === withoutWww(location.host || (self.origin.split("//")[1] ?? ""))) return "";
+  return host.length > HOST_CHARS_MAX ? `…${host.slice(-HOST_CHARS_MAX)}` : host;
+}
+
 function statesOf(element, role) {
   const states = [];
   const add = (state, applies) => applies && states.push(state);
@@ -182,5 +193,7 @@ function statesOf(element, role) {
   add(`rows=${parseInt(element.ariaRowCount)}`, parseInt(element.ariaRowCount) > 0);
   add("modal", role.endsWith("dialog") && isModal(element));
   add("draggable", element.getAttribute("draggable") === "true");
+  const host = role === "link" && otherHost(element);
+  add(`to=${host}`, host);
   return states;
 }

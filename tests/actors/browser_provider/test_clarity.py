@@ -85,3 +85,10 @@ async def test_separators_between_links_are_left_out(agent, pages):
       <p><code><a href=#>os</a>.<a href=#>path</a></code><p>.""")
     assert [line for line in without_refs(page) if line.startswith("text")] == ['text "+"', 'text "."', 'text "."']
     assert without_refs(await agent.ok("find", text="Ann, Bob")) == ['link "Ann"']
+
+
+async def test_only_links_to_another_site_name_their_host(pages, site):
+    page = await pages.open(f"""<a href=/a>A</a><a href={site.url("/b")}>B</a><a href=https://www.shop.test/c>C</a>
+      <a href=mailto:ann@shop.test>D</a><iframe srcdoc="<a href=/e>E</a>"></iframe>""")
+    links = [line for line in without_refs(page) if line.startswith("link")]
+    assert links == ['link "A"', 'link "B"', 'link "C" to=shop.test', 'link "D"', 'link "E"']
