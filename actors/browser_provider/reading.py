@@ -184,7 +184,9 @@ async def element_with_text(tab: Tab, text: str) -> Element:
     best = [(world, answer) for world, answer in answers if answer["rank"] == rank]
     matches = [(world, match) for world, answer in best for match in answer["matches"]]
     if not matches:
-        raise Refusal("INVALID_ARGUMENT", f"Nothing on the page reads {quoted(text)}. Take a snapshot and use a ref.")
+        await tab.refresh_title()
+        advice = "If that is the right page, use a ref or other words."
+        raise Refusal("INVALID_ARGUMENT", f"Nothing reads {quoted(text)} in {tab.header}\n{advice}")
     if len(matches) > 1:
         total = sum(answer["total"] for _, answer in best)
         lines = [world.named(match["line"]) for world, match in matches[:CANDIDATES_LISTED_MAX]]

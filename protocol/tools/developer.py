@@ -13,6 +13,8 @@ SCRIPT_CHARS_MAX = 100_000
 REQUEST_BODY_CHARS_MAX = 1_000_000
 
 Count = Annotated[int, Meta(ge=1, description="The last N")]
+# Some model APIs refuse a parameter without a type. Any JSON value is still accepted.
+Json = Annotated[Any, Meta(description="Or an array, as JSON text", extra_json_schema={"type": "object"})]
 Age = Annotated[int, Meta(ge=0, description="Greatest age")]
 
 
@@ -51,7 +53,7 @@ class Request(PageTool, kw_only=True):
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"] = "GET"
     headers: dict[str, str] = {}  # noqa: RUF012 - msgspec copies it
     body: Annotated[str, Meta(max_length=REQUEST_BODY_CHARS_MAX)] | None = None
-    json: Any = None
+    json: Json = None
 
     def __post_init__(self) -> None:
         if self.method in ("GET", "HEAD") and (self.body or self.json is not None):

@@ -135,7 +135,7 @@ class Hover(Pointed, kw_only=True):
 
 
 class Drag(Pointed, kw_only=True):
-    """Drag a target onto toRef, toText, or toX and toY."""
+    """Drag a target to the centre of toRef or toText, or to toX and toY."""
 
     tool = "browser_drag"
 
@@ -168,8 +168,8 @@ class FormField(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class FillForm(PageTool, kw_only=True):
-    """Set many fields in one call: text, an option's label, or true/false for a checkbox or radio. submit then
-    presses Enter in the last text field."""
+    """Set many fields in one call: text, a date as 2030-12-31, an option's label, or true/false for a checkbox or
+    radio. submit then presses Enter in the last text field."""
 
     tool = "browser_fill_form"
 
@@ -192,7 +192,7 @@ class PressKey(PageTool, kw_only=True):
 
 
 class Select(Pointed, kw_only=True):
-    """Choose options, by label or value, in a select or a custom list."""
+    """Choose values (options' labels or values) in a select or custom list. ref or text names the list."""
 
     tool = "browser_select"
 

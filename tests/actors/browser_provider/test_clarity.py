@@ -2,6 +2,8 @@
 
 import re
 
+from reins.protocol.tools import TOOLS, describe
+
 from .test_reading import follow, table, without_refs
 
 
@@ -92,3 +94,14 @@ async def test_only_links_to_another_site_name_their_host(pages, site):
       <a href=mailto:ann@shop.test>D</a><iframe srcdoc="<a href=/e>E</a>"></iframe>""")
     links = [line for line in without_refs(page) if line.startswith("link")]
     assert links == ['link "A"', 'link "B"', 'link "C" to=shop.test', 'link "D"', 'link "E"']
+
+
+async def test_a_missing_target_names_the_open_page(agent, pages):
+    header = (await pages.open("<p>Hello")).text.splitlines()[0]
+    assert header in (await agent.fails("INVALID_ARGUMENT", "click", text="People"))["message"]
+
+
+def test_every_parameter_has_a_type():
+    for tool in TOOLS.values():
+        for name, schema in describe(tool)["inputSchema"].get("properties", {}).items():
+            assert "type" in schema, (tool.tool, name)
