@@ -11,16 +11,16 @@ from ...protocol.errors import Refusal
 from ..calls import Call
 from .backends.base import Backend
 from .bridge import start, wait
-from .downloads import Downloads
-from .fence import Fence
-from .logs import Logs
-from .refs import Refs
-from .secrets import Secrets
-from .tab import Tab, brief
-from .world import HOOK
+from .engine.refs import Refs
+from .engine.tab import Tab, brief
+from .engine.world import HOOK
+from .records.downloads import Downloads
+from .records.logs import Logs
+from .safety.fence import Fence
+from .safety.secrets import Secrets
 
 if TYPE_CHECKING:
-    from .reading import Cursor
+    from .engine.reading import Cursor
 
 TABS_MAX = 100
 CLOSE_WAIT_S = 2

@@ -12,17 +12,17 @@ from ...protocol.tools.page import Navigate, Snapshot
 from ...protocol.tools.transfers import Download, UploadFile
 from ...protocol.urls import without_query
 from ..calls import Call
-from .access import admit
-from .acting import NO_CHANGE
 from .browser import Browser
-from .crossing import Crossing
-from .fence import origin_in
-from .interruptions import dialog_line, run_watched
-from .reading import main_world
-from .refs import stale
-from .secrets import placeholder
+from .engine.acting import NO_CHANGE
+from .engine.interruptions import dialog_line, run_watched
+from .engine.reading import main_world
+from .engine.refs import stale
+from .engine.tab import Tab
+from .safety.access import admit
+from .safety.crossing import Crossing
+from .safety.fence import origin_in
+from .safety.secrets import placeholder
 from .step import HANDLERS, Handler, Step
-from .tab import Tab
 
 # An approval of these is bound to the script, request or files, which only the handler can spell out.
 _ASKED_BY_HANDLER = ("script", "cookies", "request", "upload", "download")

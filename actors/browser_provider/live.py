@@ -16,8 +16,8 @@ from ...protocol.messages.provider import LiveFrame, Look, PersonInput
 from ..redaction import PASSWORD, redactor
 from .bridge import start, wait
 from .browser import Browser
-from .keyboard import chord_of
-from .tab import Tab
+from .engine.keyboard import chord_of
+from .engine.tab import Tab
 
 PICTURE_WAIT_S = 0.5  # a page that is blocked or busy shows its last picture
 PICTURE_GIVE_UP_S = 5

@@ -9,9 +9,9 @@ from ...protocol.messages.worker import Reply
 from ...protocol.tools.base import BrowserTool
 from ..calls import Call
 from .browser import Browser
-from .refs import Element
-from .tab import Tab
-from .world import World
+from .engine.refs import Element
+from .engine.tab import Tab
+from .engine.world import World
 
 # How the gate treats a tool:
 #   acts      needs a page that the agent has observed since its refs were voided

@@ -11,7 +11,7 @@ from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Attach
 from ...calls import Call
 from ..bridge import wait
-from ..policy import Policy
+from ..safety.policy import Policy
 
 
 class Backend(ABC):

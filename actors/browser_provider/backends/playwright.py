@@ -17,9 +17,9 @@ from ....protocol.messages.worker import Adopt, Attach
 from ....protocol.settings import SECRET_PREFIX
 from ....protocol.system import find_browser, has_display, uses_proxy
 from ...calls import Call
-from .. import sockets
 from ..bridge import start, wait
-from ..logins import Logins
+from ..safety import sockets
+from ..safety.logins import Logins
 from .base import Backend
 
 LAUNCH_TIMEOUT_MS = 30_000

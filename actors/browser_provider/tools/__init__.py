@@ -10,7 +10,7 @@ from ...calls import Call
 from .. import gate
 from ..bridge import exit_if_driver_died
 from ..browser import Browser
-from ..interruptions import refusal_for
+from ..engine.interruptions import refusal_for
 from . import developer, forms, logs, navigation, observing, pointing, screenshots, tabs, transfers, waiting
 
 __all__ = [

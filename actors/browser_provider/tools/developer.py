@@ -13,13 +13,13 @@ from ....protocol.errors import Outcome, Refusal
 from ....protocol.tools.developer import REQUEST_BODY_CHARS_MAX, EvalJs, GetCookie, Inspect, Request
 from ....protocol.urls import normalize_url, origin_of
 from ...redaction import redactor
-from ..access import admit, true_origin
-from ..acting import NO_CHANGE, begin, finish, time_left
 from ..bridge import start
-from ..excerpts import OVERLAP_CHARS, body_lines, header_lines, logged
-from ..reading import REPLY_BYTES, main_world
+from ..engine.acting import NO_CHANGE, begin, finish, time_left
+from ..engine.reading import REPLY_BYTES, main_world
+from ..engine.tab import quoted
+from ..records.excerpts import OVERLAP_CHARS, body_lines, header_lines, logged
+from ..safety.access import admit, true_origin
 from ..step import Step, handles
-from ..tab import quoted
 
 SCRIPT_S = 15
 REQUEST_S = 30

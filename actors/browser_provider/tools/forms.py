@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import FillForm, PressKey, Select, Type
-from ..acting import begin, finish, report, settle
-from ..filling import Filled
-from ..keyboard import KEYSTROKES_MAX, chord_of, press, text_to_type, type_text
-from ..mouse import Point, click, find_target
-from ..reading import main_world
-from ..refs import Element
+from ..engine.acting import begin, finish, report, settle
+from ..engine.keyboard import KEYSTROKES_MAX, chord_of, press, text_to_type, type_text
+from ..engine.mouse import Point, click, find_target
+from ..engine.reading import main_world
+from ..engine.refs import Element
+from ..engine.world import Gone
+from ..safety.filling import Filled
 from ..step import Step, handles
-from ..world import Gone
 
 TEXT_KINDS = ("line", "lines", "editor", "keys")
 _TRUTHS = {"true": True, "on": True, "yes": True, "1": True, "checked": True}

@@ -9,11 +9,11 @@ from playwright.async_api import Error, Request, Response
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.developer import Console, NetworkLog
-from ..access import admit
 from ..bridge import wait
-from ..excerpts import body_lines, header_lines, logged
-from ..logs import Logged, has_failed, outcome_line
-from ..reading import REPLY_BYTES
+from ..engine.reading import REPLY_BYTES
+from ..records.excerpts import body_lines, header_lines, logged
+from ..records.logs import Logged, has_failed, outcome_line
+from ..safety.access import admit
 from ..step import Step, handles
 
 URL_CHARS = 300

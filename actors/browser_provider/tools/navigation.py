@@ -8,13 +8,13 @@ import trio
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import Dialog, Navigate
 from ....protocol.urls import BLANK, normalize_url
-from ..acting import LoadFailed, finish, report, settle, time_left
 from ..bridge import start, wait
-from ..entry import prepare_entry
-from ..keyboard import text_to_type
+from ..engine.acting import LoadFailed, finish, report, settle, time_left
+from ..engine.keyboard import text_to_type
+from ..engine.tab import NAVIGATION_START_S, Navigation
+from ..engine.world import Gone
+from ..safety.entry import prepare_entry
 from ..step import Step, handles
-from ..tab import NAVIGATION_START_S, Navigation
-from ..world import Gone
 
 ERROR_PAGE_S = 5
 

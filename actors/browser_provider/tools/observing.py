@@ -5,10 +5,10 @@ import msgspec
 from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Reply
 from ....protocol.tools.page import Find, Screenshot, Snapshot, View
-from ..acting import catch_up
-from ..reading import REPLY_BYTES, Part, ask_everywhere, on_main_world, read_parts, snapshot
+from ..engine.acting import catch_up
+from ..engine.reading import REPLY_BYTES, Part, ask_everywhere, on_main_world, read_parts, snapshot
+from ..engine.world import World
 from ..step import Step, handles
-from ..world import World
 from .screenshots import take_screenshot
 
 

@@ -3,10 +3,10 @@
 import trio
 
 from ....protocol.tools.page import Click, Drag, Hover, Scroll
-from ..acting import begin, finish, report, settle, time_left
 from ..bridge import start, wait
-from ..mouse import Point, Target, aim, click, find_target, mouse_event, send_mouse
-from ..reading import main_world
+from ..engine.acting import begin, finish, report, settle, time_left
+from ..engine.mouse import Point, Target, aim, click, find_target, mouse_event, send_mouse
+from ..engine.reading import main_world
 from ..step import Step, handles
 
 DRAG_STEPS = 6

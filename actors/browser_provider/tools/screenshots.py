@@ -9,11 +9,11 @@ import trio
 from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Reply
 from ....protocol.tools.page import Screenshot
-from ..acting import catch_up
-from ..reading import REPLY_BYTES, ask_everywhere, main_world
+from ..engine.acting import catch_up
+from ..engine.reading import REPLY_BYTES, ask_everywhere, main_world
+from ..engine.tab import Shot
+from ..engine.world import World
 from ..step import Step, handles
-from ..tab import Shot
-from ..world import World
 
 SIDE_MAX_PX = 1568
 IMAGE_BYTES_MAX = 740_000  # under 1 MB as base64

@@ -14,15 +14,15 @@ from playwright.async_api import FileChooser, FilePayload
 from ....protocol.errors import Refusal
 from ....protocol.tools.transfers import Download, InlineFile, UploadFile
 from ....protocol.urls import origin_of
-from ..access import admit, true_origin
-from ..acting import begin, finish, time_left
 from ..bridge import wait
-from ..downloads import Transfer, safe_name
-from ..mouse import Point, Target, click, find_target
-from ..reading import CANDIDATES_LISTED_MAX, main_world
-from ..refs import Element
+from ..engine.acting import begin, finish, time_left
+from ..engine.mouse import Point, Target, click, find_target
+from ..engine.reading import CANDIDATES_LISTED_MAX, main_world
+from ..engine.refs import Element
+from ..engine.tab import quoted
+from ..records.downloads import Transfer, safe_name
+from ..safety.access import admit, true_origin
 from ..step import Step, handles
-from ..tab import quoted
 
 UPLOAD_BYTES_MAX = 2**30
 STAGED_BYTES_MAX = 4 * 2**30  # a page may read its files at any later time, so the copies last as long as the session

@@ -6,11 +6,11 @@ import trio
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import WaitFor
-from ..acting import POLL_S, report, time_left
-from ..reading import shows_text
+from ..engine.acting import POLL_S, report, time_left
+from ..engine.reading import shows_text
+from ..engine.tab import brief
+from ..engine.world import Gone
 from ..step import Step, handles
-from ..tab import brief
-from ..world import Gone
 
 
 @handles(WaitFor, "reads")

@@ -3,11 +3,11 @@
 import trio
 from playwright.async_api import Dialog, Error
 
-from ...protocol.errors import Refusal
-from ...protocol.messages.worker import Reply
-from ...protocol.tools.base import BrowserTool
-from .bridge import start
-from .step import Handler, Step
+from ....protocol.errors import Refusal
+from ....protocol.messages.worker import Reply
+from ....protocol.tools.base import BrowserTool
+from ..bridge import start
+from ..step import Handler, Step
 from .tab import quoted
 from .world import Gone
 

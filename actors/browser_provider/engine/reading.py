@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import trio
 
-from ...protocol.errors import Refusal
-from ...protocol.urls import Origin, origin_of
+from ....protocol.errors import Refusal
+from ....protocol.urls import Origin, origin_of
+from ..step import Step
 from .refs import Element
-from .step import Step
 from .tab import DOCUMENT_TRIES_MAX, Tab, brief, quoted
 from .world import Gone, World
 

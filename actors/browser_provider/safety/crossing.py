@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import trio
 
-from ...protocol.errors import Outcome, Refusal
-from ...protocol.urls import Origin
-from ..calls import Call
+from ....protocol.errors import Outcome, Refusal
+from ....protocol.urls import Origin
+from ...calls import Call
 
 
 class Credentials(NamedTuple):

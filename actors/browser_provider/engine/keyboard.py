@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from playwright.async_api import Error
 
-from ...protocol.errors import Refusal
-from .bridge import wait
-from .filling import Filled, filled, insert
+from ....protocol.errors import Refusal
+from ..bridge import wait
+from ..safety.filling import Filled, filled, insert
+from ..step import Step
 from .refs import Element
-from .step import Step
 
 KEYSTROKES_MAX = 64  # longer text is inserted in one piece
 

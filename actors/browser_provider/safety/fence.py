@@ -7,15 +7,15 @@ from typing import Any
 import trio
 from playwright.async_api import BrowserContext, CDPSession, Error, Request
 
-from ...protocol.channel import ChannelClosed
-from ...protocol.errors import Refusal
-from ...protocol.urls import Origin, origin_of
-from ..calls import Call
-from .backends.base import Backend
-from .bridge import start, wait
+from ....protocol.channel import ChannelClosed
+from ....protocol.errors import Refusal
+from ....protocol.urls import Origin, origin_of
+from ...calls import Call
+from ..backends.base import Backend
+from ..bridge import start, wait
+from ..engine.tab import NAVIGATION_START_S, Tab
 from .crossing import Credentials, Crossing, Detour
 from .policy import as_the_browser_reads, is_private
-from .tab import NAVIGATION_START_S, Tab
 
 HOPS_KEPT_MAX = 200
 BLOCKED_NAMED_MAX = 3  # origins in one reply

@@ -15,13 +15,13 @@ import trio
 from msgspec import Struct
 from playwright.async_api import BrowserContext, CDPSession, Error
 
-from ...protocol.errors import Refusal
-from ...protocol.messages.common import SessionInfo
-from ...protocol.paths import Home, write_atomically
-from ...protocol.profiles import Profile, unreadable
-from ...protocol.system import is_running
-from ..calls import Call
-from .bridge import wait
+from ....protocol.errors import Refusal
+from ....protocol.messages.common import SessionInfo
+from ....protocol.paths import Home, write_atomically
+from ....protocol.profiles import Profile, unreadable
+from ....protocol.system import is_running
+from ...calls import Call
+from ..bridge import wait
 
 SAVE_EVERY_S = 1
 SAVE_WAIT_S = 1

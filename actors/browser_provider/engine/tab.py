@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import trio
 from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request
 
-from .bridge import exit_if_driver_died, start, wait
+from ..bridge import exit_if_driver_died, start, wait
 from .choosers import Chooser
 from .refs import Refs
 from .world import SCRIPT, WORLD_NAME, Gone, World

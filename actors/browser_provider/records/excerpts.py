@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import trio
 
-from ..redaction import redactor
-from .credentials import header_value, without_credentials
-from .tab import quoted
+from ...redaction import redactor
+from ..engine.tab import quoted
+from ..safety.credentials import header_value, without_credentials
 
 BODY_CHARS = 8000
 HEADER_CHARS = 200

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from ...protocol.errors import Refusal
-from ...protocol.tools.page import Navigate
-from ..redaction import PASSWORD, redactor
+from ....protocol.errors import Refusal
+from ....protocol.tools.page import Navigate
+from ...redaction import PASSWORD, redactor
+from ..bridge import start
+from ..engine.acting import load_failure
+from ..step import Step
 from .access import admit
-from .acting import load_failure
-from .bridge import start
 from .crossing import Credentials
 from .fence import origin_in
-from .step import Step
 
 
 async def prepare_entry(step: Step, tool: Navigate, url: str) -> None:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from playwright.async_api import Error, Request
 
+from ..engine.tab import Tab
 from .excerpts import logged
-from .tab import Tab
 
 REQUESTS_KEPT_MAX = 500  # of each kind, so that a page's images cannot push out its fetches
 ERRORS_KEPT_MAX = 100

@@ -1,12 +1,12 @@
 """Typed text that must stay out of replies: secrets and passwords."""
 
-from ...protocol.errors import Refusal
-from ..redaction import PASSWORD, redactor
+from ....protocol.errors import Refusal
+from ...redaction import PASSWORD, redactor
+from ..engine.refs import Element
+from ..engine.world import World
+from ..step import Step
 from .fence import origin_in
-from .refs import Element
 from .secrets import PLACEHOLDER
-from .step import Step
-from .world import World
 
 
 class Filled(str):

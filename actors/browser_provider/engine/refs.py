@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...protocol.errors import Refusal
+from ....protocol.errors import Refusal
 
 if TYPE_CHECKING:
     from .world import World

@@ -4,8 +4,8 @@ import ipaddress
 import socket
 from typing import Any
 
-from ...protocol.settings import Settings
-from ...protocol.urls import Origin, OriginPattern, address_of
+from ....protocol.settings import Settings
+from ....protocol.urls import Origin, OriginPattern, address_of
 
 _PRIVATE_NETWORKS = tuple(
     ipaddress.ip_network(network)

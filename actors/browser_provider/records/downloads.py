@@ -12,15 +12,15 @@ from typing import Any
 import trio
 from playwright.async_api import Download, Error
 
-from ...protocol.channel import ChannelClosed
-from ...protocol.errors import Refusal
-from ...protocol.messages.provider import Quarantined
-from ...protocol.paths import Home
-from ...protocol.urls import origin_of
-from ..redaction import redactor
-from .backends.base import Backend
-from .bridge import start, wait
-from .tab import Tab, quoted
+from ....protocol.channel import ChannelClosed
+from ....protocol.errors import Refusal
+from ....protocol.messages.provider import Quarantined
+from ....protocol.paths import Home
+from ....protocol.urls import origin_of
+from ...redaction import redactor
+from ..backends.base import Backend
+from ..bridge import start, wait
+from ..engine.tab import Tab, quoted
 
 DOWNLOAD_BYTES_MAX = 8 * 2**30
 WAITING_MAX = 100  # downloads of one session that are running or in quarantine

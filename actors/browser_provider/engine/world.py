@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from playwright.async_api import CDPSession, Error
 
-from ...protocol.errors import Refusal
-from .bridge import start, wait
+from ....protocol.errors import Refusal
+from ..bridge import start, wait
 
 if TYPE_CHECKING:
     from .tab import Tab
 
 SHADOW_ROUNDS_MAX = 12  # closed shadow roots inside one another
 
-_FOLDER = Path(__file__).parent / "page"
+_FOLDER = Path(__file__).parents[1] / "page"
 _PARTS = """dom roles names unlabelled lines hosts watch changes pager markdown search aim fields settle viewport
 developer api"""
 _SOURCE = "".join((_FOLDER / f"{part}.js").read_text(encoding="utf-8") for part in _PARTS.split())

@@ -7,8 +7,9 @@ from typing import Any
 
 import trio
 
-from ...protocol.errors import Refusal
-from .access import admit
+from ....protocol.errors import Refusal
+from ..safety.access import admit
+from ..step import Step
 from .reading import (
     FRAME_ANSWER_S,
     REPLY_BYTES,
@@ -21,7 +22,6 @@ from .reading import (
     shows_text,
     snapshot,
 )
-from .step import Step
 from .tab import Tab, brief, quoted
 from .world import Gone, World
 

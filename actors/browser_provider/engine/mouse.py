@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ...protocol.errors import Refusal
-from .access import admit
+from ....protocol.errors import Refusal
+from ..bridge import start, wait
+from ..safety.access import admit
+from ..step import Step
 from .acting import settle
-from .bridge import start, wait
 from .reading import element_with_text, main_world
 from .refs import Element
-from .step import Step
 
 PRESS_TRIES_MAX = 3
 

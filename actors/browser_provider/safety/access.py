@@ -3,13 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
-from ...protocol.errors import Refusal
-from ...protocol.grants import Grant
-from ...protocol.messages.worker import Approval
-from ...protocol.urls import BLANK, Origin
+from ....protocol.errors import Refusal
+from ....protocol.grants import Grant
+from ....protocol.messages.worker import Approval
+from ....protocol.urls import BLANK, Origin
+from ..engine.world import World
+from ..step import Step
 from .fence import forbidden, origin_in
-from .step import Step
-from .world import World
 
 
 async def admit(step: Step, url: str, grant: Grant = "browse", **particulars: Any) -> Approval:

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 import trio
 
-from ...protocol.errors import Refusal
-from ...protocol.paths import Home
-from ...protocol.secrets import ORIGINS_SUFFIX, Keyring, Secret, from_environment
-from ...protocol.settings import SECRET_PREFIX
-from ...protocol.urls import Origin, matches_any
-from ..redaction import redactor
+from ....protocol.errors import Refusal
+from ....protocol.paths import Home
+from ....protocol.secrets import ORIGINS_SUFFIX, Keyring, Secret, from_environment
+from ....protocol.settings import SECRET_PREFIX
+from ....protocol.urls import Origin, matches_any
+from ...redaction import redactor
 
 PLACEHOLDER = re.compile(r"\{\{\s*secret\s*:\s*([^{}\s]{1,64})\s*\}\}", re.IGNORECASE)
 EARLY_READ_S = 3

@@ -1,0 +1,1 @@
+"""The page engine: tabs, their documents, and reading and acting on them."""

@@ -1,0 +1,1 @@
+"""What a tab leaves behind: its requests, errors and downloads."""

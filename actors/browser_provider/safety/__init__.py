@@ -1,0 +1,1 @@
+"""What the browser may reach, and the secrets and logins that it holds."""
