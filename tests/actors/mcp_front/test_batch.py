@@ -1,4 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
+
+from reins.actors.mcp_front.batch import run_batch
+from reins.protocol.errors import Refusal
+from reins.protocol.messages.worker import Reply
+from reins.protocol.tools import parse
 
 SNAPSHOT = {"name": "snapshot"}
 
@@ -62,3 +69,19 @@ async def test_a_page_that_a_later_item_left_is_not_printed(agent, site):
     assert "/first\n… page left out: a later item left it\n! the server answered HTTP 404\n" in text
     assert [text.count(f"{which} page") for which in ("First", "Second", "Third")] == [0, 1, 2]
     assert '+ text "Saved"' in text
+
+
+@pytest.mark.parametrize("final", ["STOPPED", "GRANT_PENDING"])
+async def test_what_ended_a_batch_gives_its_code_and_nothing_invites_a_repeat(final):
+    results = [Refusal("STALE_REF", "Gone."), Reply("tab 1"), Refusal(final, "Repeat the call.")]
+
+    async def step(tool):
+        if isinstance(result := results.pop(0), Refusal):
+            raise result
+        return result
+
+    batch = parse("browser_batch", {"actions": [click("e1")] * 4, "stop_on_error": False})
+    with pytest.raises(Refusal) as raised:
+        await run_batch(SimpleNamespace(step=step, remaining_s=9), batch)
+    assert raised.value.code == final
+    assert raised.value.message.endswith("! items 1-2 ran; send only the rest, not the whole batch")
