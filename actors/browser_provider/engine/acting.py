@@ -99,6 +99,8 @@ async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATIO
     deadline = trio.current_time() + time_left(step, SETTLE_S)
     pending = ""
     commits_before = tab.commits
+    # A frame's work can be over before it is asked, with its message still on the way to a parent that has answered.
+    may_have_told_parent = bool(step.acted_in and step.acted_in.owner)
     while True:
         with trio.move_on_at(load_deadline):
             await tab.until(lambda: not tab.navigation)
@@ -127,7 +129,8 @@ async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATIO
         if (main.gone or tab.navigation) and trio.current_time() < load_deadline:
             continue
         # One document's work can set off another's, so all must be quiet in the same round.
-        again = len(answers) > 1 and any(answer["waited"] for answer in answers.values())
+        again = len(answers) > 1 and (may_have_told_parent or any(answer["waited"] for answer in answers.values()))
+        may_have_told_parent = False
         if _is_loading(tab):
             again = True
             with trio.move_on_at(deadline):
