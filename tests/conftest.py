@@ -20,6 +20,11 @@ def pytest_runtest_setup(item):
         pytest.skip("docs/backends.md lists how this backend differs")
 
 
+def pytest_runtest_call(item):
+    if isinstance(shared := item.funcargs.get("reins"), Reins):
+        shared.overlook_requests()
+
+
 @pytest.fixture(scope="session")
 def reins(tmp_path_factory, pytestconfig):
     """A service that many tests share. Tests that hold every session, store grants or kill it use `own_reins`."""

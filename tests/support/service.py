@@ -17,7 +17,7 @@ from mcp.types import Implementation
 
 from reins.protocol.paths import Home
 from reins.supervisor.cli.status import read_status
-from reins.supervisor.client import Control
+from reins.supervisor.client import Control, is_running
 
 REINS = str(Path(sys.executable).parent / "reins")
 PATIENCE_S = 30
@@ -77,6 +77,7 @@ class Reins:
         # An empty DISPLAY keeps tests off the developer's own desktop.
         self.environ = {"REINS_HOME": str(root), "DISPLAY": "", "WAYLAND_DISPLAY": ""}
         self._clients = 0
+        self._left_over = set()
 
     @asynccontextmanager
     async def connect(self, *flags, env=None, cwd=None, **client_options):
@@ -124,10 +125,18 @@ class Reins:
             each["pid"] for each in actors if (each["kind"], each["session"], each["spare"]) == (kind, session, False)
         )
 
+    def overlook_requests(self):
+        """What earlier tests left waiting is not this test's to answer."""
+        if is_running(self.home):
+            self._left_over = {each["id"] for each in self.status()["pending"]}
+
+    def requests(self):
+        return [each for each in self.status()["pending"] if each["id"] not in self._left_over]
+
     async def pending(self, grant=None):
         """Wait for a request to the person."""
         return await eventually(
-            lambda: next((each for each in self.status()["pending"] if grant in (None, each["grant"])), None)
+            lambda: next((each for each in self.requests() if grant in (None, each["grant"])), None)
         )
 
     @asynccontextmanager

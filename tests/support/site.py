@@ -93,7 +93,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def handle_any(self):
         url = urlsplit(self.path)
-        body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        length = int(self.headers.get("Content-Length") or 0)
+        body = self.rfile.read(length)
+        if len(body) < length:
+            raise ConnectionAbortedError("the client left before it had sent its request")
         request = Request(
             self.command, url.path, dict(parse_qsl(url.query, keep_blank_values=True)), self.headers, body
         )

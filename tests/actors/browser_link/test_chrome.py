@@ -142,6 +142,8 @@ async def test_each_origin_needs_the_site_grant_for_pages_cookies_and_requests(r
             await popup.press("Allow this session", session)
         assert "Away" in answers[0].text
         async with in_flight(agent, "click", text="Away") as answers:
+            # The popup polls, so it may still show the first request's buttons.
+            await popup.shows(f"use {other_site.url('', host='localhost')} as you")
             await popup.press("Deny", session)
         assert answers[0].code == "GRANT_DENIED"
         async with reins.answering("Deny", "site"):
@@ -194,5 +196,5 @@ async def test_only_the_sessions_downloads_are_taken(reins, chrome, agent, site,
     page = await chrome.open(site.page("<a href=/file>Get</a>"))
     await chrome.evaluate(page, "document.links[0].click()")
     await eventually((chrome.downloads / "hers.txt").exists)
-    assert reins.status()["pending"] == []
+    assert reins.requests() == []
     await chrome.send("Target.closeTarget", targetId=page["id"])

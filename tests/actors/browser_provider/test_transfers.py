@@ -86,7 +86,7 @@ async def test_a_download_is_named_and_saved_where_the_person_says(agent, reins,
     assert "pending" not in clicked
     async with in_flight(agent, "download", path=f"{tmp_path}/") as answers:
         (pending,) = await eventually(
-            lambda: [each for each in reins.status()["pending"] if each["paths"][0].startswith(str(tmp_path))]
+            lambda: [each for each in reins.requests() if each["paths"][0].startswith(str(tmp_path))]
         )
         reins.command("Allow", id=pending["id"])
     assert str(tmp_path / "report (1).csv") in answers[0].text
