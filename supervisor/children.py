@@ -22,7 +22,8 @@ CHILDREN: dict[ActorKind, Child] = {
     "browser-provider": Child(
         "browser_provider",
         provider.Outbox,
-        lost="The browser was restarted after a crash: its tabs, refs and any logins that were not kept are gone.",
+        lost="Browser control was restarted after a crash: refs are gone. In the person's Chrome or an Electron app, "
+        "tabs that are still open have new numbers; elsewhere, tabs and any logins that were not kept are gone.",
     ),
     "desktop-driver": Child(
         "desktop_driver",

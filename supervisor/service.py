@@ -118,7 +118,10 @@ class Service:
         hold = self.holds.enrol(info.id, hello.pid)
         session = self.sessions[info.id] = Session(info, hold, self.pool, self.changed)
         if hello.session:
-            session.losses["browser-provider"] = "Reins was restarted: any earlier tabs and refs are gone."
+            session.losses["browser-provider"] = (
+                "Reins was restarted: earlier refs are gone. In the person's Chrome or an Electron app, "
+                "tabs that are still open have new numbers; elsewhere, earlier tabs are gone."
+            )
         self.changed()
         return session
 
