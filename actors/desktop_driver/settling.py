@@ -1,6 +1,6 @@
 """Waiting until what an action set off has happened."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import psutil
 import trio
@@ -49,9 +49,19 @@ async def await_validation(window: Window) -> None:
 
 
 async def look(driver: Driver, before: Look) -> Look:
+    """A slow driver's one look may be its last, so it must not miss a window that opens or closes while it reads."""
+    assert before.window
+    now = await _look_among(driver, before, await driver.windows(before.window.pid))
+    if not driver.reads_quickly:
+        windows = await driver.windows(before.window.pid)
+        if {each.id for each in windows} != {each.id for each in now.windows}:
+            return await _look_among(driver, before, windows)
+    return now
+
+
+async def _look_among(driver: Driver, before: Look, windows: Sequence[Window]) -> Look:
     """A window that has just opened comes first, then the one acted on, then the one that it belonged to."""
     assert before.window
-    windows = await driver.windows(before.window.pid)
     known = {each.id for each in before.windows}
     ranks = {before.window.blocks: 1, before.window.id: 2}
     window = max(reversed(windows), key=lambda each: ranks.get(each.id, 0) if each.id in known else 3, default=None)
