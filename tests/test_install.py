@@ -85,6 +85,7 @@ def test_the_demo_runs_from_a_git_url(tmp_path):
     assert_booked(*run_demo(install(f"git+{ROOT.as_uri()}@{commit}", tmp_path), tmp_path, "--headless"))
 
 
+@pytest.mark.slow
 def test_a_failed_demo_says_why(tmp_path):
     status, text = run_demo(REINS, tmp_path, "--executable-path", "/no/such/browser")
     assert status == 1

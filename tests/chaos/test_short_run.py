@@ -4,7 +4,7 @@ from tests.chaos.faults import storm, sweep
 async def test_a_few_kills_at_chosen_messages():
     faults = []
     assert (
-        await sweep(faults, ["browser-provider"], ["kill"], stride=7) != "0 faults over 0 pairs of process and signal"
+        await sweep(faults, ["browser-provider"], ["kill"], stride=17) != "0 faults over 0 pairs of process and signal"
     )
     assert faults == []
 

@@ -2,9 +2,12 @@
 
 import re
 
+import pytest
+
 from tests.outside import apps
 
 
+@pytest.mark.slow
 async def test_swagger_ui_sends_an_authorised_request(user, site):
     await user.navigate(url=apps.swagger_ui(site), expect="Add a book")
     asked = await user.click(text="Authorize")
@@ -37,6 +40,7 @@ async def test_quill_keeps_every_line_and_its_format(user, site):
     assert changes[-1]["attributes"] == {"header": 1}
 
 
+@pytest.mark.slow
 async def test_ag_grid_filters_sorts_and_edits_a_row_that_was_not_drawn(user, site):
     grid = await user.navigate(url=apps.ag_grid(site), expect="Part 0")
     assert "rows=1001" in grid.first("grid").states

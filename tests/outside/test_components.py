@@ -2,9 +2,12 @@
 
 import re
 
+import pytest
+
 from tests.outside import apps
 
 
+@pytest.mark.slow
 async def test_mui_menu(user, site):
     await user.navigate(url=apps.mui(site), expect="Actions")
     menu = await user.click(text="Actions")
@@ -35,6 +38,7 @@ async def test_mui_dialog_with_autocomplete_and_date_picker(user, site):
     ]
 
 
+@pytest.mark.slow
 async def test_mui_date_typed_by_section_and_city_selected(user, site):
     await user.navigate(url=apps.mui(site), expect="New trip")
     dialog = await user.click(text="New trip")
@@ -47,6 +51,7 @@ async def test_mui_date_typed_by_section_and_city_selected(user, site):
     ]
 
 
+@pytest.mark.slow
 async def test_shoelace_menu_with_a_submenu(user, site):
     await user.navigate(url=apps.shoelace(site))
     menu = await user.click(text="Actions")

@@ -51,7 +51,8 @@ def sample(count):
     return ["index.html", *pages][:count]
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(20, marks=[pytest.mark.slow, pytest.mark.timeout(600)])])
+@pytest.mark.parametrize("count", [3, pytest.param(20, marks=pytest.mark.timeout(600))])
+@pytest.mark.slow
 async def test_snapshots_hold_chromiums_controls(user, site, count):
     packages.apt("python3.11-doc")
     site.folders["/"] = MANUAL

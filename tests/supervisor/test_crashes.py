@@ -10,7 +10,7 @@ def victim(reins, agent, kind):
     return reins.status()["pid"] if kind == "supervisor" else reins.pid(kind, agent)
 
 
-@pytest.mark.parametrize("mode", ["legacy", "auto"])
+@pytest.mark.parametrize("mode", [pytest.param("legacy", marks=pytest.mark.slow), "auto"])
 async def test_each_kill_fails_the_call_truthfully_and_the_connection_goes_on(own_reins, counter, mode):
     async with own_reins.connect(mode=mode) as agent:
         session = own_reins.session(agent)["id"]
@@ -61,7 +61,14 @@ async def test_a_crash_touches_no_other_session(reins, counter):
         assert [restarts[reins.pid("browser-provider", agent)] for agent in (first, second)] == [1, 0]
 
 
-@pytest.mark.parametrize("ending", ["kill the relay", "close its input", "close its input with the browser frozen"])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        pytest.param("kill the relay", marks=pytest.mark.slow),
+        "close its input",
+        pytest.param("close its input with the browser frozen", marks=pytest.mark.slow),
+    ],
+)
 async def test_a_session_that_ends_leaves_nothing(reins, counter, ending):
     async with open_wire(reins) as wire:
         await wire.call("browser_navigate", url=counter.url())
@@ -107,6 +114,7 @@ async def test_frozen_actors_are_ended_and_replaced(own_reins, counter):
             nursery.start_soon(freeze_during_a_click, kind)
 
 
+@pytest.mark.slow
 async def test_without_room_for_the_journal_nothing_is_done(own_reins, counter):
     async with own_reins.connect() as agent:
         button = await counter.open(agent)

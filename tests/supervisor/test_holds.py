@@ -66,6 +66,7 @@ async def test_a_cancelled_click_that_landed_is_not_repeated_blindly(reins, coun
         assert counter.count() == 1
 
 
+@pytest.mark.slow
 async def test_a_session_can_be_stopped_while_it_is_away_and_a_client_waits_out_a_shutdown(own_reins):
     async with own_reins.connect() as agent:
         session = own_reins.session(agent)["id"]
@@ -106,7 +107,10 @@ async def test_holds_cover_new_sessions_and_survive_a_crash(own_reins):
         await second.fails("STOPPED", "navigate", url="about:blank")
 
 
-@pytest.mark.parametrize("stored", ['{"v":1,"hold":"stopped","sessions":{},"prefixes_given":3}', '{"v":1,"ho'])
+@pytest.mark.parametrize(
+    "stored",
+    ['{"v":1,"hold":"stopped","sessions":{},"prefixes_given":3}', pytest.param('{"v":1,"ho', marks=pytest.mark.slow)],
+)
 async def test_a_stored_stop_holds_and_so_does_an_unreadable_state(own_reins, stored):
     own_reins.home.create()
     own_reins.home.state.write_text(stored)
@@ -116,6 +120,7 @@ async def test_a_stored_stop_holds_and_so_does_an_unreadable_state(own_reins, st
     assert (own_reins.status()["hold"], own_reins.status()["problems"]) == (None, [])
 
 
+@pytest.mark.slow
 async def test_a_taken_over_browser_outlives_its_client_until_it_is_released(reins, counter):
     async with reins.connect() as agent:
         await counter.open(agent)

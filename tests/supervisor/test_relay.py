@@ -100,6 +100,7 @@ async def test_both_protocol_generations_with_progress(reins, counter, mode, ver
     assert progress
 
 
+@pytest.mark.slow
 def test_the_mcp_inspector_lists_tools_and_opens_a_page(reins, counter, tmp_path):
     package = npm("@modelcontextprotocol/inspector@2.19.0") / "@modelcontextprotocol/inspector"
     entry = package / json.loads((package / "package.json").read_text())["bin"]["mcp-inspector"]

@@ -76,6 +76,7 @@ async def test_the_status_socket_is_private_streams_changes_and_obeys_nothing(re
     assert json.loads(seen)["hold"] is None
 
 
+@pytest.mark.slow
 async def test_a_deep_home_works(tmp_path, counter):
     deep = Reins(tmp_path / ("deep" * 40) / "höme with spaces")
     try:

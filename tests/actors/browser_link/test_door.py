@@ -94,6 +94,7 @@ async def test_a_host_of_another_version_is_refused_by_name(reins):
     assert "Electron host speaks link version 99, but this service speaks version 1" in answers[0].error["message"]
 
 
+@pytest.mark.slow
 async def test_a_taken_port_and_a_missing_extension_are_named(own_reins):
     with socket.create_server(("127.0.0.1", 0)) as holder:
         port = own_reins.environ["REINS_LINK_PORT"] = str(holder.getsockname()[1])

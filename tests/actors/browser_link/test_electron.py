@@ -14,6 +14,7 @@ from tests.support.service import eventually
 HOSTS = Path(__file__).parents[3] / "actors/browser_link/hosts"
 
 
+@pytest.mark.slow
 async def test_storage_is_temporary_until_a_login_is_kept(tmp_path, site):
     site.routes["/in"] = (200, {"Set-Cookie": "login=1"}, "Signed in")
 

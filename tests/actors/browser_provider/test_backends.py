@@ -49,6 +49,7 @@ async def test_download(agent, reins, pages, site, tmp_path):
     await test(agent, reins, pages, site, tmp_path, "<a href=/file>Get</a>")
 
 
+@pytest.mark.slow
 async def test_what_gets_past_the_origin_lists_is_what_the_docs_say(reins, agent, site, monkeypatch):
     is_linked = reins.environ["REINS_BACKEND"] != "remote"
     # Shared and service workers belong to no tab. The service worker must start all the same, where one is allowed.

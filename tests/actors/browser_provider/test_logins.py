@@ -130,6 +130,7 @@ async def test_sign_in_with_help_keep_the_login_upload_and_download(own_reins, p
     assert "No secret" in reins.cli("secret", "list").stdout
 
 
+@pytest.mark.slow
 async def test_a_kept_login_survives_a_kill_and_is_one_sessions_at_a_time(own_reins, portal):
     reins = own_reins
     flags = ("--headless", "--profile=work", "--grants.keep_login=allow", "--tool-call-timeout-ms=30000")

@@ -1,9 +1,12 @@
 """What is particular to a browser somewhere else."""
 
+import pytest
+
 from tests.support.backends import Chromium, free_port, kill
 from tests.support.service import eventually, in_flight
 
 
+@pytest.mark.slow
 async def test_a_session_has_its_own_context_and_leaves_the_browser_running(reins, site, counter):
     site.routes["/theirs"] = (200, {"Set-Cookie": "login=theirs"}, "Theirs")
     with Chromium() as farm:

@@ -101,6 +101,7 @@ def test_a_problem_is_shown_and_stop_still_works(page, service, caller, until):
         service.home.journal.rmdir()
 
 
+@pytest.mark.slow
 def test_it_says_so_when_the_console_or_the_service_has_gone(page, own_reins):
     for end in (lambda: kill(own_reins.pid("console")), own_reins.stop):
         page.goto(own_reins.cli("console", person=True).stdout.strip())
@@ -182,6 +183,7 @@ def test_the_person_types_and_pastes_into_a_taken_over_page(page, caller, site, 
     expect(page.get_by_role("list", name="Timeline")).to_be_focused()
 
 
+@pytest.mark.slow
 def test_the_person_scrolls_answers_a_dialog_and_uses_a_popup(page, caller, site, until):
     site.page("<title>Popup</title><html onclick='window.close()' style='background:blue'>", "/popup")
     view = taken_over(page, caller, site.page(FORM))
@@ -241,6 +243,7 @@ def test_a_request_that_has_just_appeared_catches_no_click_and_hides_no_text(pag
     assert answer.result().code == "GRANT_DENIED"
 
 
+@pytest.mark.slow
 def test_an_uploads_path_can_be_replaced(page, caller, site, tmp_path, until):
     for name in ("proposed", "chosen"):
         (tmp_path / name).write_text(f"the {name} file")

@@ -5,12 +5,12 @@ from tests.support import packages
 from tests.support.desktop import Desktop
 from tests.support.shared import SharedSession
 
-# Cua reads these applications slowly, and its other tests cover the same code.
-SLOW = ("[cua-FeatherPad", "[cua-gnome-calculator]", "[cua-1]")
+# Cua reads slowly and looks once, so most of its variants depend on timing. These cover its code in CI.
+CUA_IN_CI = ("test_background_steps", "test_refusals_are_truthful", "test_gtk_4_passwords")
 
 
 def pytest_itemcollected(item):
-    if any(part in item.name for part in SLOW):
+    if "[cua" in item.name and not item.name.startswith(CUA_IN_CI):
         item.add_marker(pytest.mark.slow)
 
 

@@ -29,6 +29,7 @@ def is_button_down(server):
     return bool(server.screen().root.query_pointer().mask & X.Button1Mask)
 
 
+@pytest.mark.slow
 async def test_a_frozen_application_is_uncertain_and_holds_up_no_other(user, applications):
     form, other = applications.form(), applications.form(title="Other")
     shown = await user.ok("desktop_observe", window=form.window)

@@ -7,6 +7,7 @@ from tests.support import packages
 from tests.support.service import eventually
 
 
+@pytest.mark.slow
 async def test_without_a_display_the_refusal_says_so_and_the_browser_works(agent, site):
     assert "no display" in (await agent.fails("TOOL_ERROR", "desktop_windows"))["message"]
     assert 'heading "Alive"' in (await agent.ok("navigate", url=site.page("<h1>Alive</h1>"))).text

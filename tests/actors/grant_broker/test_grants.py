@@ -18,43 +18,48 @@ async def is_asked(reins, agent, **script):
         return await agent.fails("GRANT_DENIED", "eval_js", **(script or SCRIPT))
 
 
-async def test_once_covers_one_exact_call_even_if_it_comes_after_the_wait(own_reins, counter):
-    async with own_reins.connect("--tool-call-timeout-ms=8000") as agent:
-        await counter.open(agent)
-        assert own_reins.status()["pending"] == []
+def grants_on(reins, counter):
+    return [given for given in reins.status()["grants"] if given["scope"] == counter.site.url("")]
+
+
+async def test_once_covers_one_exact_call_even_if_it_comes_after_the_wait(reins, counter):
+    async with reins.connect("--tool-call-timeout-ms=8000") as agent:
+        while (opened := await agent.call("navigate", url=counter.url())).error:
+            assert opened.code == "TIMEOUT"  # on a loaded machine, the launch can outlast so short a call
+        assert reins.requests() == []
         error = await agent.fails("GRANT_PENDING", "eval_js", **SCRIPT)
-        (request,) = own_reins.status()["pending"]
+        (request,) = reins.requests()
         assert (request["grant"], request["scope"]) == ("script", counter.site.url(""))
         assert not any(hint in error["message"].lower() for hint in (request["id"], "reins", "console"))
-        assert "/count?who=me" in own_reins.cli("grants").stdout
+        assert "/count?who=me" in reins.cli("grants").stdout
 
-        assert "in a terminal" in own_reins.cli("allow", request["id"], check=False).stderr
-        own_reins.cli("allow", request["id"], person=True)
-        await is_asked(own_reins, agent, **OTHER_SCRIPT)
+        assert "in a terminal" in reins.cli("allow", request["id"], check=False).stderr
+        reins.cli("allow", request["id"], person=True)
+        await is_asked(reins, agent, **OTHER_SCRIPT)
         await agent.ok("eval_js", **SCRIPT)
-        await is_asked(own_reins, agent)
+        await is_asked(reins, agent)
         assert counter.count() == 1
 
 
-async def test_a_session_grant_covers_its_family_origin_and_session_until_revoked(own_reins, counter):
-    async with own_reins.connect() as agent, own_reins.connect() as other:
+async def test_a_session_grant_covers_its_family_origin_and_session_until_revoked(reins, counter):
+    async with reins.connect() as agent, reins.connect() as other:
         await counter.open(agent)
         async with in_flight(agent, "eval_js", **SCRIPT) as answers:
-            own_reins.cli("allow", (await own_reins.pending())["id"], "--session", "--with", "all", person=True)
+            reins.cli("allow", (await reins.pending())["id"], "--session", "--with", "all", person=True)
         assert answers[0].error is None
         await agent.ok("eval_js", **OTHER_SCRIPT)
         await agent.ok("get_cookie")
         await counter.open(other)
-        await is_asked(own_reins, other)
+        await is_asked(reins, other)
 
-        script = next(given for given in own_reins.status()["grants"] if given["grant"] == "script")
+        script = next(given for given in grants_on(reins, counter) if given["grant"] == "script")
         await agent.ok("navigate", url=counter.site.url("/counter", host="localhost"))
-        await is_asked(own_reins, agent)
+        await is_asked(reins, agent)
         await counter.open(agent)
-        own_reins.cli("revoke", script["id"])
-        await is_asked(own_reins, agent)
+        reins.cli("revoke", script["id"])
+        await is_asked(reins, agent)
         assert counter.count() == 1
-    await eventually(lambda: own_reins.status()["grants"] == [])
+    await eventually(lambda: grants_on(reins, counter) == [])
 
 
 async def test_always_survives_a_restart_but_not_a_deny_setting(own_reins, counter):
@@ -73,8 +78,8 @@ async def test_always_survives_a_restart_but_not_a_deny_setting(own_reins, count
     assert counter.count() == 2
 
 
-async def test_a_request_shows_no_typed_password_and_one_no_answers_all_who_wait(own_reins, site):
-    async with own_reins.connect() as agent:
+async def test_a_request_shows_no_typed_password_and_one_no_answers_all_who_wait(reins, site):
+    async with reins.connect() as agent:
         url = site.page("<input type=password aria-label=Password>")
         await agent.ok("type", ref=(await agent.ok("navigate", url=url)).ref("Password"), text="tr0ub4dor&3")
         await agent.ok("tabs", action="new", url=url)
@@ -83,20 +88,22 @@ async def test_a_request_shows_no_typed_password_and_one_no_answers_all_who_wait
             in_flight(agent, "eval_js", tabId=1, **script) as one,
             in_flight(agent, "eval_js", tabId=2, **script) as two,
         ):
-            request = await own_reins.pending()
-            await trio.sleep(1)
-            own_reins.command("Deny", id=request["id"])
+            request = await reins.pending()
+            await eventually(lambda: len(reins.session(agent)["running"]) >= 2)
+            await trio.sleep(1)  # nothing shows that the second call has joined the request
+            reins.command("Deny", id=request["id"])
         assert "tr0ub4dor" not in request["detail"]
         assert one[0].code == two[0].code == "GRANT_DENIED"
 
 
-async def test_idleness_ends_grants_but_not_the_browser(own_reins, counter):
-    async with own_reins.connect("--idle-ttl-seconds=1") as agent:
+@pytest.mark.slow
+async def test_idleness_ends_grants_but_not_the_browser(reins, counter):
+    async with reins.connect("--idle-ttl-seconds=1") as agent:
         button = await counter.open(agent)
-        async with own_reins.answering(span="session"):
+        async with reins.answering(span="session"):
             await agent.ok("eval_js", **OTHER_SCRIPT)
-        await eventually(lambda: own_reins.status()["grants"] == [])
-        await is_asked(own_reins, agent)
+        await eventually(lambda: grants_on(reins, counter) == [])
+        await is_asked(reins, agent)
         await agent.ok("click", ref=button)
 
 
@@ -116,8 +123,8 @@ async def test_a_dead_broker_means_no_and_a_stop_ends_the_wait(own_reins, counte
         assert (answers[0].code, answers[0].error["outcome"], counter.count()) == ("STOPPED", "not_delivered", 1)
 
 
-@pytest.mark.parametrize("mode", ["legacy", "auto"])
-async def test_the_client_can_ask_and_a_silent_decline_leaves_the_request_open(own_reins, counter, mode):
+@pytest.mark.parametrize("mode", [pytest.param("legacy", marks=pytest.mark.slow), "auto"])
+async def test_the_client_can_ask_and_a_silent_decline_leaves_the_request_open(reins, counter, mode):
     forms = []
     answers = [
         ElicitResult(action="decline"),
@@ -129,13 +136,13 @@ async def test_the_client_can_ask_and_a_silent_decline_leaves_the_request_open(o
         forms.append(params.message)
         return answers[len(forms) - 1]
 
-    async with own_reins.connect(mode=mode, elicitation_callback=elicit) as agent:
+    async with reins.connect(mode=mode, elicitation_callback=elicit) as agent:
         await counter.open(agent)
         async with in_flight(agent, "eval_js", **SCRIPT) as first:
             await eventually(lambda: forms)
             await trio.sleep(0.3)
             assert counter.count() == 0
-            own_reins.command("Allow", id=(await own_reins.pending())["id"])
+            reins.command("Allow", id=(await reins.pending())["id"])
         assert first[0].error is None
         await agent.fails("GRANT_DENIED", "eval_js", **SCRIPT)
         await agent.ok("eval_js", **SCRIPT)
@@ -144,19 +151,16 @@ async def test_the_client_can_ask_and_a_silent_decline_leaves_the_request_open(o
     assert f"run JavaScript on {counter.site.url('')}" in forms[0]
 
 
-async def test_an_answer_to_a_dead_fronts_form_approves_nothing(own_reins, counter):
+async def test_an_answer_to_a_dead_fronts_form_approves_nothing(reins, counter):
     async def form_for(script):
         await wire.send({"id": 9, "method": "tools/call", "params": {"name": "browser_eval_js", "arguments": script}})
         return await wire.receive()
 
-    async with open_wire(own_reins, capabilities={"elicitation": {}}) as wire:
+    async with open_wire(reins, capabilities={"elicitation": {}}) as wire:
         await wire.call("browser_navigate", url=counter.url())
         old_form = await form_for(OTHER_SCRIPT)
-        kill(
-            next(
-                each["pid"] for each in own_reins.status()["actors"] if each["kind"] == "mcp-front" and each["session"]
-            )
-        )
+        front = ("mcp-front", (await reins.pending())["session"])
+        kill(next(each["pid"] for each in reins.status()["actors"] if (each["kind"], each["session"]) == front))
         assert (await wire.receive())["result"]["isError"]
         await wire.call("browser_snapshot")
         new_form = await form_for(SCRIPT)

@@ -49,6 +49,7 @@ def test_without_a_key_the_command_says_so(reins, model, tmp_path):
     assert (ran.returncode, ran.stderr) == (2, "reins: Set TYPESAFE_API_KEY to your TypeSafe API key.\n")
 
 
+@pytest.mark.slow
 def test_a_dry_run_only_looks(reins, model, site, tmp_path):
     site.routes["/"] = "<form method=post action=/gone><button>Delete</button></form>"
     path = saved(tmp_path, {"goal": 'Click "Delete".', "startUrl": site.url()})

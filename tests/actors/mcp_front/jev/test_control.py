@@ -72,6 +72,7 @@ async def test_rows_that_swap_between_choice_and_action(jev, model, site, change
     assert [event.get("outcome") for event in result["events"]] == ["the page changed first", None]
 
 
+@pytest.mark.slow
 async def test_a_target_that_never_holds_still_ends_the_run_but_a_clock_does_not(jev, model, site, change):
     model.tamper = lambda reply: change("document.querySelector('button').outerHTML += ''")
     result = await jev.ends("STALE_TARGET", **button(site, "Go", f"<p id=clock>0</p>{PUPPET}"))
@@ -140,8 +141,9 @@ async def test_an_approval_does_not_outlast_a_change_of_the_price(reins, jev, si
         first = await reins.pending("commit")
         await trio.to_thread.run_sync(change, "total.textContent = '$900'")
         reins.command("Allow", id=first["id"])
-        await eventually(lambda: any("$900" in each["detail"] for each in reins.status()["pending"]))
-        reins.command("Deny", id=(await reins.pending("commit"))["id"])
+        (second,) = await eventually(lambda: [each for each in reins.requests() if "$900" in each["detail"]])
+        assert second["grant"] == "commit"
+        reins.command("Deny", id=second["id"])
     assert (answers[0].code, did(site)) == ("GRANT_DENIED", [])
 
 
@@ -207,6 +209,7 @@ async def test_each_origin_is_granted_and_a_denied_frame_is_left_out(reins, mode
     assert "Advert" not in model.heard
 
 
+@pytest.mark.slow
 async def test_a_run_outlasts_the_call_deadline(reins, model, site, thinking, as_jev):
     task = button(site, "Go") | {"dryRun": True}  # on a loaded machine, so short a call is no time to act in
     async with reins.connect("--headless", "--tool-call-timeout-ms=6000", env=model.environ) as agent:

@@ -97,6 +97,7 @@ async def test_equal_candidates_in_different_heats_are_not_guessed_between(jev, 
     assert f'runId="{result["runId"]}"' in result["handoff"]
 
 
+@pytest.mark.slow
 async def test_a_search_a_popup_and_a_page_that_loads_as_it_scrolls(jev, site):
     site.routes["/done"] = THANKS
     site.routes["/found"] = """<div style="height:3000px">Results</div><script>onscroll = () => {
@@ -140,6 +141,7 @@ async def test_budgets_end_a_run_that_can_then_be_continued(jev, model, site):
     assert [request.form for request in site.received("/save")] == [wanted]
 
 
+@pytest.mark.slow
 async def test_a_stall_a_blocked_page_and_no_candidate(jev, site):
     page = site.page("""<button onclick="fetch('/more', {method: 'POST'})">More</button>""")
     await jev.ends("stalled", startUrl=page, goal='Click "More".')
