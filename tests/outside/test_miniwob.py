@@ -13,7 +13,12 @@ FIRST_SEED = int(os.environ.get("MINIWOB_FIRST_SEED", 1))
 RATE_MIN = 0.95
 
 
-@pytest.mark.parametrize("name", sorted(SOLVERS))
+IN_CI = ("buy-ticket", "click-menu", "copy-paste-2", "drag-items", "email-inbox", "enter-time")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name in IN_CI else pytest.mark.slow) for name in sorted(SOLVERS)]
+)
 async def test_one_episode(user, site, name):
     # The time limit is lifted, because a loaded machine must not fail this.
     reward, _ = await Task(site, name).play(user, SOLVERS[name], seed=3, timed=False)

@@ -39,6 +39,7 @@ async def test_each_kill_fails_the_call_truthfully_and_the_connection_goes_on(ow
     assert "uncertain (no end recorded)" in own_reins.cli("log").stdout
 
 
+@pytest.mark.slow
 async def test_a_crash_touches_no_other_session(reins, counter):
     async with reins.connect() as first, reins.connect() as second:
         await counter.open(first, "first")
