@@ -1,5 +1,6 @@
 """The loop that every actor runs. An actor supplies its schema and a handler."""
 
+import gc
 import logging
 import os
 import socket
@@ -36,5 +37,6 @@ async def serve(inbox: Any, start: Callable[[Channel], AbstractAsyncContextManag
         async def dispatch(message: Any) -> Any:
             return None if isinstance(message, Pulse) else await handle(message)
 
+        gc.freeze()  # or a collection would walk every imported module in the middle of a call
         channel.tell(Ready())
         await channel.run(inbox | Pulse, dispatch)

@@ -1,7 +1,6 @@
 """The front's life: wait as a spare, then serve one relay."""
 
 import contextlib
-import gc
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, cast
@@ -59,7 +58,6 @@ async def _rehearse(channel: Channel, nursery: trio.Nursery) -> None:
         async with Client(server, mode=mode) as client:
             await client.list_tools()
             await client.call_tool("rehearsal")
-    gc.freeze()
 
 
 @contextlib.asynccontextmanager

@@ -27,6 +27,16 @@ BACKGROUND_TAB_WAIT_S = 5
 ERROR_CHARS_MAX = 600
 
 _PROMPT_STORAGE = "--enable-aggressive-domstorage-flushing"  # localStorage reaches the disk in 1 s, not in up to 60
+# Chromium reads only the last such flag, so the first group repeats what Playwright turns off. The second spares a
+# renderer for the address bar's popup (80 MB, and a slower start) and a new frame host for every navigation.
+_FEATURES_OFF = """
+AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose
+HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying OptimizationHints
+PaintHolding PreconnectToSearch SuppressFullscreenFromUnfocusedView ThirdPartyStoragePartitioning
+msEdgeUpdateLaunchServicesPreferredVersion msForceBrowserSignIn
+
+InitialWebUI PreloadTopChromeWebUI RenderDocument WebUIOmniboxAimPopup WebUIOmniboxPopup WebUIReloadButton
+"""
 _LOOPBACK_TOO = "--proxy-bypass-list=<-loopback>"
 # These go direct. A range such as 127.0.0.0/8 would ignore its scheme, and let WebSockets go direct too.
 _NAMES_AND_LOOPBACK = (*(f"*{letter}" for letter in string.ascii_lowercase), "127.*", "[::1]")
@@ -58,7 +68,8 @@ class PrivateBrowser(Backend):
             key: value for key, value in self.attach.session.environ.items() if not key.startswith(SECRET_PREFIX)
         }
         if self._flags is None:
-            self._flags = [_PROMPT_STORAGE, *await self._relay_flags(environ)]
+            features = f"--disable-features={','.join(_FEATURES_OFF.split())}"
+            self._flags = [_PROMPT_STORAGE, features, *await self._relay_flags(environ)]
             self.nursery.start_soon(self._logins.keep_saving)
         headless = self.always_paints = self.settings.headless or not has_display(environ)
         executable = self._executable()

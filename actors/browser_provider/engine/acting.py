@@ -22,6 +22,7 @@ from .reading import (
     shows_text,
     snapshot,
 )
+from .refs import Element
 from .tab import Tab, brief, quoted
 from .world import Gone, World
 
@@ -62,29 +63,32 @@ async def in_each(tab: Tab, work: Callable[[World], Awaitable[Any]], extra_s: fl
     return {world: answer for world, answer in answers.items() if answer is not Gone}
 
 
-async def catch_up(step: Step, method: str = "changes") -> None:
-    """Keep what changed since the last call for the start of the reply."""
+async def catch_up(step: Step, method: str = "changes", **request: Any) -> Any:
+    """Keep what changed since the last call for the start of the reply. Returns the main document's answer."""
     tab = step.tab
     main = await main_world(tab)
     was_told = tab.told is not None
     if tab.told is not main and method == "changes":
         answers = {}
     else:
-        answers = await in_each(tab, lambda world: world.call(method))
+        answers = await in_each(tab, lambda world: world.call(method, **request))
     if tab.told is main and answers.get(main):
         tab.earlier += _lines_of(tab, answers)
         for world, frame in await _take_unread_frames(tab):
             tab.earlier.append(f"! the frame {tab.refs.name(world, frame)} has new content; its snapshot shows it")
         if len(tab.earlier) <= EARLIER_LINES_MAX:
-            return
+            return answers[main]
     tab.told = None
     if was_told:
         tab.earlier[:] = ["! the page changed too much to list"]
+    return answers.get(main)
 
 
-async def begin(step: Step) -> None:
+async def begin(step: Step, press_on: Element | None = None) -> None:
     """From here on, the timers and requests that start belong to this action."""
-    await catch_up(step, "begin")
+    is_alone = press_on and len(step.tab.worlds) == 1 and not step.tab.navigation
+    answer = await catch_up(step, "begin", pressOn=press_on.id if press_on and is_alone else None)
+    step.aimed = answer and answer.get("aimed")
     step.began_at = step.began_at or time.time()
     step.tab.loading_code.clear()
     step.tab.requested.clear()
@@ -92,8 +96,11 @@ async def begin(step: Step) -> None:
     step.tab.load_error = ""
 
 
-async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATION_S) -> bool:
-    """Wait until what the action set off is over, or remark on what is not. False if its press was swallowed."""
+async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATION_S, is_last: bool = False) -> bool:
+    """Wait until what the action set off is over, or remark on what is not. False if its press was swallowed.
+
+    `is_last` says that only the report follows, so a page that is quiet at once can give its changes along.
+    """
     tab = step.tab
     load_deadline = trio.current_time() + time_left(step, navigation_s)
     deadline = trio.current_time() + time_left(step, SETTLE_S)
@@ -123,7 +130,8 @@ async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATIO
                 return True
             await trio.sleep(POLL_S)
             continue
-        answers = await _settle_once(step, max(0, deadline - trio.current_time()), frames)
+        then_diff = is_last and tab.told is main and len(tab.worlds) == 1 and not _is_loading(tab)
+        answers = await _settle_once(step, max(0, deadline - trio.current_time()), frames, then_diff)
         if any(answer.get("missed") for answer in answers.values()):
             return False
         if (main.gone or tab.navigation) and trio.current_time() < load_deadline:
@@ -136,6 +144,7 @@ async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATIO
             with trio.move_on_at(deadline):
                 await tab.until(lambda: not _is_loading(tab) or tab.navigation)
         if not again or trio.current_time() >= deadline:
+            step.offered = None if again else answers.get(main, {}).get("offered")
             pending = ",".join(filter(None, (answer["pending"] for answer in answers.values())))
             break
     if waiting := _what_is_pending(tab, pending):
@@ -143,14 +152,13 @@ async def settle(step: Step, *, frames: int = 1, navigation_s: float = NAVIGATIO
     return True
 
 
-async def _settle_once(step: Step, wait_s: float, frames: int) -> dict[World, Any]:
+async def _settle_once(step: Step, wait_s: float, frames: int, then_diff: bool) -> dict[World, Any]:
     tab = step.tab
 
     def ask(world: World) -> Awaitable[Any]:
         painted = not world.owner or world is step.acted_in  # a frame out of sight does not paint
-        return world.call(
-            "settle", ms=wait_s * 1000, frames=frames if painted else 0, mayHurry=frames == 1 and not step.may_scroll
-        )
+        request = {"ms": wait_s * 1000, "frames": frames if painted else 0, "thenDiff": then_diff}
+        return world.call("settle", mayHurry=frames == 1 and not step.may_scroll, **request)
 
     answers: dict[World, Any] = {}
 
@@ -201,7 +209,7 @@ async def report(step: Step, expect: str | None = None) -> str:
 
 
 async def finish(step: Step, expect: str | None = None, *, frames: int = 1) -> str:
-    await settle(step, frames=frames)
+    await settle(step, frames=frames, is_last=not expect)
     return await report(step, expect)
 
 
@@ -219,7 +227,11 @@ async def _await_text(step: Step, text: str) -> None:
 
 async def _changes(step: Step) -> list[str] | None:
     tab = step.tab
-    answers = await in_each(tab, lambda world: world.call("changes", acted=True))
+    if step.offered and tab.told:
+        answers = {tab.told: step.offered["changes"]}
+        tab.told.used_offer = step.offered["number"]
+    else:
+        answers = await in_each(tab, lambda world: world.call("changes", acted=True))
     if tab.told is None or not answers.get(tab.told):
         return None
     tab.title = answers[tab.told]["title"]

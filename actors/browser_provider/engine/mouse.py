@@ -45,7 +45,8 @@ async def aim(step: Step, target: Target, *, press: bool = False, scroll: bool =
     if isinstance(target, Point):
         return target
     world = step.acted_in = target.world
-    point = await world.call("aim", id=target.id, press=press, scroll=scroll)
+    point = step.aimed or await world.call("aim", id=target.id, press=press, scroll=scroll)
+    step.aimed = None
     scrolled = point["scrolled"]
     try:
         while world.owner:
@@ -84,6 +85,7 @@ async def click(
     modifiers: Iterable[str] = (),
     *,
     settles: bool = True,
+    is_last: bool = False,
 ) -> None:
     bits = sum(_MODIFIER_BITS[modifier] for modifier in set(modifiers))
     outcome = step.call.outcome
@@ -94,7 +96,10 @@ async def click(
             for kind in ("mousePressed", "mouseReleased"):
                 events.append(mouse_event(kind, point, button, clickCount=count, modifiers=bits))
         await send_mouse(step, events)
-        if await settle(step) if settles else isinstance(target, Point) or not await target.world.call("unguard"):
+        if settles:
+            if await settle(step, is_last=is_last):
+                return
+        elif isinstance(target, Point) or not await target.world.call("unguard"):
             return
         step.call.outcome = outcome  # the press was swallowed before the page acted on it
     raise Refusal("COVERED", "The target moves away or gets covered whenever the mouse comes. Take a snapshot.")

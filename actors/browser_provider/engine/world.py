@@ -49,6 +49,7 @@ class World:
         self.url = ""  # as the browser reports it; kept for frames only
         self.refs: dict[int, str] = {}
         self.gone = False
+        self.used_offer = 0  # the number of the last diff that came with a settling and was reported
         self._context_id = 0
         self._api = ""
 
@@ -76,7 +77,10 @@ class World:
         """Run one of the methods of page/api.js. Text in the result needs `named` before the agent sees it."""
         for rounds_left in range(SHADOW_ROUNDS_MAX, -1, -1):
             # As text, because an extension's debugger drops nulls from objects.
-            result = await self._invoke("call", [{"value": method}, {"value": json.dumps(request)}], returnByValue=True)
+            arguments: list[dict[str, Any]] = [
+                {"value": value} for value in (method, json.dumps(request), self.used_offer)
+            ]
+            result = await self._invoke("call", arguments, returnByValue=True)
             answer = json.loads(result["value"])
             if "code" in answer:
                 raise Refusal(answer["code"], self.named(answer["message"]))

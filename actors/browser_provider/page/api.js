@@ -9,6 +9,16 @@
 /* exported api */
 
 let actedOn = null;
+let offered = null; // changes that `settle` gave along; they open the next diff unless the provider says it used them
+let offerCount = 0;
+
+function untoldChanges(around, target) {
+  const [earlier, changes] = [offered, takeChanges(around, target)];
+  offered = null;
+  if (!earlier || !changes) return changes;
+  const { lines, frames } = earlier.changes ?? {};
+  return earlier.changes && { lines: [...lines, ...changes.lines], frames: [...frames, ...changes.frames] };
+}
 
 const pageFacts = () => ({
   title: document.title,
@@ -18,7 +28,7 @@ const pageFacts = () => ({
 const METHODS = {
   // Reading. These may be run again once the provider has looked for closed shadow roots.
   read(request) {
-    if (request.fresh) takeChanges();
+    if (request.fresh) untoldChanges();
     return { ...readPage(request), ...pageFacts() };
   },
   find: (request) => ({ ...findLines(request), ...pageFacts() }),
@@ -45,18 +55,26 @@ const METHODS = {
   },
 
   // Around an action.
-  begin() {
-    const changes = takeChanges();
+  /** With `pressOn`, it also aims, which saves a round trip. A refusal is left for the provider's own `aim` to meet. */
+  async begin({ pressOn }) {
+    const changes = untoldChanges();
     surveyOnce();
     beginAction();
     actedOn = null;
+    if (changes && pressOn) changes.aimed = await METHODS.aim({ id: pressOn, press: true, scroll: true }).catch(() => null);
     return changes;
   },
   arm: beginAction,
-  settle: async ({ ms, frames, mayHurry }) =>
-    endGuard() ? { missed: true } : { ...(await settle(ms, frames, mayHurry)), awaits: takeAwaited() },
+  /** With `thenDiff`, a page that has gone quiet also gives its changes, which saves a round trip. */
+  async settle({ ms, frames, mayHurry, thenDiff }) {
+    if (endGuard()) return { missed: true };
+    const settled = { ...(await settle(ms, frames, mayHurry)), awaits: takeAwaited() };
+    if (!thenDiff || settled.pending || needsHosts("changes")) return settled;
+    offered = { changes: METHODS.changes({ acted: true }), number: ++offerCount };
+    return { ...settled, offered };
+  },
   changes({ acted }) {
-    const changes = takeChanges(
+    const changes = untoldChanges(
       acted && (actedOn?.isConnected ? actedOn : (focusedElement() ?? document.body)),
       actedOn,
     );
@@ -121,6 +139,14 @@ function noteAddedHosts() {
   for (const element of topmost(log.added)) [element, ...element.querySelectorAll(":empty")].forEach(noteHost);
 }
 
+/** Whether the provider must look for closed shadow roots before this method runs. */
+function needsHosts(method) {
+  if (!READS_LINES.has(method)) return false;
+  tellHook("hints");
+  if (method === "changes") noteAddedHosts();
+  return likelyHosts.size > 0;
+}
+
 function listen() {
   listenForHints(window);
   listenForActivity();
@@ -139,11 +165,10 @@ const api = {
   },
 
   /** One JSON text, which crosses the protocol much faster than an object. */
-  async call(method, request) {
+  async call(method, request, usedOffer) {
+    if (usedOffer === offered?.number) offered = null;
     try {
-      if (READS_LINES.has(method)) tellHook("hints");
-      if (method === "changes") noteAddedHosts();
-      if (READS_LINES.has(method) && likelyHosts.size) return '{"hosts":"before"}';
+      if (needsHosts(method)) return '{"hosts":"before"}';
       const value = await METHODS[method](JSON.parse(request));
       return JSON.stringify({ value, hosts: REPEATABLE.has(method) && likelyHosts.size ? "after" : undefined });
     } catch (error) {

@@ -18,9 +18,9 @@ STILL_STEPS_MAX = 2
 
 @handles(Click, "acts")
 async def click_target(step: Step, tool: Click) -> str:
-    await begin(step)
+    await begin(step, press_on=step.element(tool.ref) if tool.ref else None)
     target = await find_target(step, tool.ref, tool.text, tool.x, tool.y)
-    await click(step, target, tool.button, 2 if tool.double else 1, tool.modifiers)
+    await click(step, target, tool.button, 2 if tool.double else 1, tool.modifiers, is_last=not tool.expect)
     return await report(step, tool.expect)
 
 
