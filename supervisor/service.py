@@ -118,10 +118,7 @@ class Service:
         hold = self.holds.enrol(info.id, hello.pid)
         session = self.sessions[info.id] = Session(info, hold, self.pool, self.changed)
         if hello.session:
-            session.losses["browser-provider"] = (
-                "Reins was restarted: earlier refs are gone. In the person's Chrome or an Electron app, "
-                "tabs that are still open have new numbers; elsewhere, earlier tabs are gone."
-            )
+            session.record_loss("browser-provider", "Reins was restarted")
         self.changed()
         return session
 

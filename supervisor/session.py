@@ -8,10 +8,10 @@ import trio
 from ..protocol import states
 from ..protocol.errors import Refusal
 from ..protocol.messages.common import ActorKind, SessionInfo
+from ..protocol.messages.link import HOST_KINDS
 from ..protocol.messages.worker import Halt
 from ..protocol.states import Event, Hold, State
 from .actor import Actor
-from .children import CHILDREN
 from .pool import Pool, Slot
 
 # A worker that has not answered a halt by then is killed, so that no input can follow a stop.
@@ -101,7 +101,16 @@ class Session:
 
     async def note_loss(self, actor: Actor) -> None:
         if not actor.was_dismissed and actor.session is self:
-            self.losses[actor.kind] = CHILDREN[actor.kind].lost
+            self.record_loss(actor.kind, f"The {actor.kind} was restarted after a crash")
+
+    def record_loss(self, kind: ActorKind, cause: str) -> None:
+        if kind == "desktop-driver":
+            lost = "its refs and observations are gone"
+        elif self.info.settings.backend in HOST_KINDS:
+            lost = "refs are gone, and tabs that are still open have new numbers"
+        else:
+            lost = "any earlier tabs, refs and logins that were not kept are gone"
+        self.losses[kind] = f"{cause}: {lost}."
 
     def _settle(self) -> None:
         if not self.flights and "settled" in states.MOVES[self.state]:
