@@ -3,12 +3,14 @@
 import ipaddress
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
 from .errors import Refusal
 
 URL_CHARS_MAX = 8192
+HOSTS_CACHED_MAX = 256  # every step judges its origin several times
 BLANK = "about:blank"
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -32,6 +34,7 @@ def _split(url: str) -> SplitResult:
     return urlsplit(url.replace("\\", "/"))  # browsers read a backslash as a slash
 
 
+@lru_cache(HOSTS_CACHED_MAX)
 def _ascii_host(host: str) -> str:
     return host.strip("[]").rstrip(".").encode("idna").decode().lower()
 
@@ -49,6 +52,7 @@ def origin_of(url: str) -> Origin | None:
     return None
 
 
+@lru_cache(HOSTS_CACHED_MAX)
 def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(host)

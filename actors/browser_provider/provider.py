@@ -16,6 +16,7 @@ from .backends import backend_for
 from .bridge import wait
 from .browser import Browser
 from .live import LiveView
+from .liveness import Liveness
 
 
 class Provider:
@@ -25,6 +26,7 @@ class Provider:
         self._nursery = nursery
         self._calls: Calls
         self._live: LiveView
+        self._liveness: Liveness
         self.browser: Browser | None = None
 
     async def handle(self, message: Any) -> Any:
@@ -34,10 +36,13 @@ class Provider:
             backend.nursery = self._nursery
             self.browser = Browser(backend, message.ref_prefix)
             self._live = LiveView(self.browser)
+            self._liveness = Liveness(self._playwright, self.browser)
+            self._nursery.start_soon(self._liveness.watch)
         elif browser := self.browser:
             match message:
                 case Invoke():
-                    return await self._calls.run(message, lambda call, tool: tools.perform(browser, call, tool))
+                    with self._liveness.during_call():
+                        return await self._calls.run(message, lambda call, tool: tools.perform(browser, call, tool))
                 case Halt():
                     self._calls.halt(message)
                 case Void():

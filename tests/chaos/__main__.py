@@ -8,7 +8,7 @@ import trio
 
 from .faults import SIGNALS, storm, sweep
 from .load import crowd, recovery, soak
-from .player import OWN_KINDS, SHARED_KINDS
+from .player import KINDS
 
 PARTS = {
     "sweep": lambda faults, args: sweep(faults, args.kinds, args.ways, args.stride),
@@ -37,7 +37,7 @@ async def main(args):
 
 parser = argparse.ArgumentParser(prog="./dev chaos", description=__doc__)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-parser.add_argument("--kinds", nargs="+", choices=OWN_KINDS + SHARED_KINDS, default=OWN_KINDS + SHARED_KINDS)
+parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
 parser.add_argument("--ways", nargs="+", choices=SIGNALS, default=list(SIGNALS))
 parser.add_argument("--stride", type=int, default=1, help="sweep only every Nth message")
 parser.add_argument("--faults", type=int, default=1000, help="how many the storm injects")

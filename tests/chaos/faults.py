@@ -10,26 +10,27 @@ import trio
 from reins.supervisor.client import ServiceError
 from tests.support.processes import send
 
-from .player import OWN_KINDS, SHARED_KINDS, THAWED_KINDS, open_player, thaw_later
+from .player import KINDS, OWN_KINDS, SHARED_KINDS, THAWED_KINDS, open_player, thaw_later
 from .world import open_world
 
 SIGNALS = {"kill": signal.SIGKILL, "freeze": signal.SIGSTOP}
-LANES = 4
+LANES = 6
 
 
-async def sweep(faults, kinds=OWN_KINDS + SHARED_KINDS, ways=tuple(SIGNALS), stride=1):
+async def sweep(faults, kinds=KINDS, ways=tuple(SIGNALS), stride=1):
     """Hit one kind of process at the supervisor's first message, then its second, until the scenario outruns it."""
     injected = []
     lanes = trio.CapacityLimiter(LANES)
 
     async def lane(kind, way):
-        async with lanes, open_world(faults) as world:
+        async with lanes, open_world(faults, kind) as world:
             for skip in itertools.count(0, stride):
                 if not await _hit_at(world, kind, way, skip):
                     break
                 injected.append((kind, way))
-                if kind in SHARED_KINDS and skip % (6 * stride) == 5 * stride:
+                if kind not in OWN_KINDS and skip % (6 * stride) == 5 * stride:
                     await trio.to_thread.run_sync(world.reins.stop)  # before the restart limit is reached
+        print(f"  {way} {kind}: {injected.count((kind, way))} faults", flush=True)
 
     async with trio.open_nursery() as nursery:
         for way, kind in itertools.product(ways, kinds):
@@ -40,12 +41,12 @@ async def sweep(faults, kinds=OWN_KINDS + SHARED_KINDS, ways=tuple(SIGNALS), str
 async def _hit_at(world, kind, way, skip):
     tap = world.reins.home.root / "tap"
     async with open_player(world) as player:
-        if not await player.play():
+        if not await player.recover():  # several browsers starting at once can outlast a call
             world.faults.append(f"a new session did not work before {way} {kind} at {skip}: {player.last_error}")
             return False
         for given in world.reins.status()["grants"]:
             world.reins.command("Revoke", id=given["id"])
-        pids = player.pids(kind)
+        pids = await trio.to_thread.run_sync(player.pids, kind)
         tap.write_text(" ".join(map(str, (skip, int(SIGNALS[way]), *pids))))
         async with trio.open_nursery() as nursery:
             nursery.start_soon(_thaw_once_hit, tap, pids if kind in THAWED_KINDS else [])

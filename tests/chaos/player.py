@@ -5,11 +5,12 @@ import signal
 
 import psutil
 import trio
-from mcp.shared.exceptions import MCPError
-from mcp.types import CONNECTION_CLOSED
+from mcp.shared.exceptions import ConnectionClosedError
 
 from reins.protocol.system import is_running
+from reins.supervisor.client import ServiceError
 from tests.support.processes import browser_of, family, relays_of, renderers_of, send
+from tests.support.service import eventually
 
 CALL_LIMIT_S = 15
 ANSWER_LIMIT_S = CALL_LIMIT_S + 5
@@ -17,6 +18,9 @@ THAW_AFTER_S = 2
 
 OWN_KINDS = ("relay", "mcp-front", "browser-provider", "playwright-driver", "browser", "renderer")
 SHARED_KINDS = ("supervisor", "grant-broker", "console")
+# These need a stage of their own, so only the sweep hits them.
+STAGED_KINDS = ("browser-link", "desktop-driver")
+KINDS = OWN_KINDS + SHARED_KINDS + STAGED_KINDS
 # Nothing supervises these two, so a freeze of theirs has to end by itself.
 THAWED_KINDS = ("relay", "supervisor")
 
@@ -31,6 +35,8 @@ class Player:
     async def play(self):
         """Open a page, click, and run a script that the person must allow. Whether all three worked."""
         name, url = self.world.new_page()
+        if self.world.form:
+            return await self._play_on_the_desktop(name)
         opened = await self.call("navigate", url=url)
         if not opened:
             return False
@@ -41,6 +47,11 @@ class Player:
             await self.call("click", f"{name}-click", ref=opened.ref('button "Count"'))
             and await self.call("eval_js", f"{name}-script", expression=f"count('script') // {name}")
         )
+
+    async def _play_on_the_desktop(self, name):
+        """The application logs each text that its field gets, which stands in for the page's server."""
+        shown = await self.call("desktop_observe", window=self.world.form.window)
+        return bool(shown and await self.call("desktop_type", name, ref=shown.ref('"Name"'), text=name, clear=True))
 
     async def call(self, tool, input_name=None, **arguments):
         self.world.outcomes[input_name] = "uncertain"  # until we are told better
@@ -72,8 +83,10 @@ class Player:
         if kind == "supervisor":
             return [reins.status()["pid"]]
         if kind == "console":
+            with contextlib.suppress(ServiceError):  # the last one may still be frozen, and end while it is asked
+                reins.command("OpenConsole")
             reins.command("OpenConsole")
-        if kind in SHARED_KINDS:
+        if kind in (*SHARED_KINDS, "browser-link"):
             return [reins.pid(kind)]
         if kind in ("mcp-front", "browser-provider", "desktop-driver"):
             return [reins.pid(kind, self.agent)]
@@ -97,6 +110,8 @@ async def open_player(world):
         relay = next(pid for pid in relays_of(world.reins) if psutil.Process(pid).environ().get("PLAYER") == name)
         try:
             yield Player(world, agent, relay)
-        except MCPError as error:
-            if is_running(relay) and error.code != CONNECTION_CLOSED:
-                world.faults.append(f"a call got a protocol error: {error}")
+        except* ConnectionClosedError:
+            try:
+                await eventually(lambda: not is_running(relay), within_s=5)
+            except AssertionError:
+                world.faults.append("a connection closed although its relay lives")

@@ -10,6 +10,10 @@ import trio
 
 from reins.protocol.system import is_running
 from reins.supervisor.client import ServiceError
+from tests.actors.desktop_driver import applications
+from tests.support import packages
+from tests.support.backends import far_end
+from tests.support.desktop import Desktop
 from tests.support.processes import family
 from tests.support.service import Reins, eventually
 from tests.support.site import Site
@@ -30,6 +34,7 @@ class World:
         self.reins.environ["PYTHONPATH"] = str(Path(__file__).parent / "tap")
         self.site = Site()
         self.site.routes["/"] = PAGE
+        self.form = None  # the desktop application, where the scenario has one
         self.faults = []
         self.outcomes = {}  # by input
         self._names = itertools.count()
@@ -57,6 +62,7 @@ class World:
 
     def check_inputs(self):
         landed = [request.query["input"] for request in self.site.received("/count")]
+        landed += filter(None, self.form.got("name")) if self.form else ()
         for name in {*landed, *self.outcomes}:
             count, outcome = landed.count(name), self.outcomes.get(name, "not_delivered")
             if count not in {"delivered": (1,), "not_delivered": (0,), "uncertain": (0, 1)}[outcome]:
@@ -96,12 +102,20 @@ def _working_in(folder):
 
 
 @contextlib.asynccontextmanager
-async def open_world(faults):
+async def open_world(faults, kind=None):
     """Whatever goes wrong in it is added to `faults`."""
-    with tempfile.TemporaryDirectory(prefix="chaos") as folder:
+    with tempfile.TemporaryDirectory(prefix="chaos") as folder, contextlib.ExitStack() as stage:
         world = World(folder)
         world.faults = faults
         await trio.to_thread.run_sync(world.reins.cli, "service", "start")
+        if kind == "browser-link":
+            await trio.to_thread.run_sync(stage.enter_context, far_end("chrome", world.reins))
+            world.reins.environ["REINS_GRANTS_SITE"] = "allow"
+        elif kind == "desktop-driver":
+            packages.apt(*applications.PACKAGES)
+            desktop = await trio.to_thread.run_sync(stage.enter_context, Desktop())
+            world.form = stage.enter_context(applications.Applications(desktop, Path(folder))).form()
+            world.reins.environ |= desktop.environ | {"REINS_GRANTS_APP": "allow"}
         try:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(world.play_the_person)

@@ -129,3 +129,15 @@ async def test_without_room_for_the_journal_nothing_is_done(own_reins, counter):
         own_reins.home.journal.unlink()
         await agent.ok("click", ref=button)
         assert counter.count() == 1
+
+
+@pytest.mark.slow
+async def test_a_frozen_browser_is_replaced(reins, counter):
+    async with reins.connect() as agent:
+        button = await counter.open(agent)
+        frozen = family(browser_of(reins.pid("browser-provider", agent)))
+        freeze(*frozen)
+        assert (await agent.call("click", ref=button)).code in ("ACTOR_CRASHED", "TIMEOUT")
+        await eventually(lambda: are_gone(frozen))
+        await agent.ok("click", ref=await counter.open(agent))
+        assert counter.count() == 1
