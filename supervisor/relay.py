@@ -186,7 +186,8 @@ class Relay:
         for line, _ in self._from_front.feed(data):
             message = json.loads(line)
             if "method" not in message:
-                self._in_flight.pop(message.get("id"), None)
+                if self._in_flight.pop(message.get("id"), None) == "initialize" and "error" in message:
+                    self._handshake.clear()  # a client that tried both generations has settled on the other
             elif "id" in message:
                 line = _encode(message | {"id": f"{self._generation}:{message['id']}"})[:-1]
             elif message["method"] == "notifications/cancelled":

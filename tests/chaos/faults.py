@@ -86,6 +86,7 @@ class _Seat:
 
     async def _play_on(self, world):
         failures = 0
+        self.hits.append("starting")  # four browsers starting at once can outlast a call
         while True:
             hits_before = len(self.hits)
             if await self.player.play():

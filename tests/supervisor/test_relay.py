@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from reins.protocol.version import VERSION
 from reins.supervisor.relay import MESSAGE_BYTES_MAX, LineBuffer
 from tests.support.packages import NODE, node_environ, npm
-from tests.support.service import REINS
-from tests.support.wire import open_wire
+from tests.support.processes import kill
+from tests.support.service import REINS, Agent, eventually
+from tests.support.wire import HELLO, open_wire
 
 
 def error_of(result):
@@ -47,6 +48,23 @@ async def test_bad_messages_get_clear_errors_and_the_session_goes_on(reins):
             "id": "p",
             "result": {},
         }
+
+
+async def test_a_handshake_that_was_refused_is_not_repeated_to_a_new_front(reins):
+    envelope = {
+        "protocolVersion": "2026-07-28",
+        "clientCapabilities": {},
+        "clientInfo": {"name": "both", "version": "1"},
+    }
+    params = {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in envelope.items()}}
+    async with open_wire(reins, shakes_hands=False) as wire:
+        assert "result" in await wire.exchange({"id": 1, "method": "tools/list", "params": params})
+        assert "error" in await wire.exchange({"id": 2, "method": "initialize", "params": HELLO})
+        front = reins.pid("mcp-front", Agent(None, "both"))
+        kill(front)
+        await eventually(lambda: all(actor["pid"] != front for actor in reins.status()["actors"]))
+        await wire.exchange({"id": 3, "method": "tools/list", "params": params})  # it may meet the dying front
+        assert "result" in await wire.exchange({"id": 4, "method": "tools/list", "params": params})
 
 
 @given(st.lists(st.binary().map(lambda line: line.replace(b"\n", b""))), st.integers(1, 20))

@@ -37,13 +37,16 @@ class Wire:
 
 
 @asynccontextmanager
-async def open_wire(reins, *flags, capabilities=None):
+async def open_wire(reins, *flags, capabilities=None, shakes_hands=True):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     process = await trio.lowlevel.open_process([REINS, "mcp", *flags], env=os.environ | reins.environ, **pipes)
     try:
         wire = Wire(process)
-        await wire.exchange({"id": 0, "method": "initialize", "params": HELLO | {"capabilities": capabilities or {}}})
-        await wire.send({"method": "notifications/initialized"})
+        if shakes_hands:
+            await wire.exchange(
+                {"id": 0, "method": "initialize", "params": HELLO | {"capabilities": capabilities or {}}}
+            )
+            await wire.send({"method": "notifications/initialized"})
         yield wire
     finally:
         process.kill()
