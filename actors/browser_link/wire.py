@@ -1,4 +1,4 @@
-"""The JSON messages between the link and a host: the extension, or an Electron app. hosts/shared/ is the other end."""
+"""The JSON messages between the link and a host: the extension, or an Electron app. hosts/common/ is the other end."""
 
 import hmac
 from typing import Annotated, Any, Literal

@@ -16,7 +16,7 @@ from ..client import Control, ServiceError
 from .terminal import printable
 
 HOSTS = Path(__file__).parents[2] / "actors" / "browser_link" / "hosts"
-MARKER = "shared/link.mjs"  # only folders that this command filled have it
+MARKER = "common/link.mjs"  # only folders that this command filled have it
 KEY_BYTES = 32
 ALREADY_LOADED_S = 2.5
 WAIT_S = 20
@@ -57,7 +57,7 @@ def run(name: str, args: Namespace) -> None:
     pairing = msgspec.json.encode(
         Pairing(FORMAT_VERSION, port, earlier.key if earlier else secrets.token_hex(KEY_BYTES))
     )
-    for part in ("shared", "electron" if args.electron else "chrome"):
+    for part in ("common", "electron" if args.electron else "chrome"):
         shutil.copytree(HOSTS / part, folder / part, copy_function=shutil.copyfile, dirs_exist_ok=True)
     write_atomically(home.pairing, pairing)
     if args.electron:

@@ -1,5 +1,5 @@
 // The extension's service worker. Listeners are added at once, because Chrome wakes a worker only for those.
-import { Host } from "../shared/host.mjs";
+import { Host } from "../common/host.mjs";
 import { showBadge } from "./badge.mjs";
 import { attach, isOffLimits, isOwnPage, send } from "./debugger.mjs";
 import { Downloads } from "./downloads.mjs";

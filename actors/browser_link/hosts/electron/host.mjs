@@ -5,7 +5,7 @@ import { mkdtempSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
-import { Host } from "../shared/host.mjs";
+import { Host } from "../common/host.mjs";
 
 /**
  * Makes a view with these options, shows it, and returns its contents.
