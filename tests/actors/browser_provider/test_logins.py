@@ -1,7 +1,10 @@
 import base64
+import contextlib
 import io
 import json
+import os
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -68,8 +71,14 @@ async def test_the_person_sees_and_answers_a_page_that_a_dialog_blocks(agent, re
 
 
 def files_holding(reins, *texts):
-    files = [path for path in reins.home.root.rglob("*") if path.is_file() and "browser" not in path.parts]
-    return [path for path in files if any(text.encode() in path.read_bytes() for text in texts)]
+    found = []
+    for folder, _, names in os.walk(reins.home.root):
+        for path in (Path(folder, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):  # an actor that has just ended takes its folder along
+                if path.is_file() and "browser" not in path.parts:
+                    content = path.read_bytes()
+                    found += [path for text in texts if text.encode() in content]
+    return found
 
 
 async def test_sign_in_with_help_keep_the_login_upload_and_download(own_reins, portal, keyring, tmp_path):

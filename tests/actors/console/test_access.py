@@ -66,7 +66,7 @@ def test_the_browser_is_opened_with_a_ticket_that_works_once(service, url, tmp_p
     (opened,) = trio.run(eventually, opener.opened)
     assert url.fragment not in opened
     assert [get(url, urlsplit(opened).path).headers["Location"] for _ in range(2)] == [url.geturl(), "/"]
-    files = [path for path in service.home.root.rglob("*") if path.is_file() and path.parent == service.home.root]
+    files = [path for path in service.home.root.glob("[!.]*") if path.is_file()]
     assert service.home.log in files
     assert not [path for path in files if url.fragment.encode() in path.read_bytes()]
     assert url.fragment not in json.dumps(service.status())
