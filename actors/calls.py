@@ -12,7 +12,7 @@ import trio
 
 from ..protocol.channel import Channel, internal_fault
 from ..protocol.errors import Outcome, Refusal
-from ..protocol.grants import TRANSFERS, Grant
+from ..protocol.grants import Grant
 from ..protocol.messages.worker import Approval, Halt, Invoke, Need, Reply
 from ..protocol.settings import Settings
 from ..protocol.tools import TOOLS
@@ -69,7 +69,7 @@ class Call:
     async def require(self, grant: Grant, scope: str, **particulars: Any) -> Approval:
         """Return once the grant is given, or raise GRANT_DENIED or GRANT_PENDING. `particulars` are fields of Need."""
         need = Need(self._id, grant, scope, **particulars)
-        if self._settings.grants.of(grant) == "allow" and grant not in TRANSFERS and not need.always_ask:
+        if need.is_allowed_by(self._settings.grants):
             return Approval()
         digest = hashlib.sha256(need.detail.encode(errors="replace")).hexdigest()
         need = msgspec.structs.replace(need, detail=_fit_to_show(need.detail), digest=digest)

@@ -11,7 +11,7 @@ import trio
 
 from ...protocol.channel import Channel, Handler
 from ...protocol.errors import Refusal
-from ...protocol.grants import TRANSFERS, WISHES
+from ...protocol.grants import WISHES
 from ...protocol.messages import broker
 from ...protocol.messages.broker import (
     Alert,
@@ -140,8 +140,7 @@ class Broker:
             return self._ledger.take_answer(request)
         if need.grant == "upload" and uploads.is_approved_ahead(need.paths, session, self._home):
             return Approval(uploads.check_readable(need.paths))
-        is_allowed = session.settings.grants.of(need.grant) == "allow" and need.grant not in TRANSFERS
-        if (is_allowed and not need.always_ask) or self._is_covered(session.id, need):
+        if need.is_allowed_by(session.settings.grants) or self._is_covered(session.id, need):
             return Approval()
         if request is None:
             _refuse_if_unattended(session, need)

@@ -3,7 +3,7 @@
 from msgspec import Raw, Struct
 
 from ..errors import Code
-from ..grants import Grant
+from ..grants import TRANSFERS, Grant, Policies
 from .common import Message, Ready, SessionInfo
 
 
@@ -62,6 +62,10 @@ class Need(Message):
     paths: tuple[str, ...] = ()  # proposed files to upload, or a proposed destination
     download: str = ""  # the download's folder name in the quarantine
     always_ask: bool = False  # neither the settings nor a lasting approval can answer it
+
+    def is_allowed_by(self, policies: Policies) -> bool:
+        """Whether the settings alone answer it. A transfer also needs its paths dealt with, so never."""
+        return policies.of(self.grant) == "allow" and self.grant not in TRANSFERS and not self.always_ask
 
 
 class Adopt(Message):

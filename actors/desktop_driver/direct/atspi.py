@@ -47,7 +47,6 @@ GET_TEXT = _method("Text.GetText", "ii")
 SET_CARET = _method("Text.SetCaretOffset", "i")
 
 # Bits of a state set.
-ACTIVE = 1 << 1
 CHECKED = 1 << 4
 DEFUNCT = 1 << 6
 EDITABLE = 1 << 7
