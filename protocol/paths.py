@@ -4,6 +4,7 @@ import os
 import stat
 import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 # Socket paths hold about 104 bytes, and Chromium fails once its TMPDIR passes about 62.
 RUN_DIR_BYTES_MAX = 52
@@ -18,11 +19,13 @@ class Home:
         self.journal = self.root / "journal.jsonl"
         self.state = self.root / "state.json"
         self.grants = self.root / "grants.json"
+        self.secrets = self.root / "secrets.json"
         self.pairing = self.root / "link.json"
         self.extension = self.root / "extension"
         self.actors = self.root / "actors"
         self.profiles = self.root / "profiles"
         self.quarantine = self.root / "quarantine"
+        self.node_cache = self.root / "node-cache"
         self.run = self.root / "run"
         if len(bytes(self.run)) > RUN_DIR_BYTES_MAX:
             # Not TMPDIR: clients strip it, and they must all arrive at the same folder.
@@ -34,6 +37,9 @@ class Home:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.run.mkdir(mode=0o700, exist_ok=True)
         self.check_run_dir()
+
+    def open_log(self) -> BinaryIO:
+        return open(os.open(self.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab")
 
     def check_run_dir(self) -> None:
         """Under /tmp another user could have made the folder first."""

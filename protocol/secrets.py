@@ -70,7 +70,7 @@ def from_environment(environ: Mapping[str, str]) -> dict[str, Secret]:
 
 class Keyring:
     def __init__(self, home: Home) -> None:
-        self._index = home.root / "secrets.json"
+        self._index = home.secrets
         self._service = f"reins:{home.root}"
 
     def listed(self) -> dict[str, tuple[str, ...]]:

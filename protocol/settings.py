@@ -49,7 +49,6 @@ _TYPES: dict[str, Any] = {name: field.type for name, field in _FIELDS.items() if
     f"grants.{field.name}": field.type for field in msgspec.structs.fields(Policies)
 }
 _NAMES = {name.replace(".", "_"): name for name in _TYPES}
-_PATHS = {"executable_path", "upload_dirs", "download_dir"}
 _WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 
@@ -142,17 +141,15 @@ def _checked(key: str, value: Any, source: str, base: Path) -> dict[str, Any]:
                 OriginPattern.parse(pattern)
     except ValueError as error:
         raise _bad(f"{source}: {error}" + (f"; use one of {', '.join(choices)}" if choices else "")) from None
-    if name in _PATHS:
-        value = (
-            tuple(_located(name, item, base) for item in value)
-            if name == "upload_dirs"
-            else _located(name, value, base)
-        )
+    if name == "upload_dirs":
+        value = tuple(_located(name, item, base) for item in value if item)
+    elif name in ("executable_path", "download_dir"):
+        value = _located(name, value, base) if value else None
     return {name: value}
 
 
-def _located(name: str, path: str, base: Path) -> str | None:
+def _located(name: str, path: str, base: Path) -> str:
     if os.path.expanduser(path).startswith("~"):
         raise _bad(f"{name}: {path!r} names no user's home; write ~/ for your own")
     is_command = name == "executable_path" and "/" not in path
-    return path or None if is_command or not path else str(base / os.path.expanduser(path))
+    return path if is_command else str(base / os.path.expanduser(path))

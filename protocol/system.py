@@ -145,6 +145,15 @@ def is_running(pid: int) -> bool:
         return False
 
 
+def group_mentions(leader: int, folder: Path) -> bool:
+    """Whether a member of the process group has something in this folder on its command line."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if os.getpgid(process.pid) == leader and f"{folder}{os.sep}" in " ".join(process.cmdline()):
+                return True
+    return False
+
+
 def kill_group(leader: int, leader_identity: str | None) -> None:
     """Kill a process group, frozen or not. A pid is not reused while its group has members."""
     if identity(leader) in (None, leader_identity):

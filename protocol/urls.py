@@ -36,6 +36,12 @@ def _split(url: str) -> SplitResult:
 
 @lru_cache(HOSTS_CACHED_MAX)
 def _ascii_host(host: str) -> str:
+    """As browsers spell it. Python's own codec follows older rules, by which straße.de is strasse.de."""
+    if not host.isascii():
+        import idna  # slow to import, and few hosts need it
+
+        labels = idna.uts46_remap(host, std3_rules=False).split(".")
+        host = ".".join(label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels)
     return host.strip("[]").rstrip(".").encode("idna").decode().lower()
 
 

@@ -12,19 +12,18 @@ import trio
 
 from ..protocol.channel import Channel, ChannelClosed
 from ..protocol.errors import Refusal
-from ..protocol.messages.common import ActorKind, Pulse, Ready
+from ..protocol.messages.common import ActorKind, Ready
 from ..protocol.messages.worker import Adopt
 from ..protocol.paths import Home
 from .children import CHILDREN
 from .footprint import Footprint
+from .pulse import Monitor
 
 if TYPE_CHECKING:
     from .session import Session
 
 # A browser whose owner has gone closes by itself, and writes out its cookies as it does.
 GROUP_EXIT_S = 1
-PULSE_EVERY_S = 2
-PULSES_MISSED_MAX = 5
 # Anything else that an actor needs comes from its own client.
 _INHERITED = (
     "PATH",
@@ -64,6 +63,7 @@ class Actor:
         self._start_problem = f"see {home.log}"
         own_end, self._child_end = socket.socketpair()
         self.channel = Channel(own_end)
+        self._monitor = Monitor(self.channel)
 
     @property
     def is_alive(self) -> bool:
@@ -76,10 +76,15 @@ class Actor:
             self.kill()
             raise Refusal("ACTOR_CRASHED", f"The {self.kind} did not start: {self._start_problem}. Try again.")
 
+    async def request(self, message: object, answer_type: type[T]) -> T:
+        """Raises ChannelClosed if the actor dies or freezes first."""
+        with self._monitor.waiting():
+            return await self.channel.ask(message, answer_type)
+
     async def ask(self, message: object, answer_type: type[T]) -> T:
         """For requests that send no input to a page or an application."""
         try:
-            return await self.channel.ask(message, answer_type)
+            return await self.request(message, answer_type)
         except ChannelClosed:
             raise Refusal("ACTOR_CRASHED", f"The {self.kind} ended before it answered. Try again.") from None
 
@@ -92,13 +97,17 @@ class Actor:
         self.footprint.kill_groups()
         self.channel.close()
 
-    async def live(self, route: Route, changed: Callable[[], None]) -> None:
+    async def live(self, route: Route, changed: Callable[[], None], leaving: Callable[[], None]) -> None:
+        """`leaving` is called once it is of no more use, before its processes and files are cleared."""
+
         async def handle(message: Any) -> Any:
             if isinstance(message, Ready):
                 self.is_ready = True
                 self._started.set()
                 changed()
-                await self._check_pulse()
+                await self._monitor.wait_frozen(lambda: self._child.has_own_socket and not self.is_spare)
+                log.warning("the %s (pid %s) does not answer", self.kind, self.pid)
+                self.kill()
             elif isinstance(message, Adopt):
                 self.footprint.add_group(message.pid)
             else:
@@ -110,6 +119,7 @@ class Actor:
             with trio.CancelScope(shield=True):
                 process = await self._spawn()
             await self.channel.run(self._child.outbox, handle)
+            leaving()
         finally:
             self.channel.close()
             self._started.set()
@@ -118,18 +128,6 @@ class Actor:
                     await self._reap(process)
                 await self.footprint.remove_files()
             self.ended.set()
-
-    async def _check_pulse(self) -> None:
-        """Counts misses, not seconds, so that waking from sleep does not look like a frozen actor."""
-        missed = 0
-        while missed < PULSES_MISSED_MAX:
-            missed += 1
-            with trio.move_on_after(PULSE_EVERY_S):
-                await self.channel.ask(Pulse(), type(None))
-                missed = 0
-                await trio.sleep_forever()
-        log.warning("the %s (pid %s) does not answer", self.kind, self.pid)
-        self.kill()
 
     async def _spawn(self) -> trio.Process | None:
         environ = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}

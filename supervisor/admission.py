@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from .service import Service
 
 FLIGHTS_MAX = 64
-CLIENT_CANCELLED = Refusal("STOPPED", "The client cancelled this call.")
-SERVICE_STOPPING = Refusal("STOPPED", "The person is shutting the service down. Tell them where you are.")
 
 T = TypeVar("T")
+
+
+def service_stopping() -> Refusal:
+    return Refusal("STOPPED", "The person is shutting the service down. Tell them where you are.")
 
 
 class _Place(msgspec.Struct):
@@ -80,7 +82,7 @@ class Admission:
         session.awaits_handback = session.hold == "taken_over"
         states.step(session.state, "call")
         if self._service.is_stopping:
-            raise SERVICE_STOPPING
+            raise service_stopping()
         if len(session.flights) >= FLIGHTS_MAX:
             raise Refusal("BUSY", f"{FLIGHTS_MAX} calls are already running in this session. Wait for one to end.")
         if expires_at <= time.monotonic():
@@ -106,7 +108,7 @@ class Admission:
         try:
             result = await receive.receive()
         except trio.Cancelled:
-            flight.halt(CLIENT_CANCELLED, is_abandoned=True)
+            flight.halt(Refusal("STOPPED", "The client cancelled this call."), is_abandoned=True)
             raise
         if isinstance(result, Refusal):
             raise result
@@ -147,7 +149,7 @@ class Admission:
                 raise Refusal("INTERNAL", f"{journal.problem}. Nothing is done unrecorded; tell the person.")
             flight.hand_to(worker)
             try:
-                return await worker.channel.ask(Invoke(flight.number, call.tool, call.arguments, call.expires_at), Raw)
+                return await worker.request(Invoke(flight.number, call.tool, call.arguments, call.expires_at), Raw)
             except ChannelClosed:
                 if flight.halted and worker.was_dismissed:
                     raise Refusal(flight.halted.code, flight.halted.message, unknown) from None

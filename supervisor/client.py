@@ -24,6 +24,11 @@ class Gone(ServiceError):
     """The service is not there, or is on its way out."""
 
 
+class Silent(ServiceError):
+    def __init__(self) -> None:
+        super().__init__(f"The Reins service did not answer within {ANSWER_DEADLINE_S} s.")
+
+
 def connect(home: Home, path: Path) -> socket.socket:
     sock = socket.socket(socket.AF_UNIX)
     sock.settimeout(ANSWER_DEADLINE_S)
@@ -59,7 +64,7 @@ def spawn_service(home: Home, lock: int) -> None:
     import subprocess  # slow to import, and a warm start has no use for it
 
     environ = {name: value for name, value in os.environ.items() if not name.startswith("REINS_")}
-    with open(os.open(home.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as log:
+    with home.open_log() as log:
         subprocess.run(
             [sys.executable, "-P", "-m", str(__package__), str(lock)],
             cwd="/",
@@ -107,7 +112,7 @@ class Control:
             with self.socket.makefile("rb") as answers:
                 line = answers.readline()
         except TimeoutError:
-            raise ServiceError(f"The Reins service did not answer within {ANSWER_DEADLINE_S} s.") from None
+            raise Silent from None
         except ConnectionError:
             line = b""
         if not line.endswith(b"\n"):

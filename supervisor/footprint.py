@@ -49,13 +49,17 @@ def _remove(*folders: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def _is_still_ours(leader: int, identity: str, home: Home) -> bool:
+    """Long after, the number may be another group's. A frozen renderer outlives its leader, but names its profile."""
+    return system.identity(leader) == identity or system.group_mentions(leader, home.root)
+
+
 def clear_leftovers(home: Home) -> None:
     """Clear what a killed service left."""
     for record in home.actors.glob(f"*/{_GROUPS_FILE}"):
         for line in record.read_text().splitlines():
             leader, _, identity = line.partition(" ")
-            # Long after, only a living leader proves that the group is still the one recorded.
-            if leader.isdecimal() and system.identity(int(leader)) == identity:
+            if leader.isdecimal() and _is_still_ours(int(leader), identity, home):
                 system.kill_group(int(leader), identity)
     _remove(*home.actors.glob("*"), *home.run.glob("t[0-9]*"))
     for socket in home.run.glob("*.sock"):

@@ -63,7 +63,8 @@ class Holds:
         self._record("resume", session_id, None)
         kept = f" Its login is kept as {keep_login}." if keep_login else ""
         still = " New sessions are still held; `reins resume` ends that." if self._stored.hold else ""
-        return f"Resumed {f'session {session_id}' if session_id else 'every session'}.{kept}{still}"
+        whom = f"session {session_id}" if session_id else "every session"
+        return f"Resumed {whom}.{kept}{still} {self._service.memory.problem or ''}".strip()
 
     def _forget_the_departed(self) -> None:
         for session_id, known in list(self._stored.sessions.items()):

@@ -1,6 +1,8 @@
 """The little that must outlive a crash of the service: who is held, and which refs have been given out."""
 
+import contextlib
 import itertools
+import random
 import string
 from collections.abc import Collection
 from pathlib import Path
@@ -29,26 +31,44 @@ class Stored(Struct):
 
 
 class Memory:
+    """A file that cannot be read stays as it is until the person resumes, so a restart finds the same stop."""
+
     def __init__(self, path: Path) -> None:
-        self.problem: str | None = None
         self._path = path
+        self._read_problem: str | None = None
+        self._write_problem: str | None = None
         try:
-            self.stored = msgspec.json.decode(path.read_bytes(), type=Stored)
+            self.stored = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Stored)
         except FileNotFoundError:
             self.stored = Stored()
         except (OSError, ValueError) as error:
-            # It may have recorded a stop.
-            self.stored = Stored(hold="stopped")
-            self.problem = f"{path} cannot be read ({error}), so every session is stopped until `reins resume`."
+            # It may have recorded a stop. Counting from 0 again would repeat the refs of a session that comes back.
+            self.stored = Stored(hold="stopped", prefixes_given=random.randrange(len(REF_PREFIXES)))
+            self._read_problem = f"{path} cannot be read ({error}), so every session is stopped until `reins resume`."
+
+    @property
+    def problem(self) -> str | None:
+        return self._write_problem or self._read_problem
 
     def save(self) -> None:
         try:
-            write_atomically(
-                self._path, msgspec.json.encode(self.stored), sync=False
-            )  # a stop must not wait for the disk
-            self.problem = None
+            if self._read_problem:
+                if self.stored.hold:
+                    return
+                self._set_aside()
+            # A stop must not wait for the disk.
+            write_atomically(self._path, msgspec.json.encode(self.stored), sync=False)
+            self._write_problem = None
         except OSError as error:
-            self.problem = f"{self._path} cannot be written ({error.strerror}), so a stop would not survive a crash."
+            self._write_problem = (
+                f"{self._path} cannot be written ({error.strerror}), so a stop or resume would not survive a crash."
+            )
+
+    def _set_aside(self) -> None:
+        names = (self._path.with_suffix(f".unreadable-{number}.json") for number in itertools.count(1))
+        with contextlib.suppress(FileNotFoundError):
+            self._path.rename(next(name for name in names if not name.exists()))
+        self._read_problem = None
 
     def next_ref_prefix(self, in_use: Collection[str]) -> str:
         prefix = REF_PREFIXES[self.stored.prefixes_given % len(REF_PREFIXES)]

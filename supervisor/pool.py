@@ -19,18 +19,26 @@ RESTART_POLICY = RestartPolicy()
 
 
 class Pool:
-    def __init__(self, home: Home, nursery: trio.Nursery, route: Route, changed: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        home: Home,
+        nursery: trio.Nursery,
+        route: Route,
+        changed: Callable[[], None],
+        needs_spare: Callable[[ActorKind], bool],
+    ) -> None:
         self.actors: list[Actor] = []
         self.nursery = nursery
         self._home = home
         self._numbers = itertools.count(random.randrange(10**6))  # not a name that an earlier service still has
         self._route = route
         self._changed = changed
+        self._needs_spare = needs_spare
         self._is_closed = False
 
     @property
     def is_warm(self) -> bool:
-        return all((spare := self.spare(kind)) and spare.is_ready for kind in SPARE_KINDS)
+        return all((spare := self.spare(kind)) and spare.is_ready for kind in filter(self._needs_spare, SPARE_KINDS))
 
     def spare(self, kind: ActorKind) -> Actor | None:
         return next((actor for actor in self.actors if actor.kind == kind and actor.is_spare and actor.is_alive), None)
@@ -44,9 +52,9 @@ class Pool:
         self._changed()
         return actor
 
-    def refill(self) -> None:
-        for kind in SPARE_KINDS:
-            if not self._is_closed and not self.spare(kind):
+    def refill(self, kinds: tuple[ActorKind, ...] = SPARE_KINDS) -> None:
+        for kind in kinds:
+            if not self._is_closed and not self.spare(kind) and self._needs_spare(kind):
                 self._start(kind).is_spare = True
 
     async def close(self) -> None:
@@ -63,7 +71,11 @@ class Pool:
         return actor
 
     async def _own(self, actor: Actor) -> None:
-        await actor.live(self._route, self._changed)
+        def start_successor() -> None:
+            if actor.kind == "browser-provider" and actor.session:
+                self.refill((actor.kind,))
+
+        await actor.live(self._route, self._changed, start_successor)
         self.actors.remove(actor)
         self._changed()
         # One that never got ready would only fail again; the next session reports why.
@@ -95,9 +107,13 @@ class Slot:
         self._vacant.set()
 
     @property
+    def is_filled(self) -> bool:
+        return bool(self._actor and self._actor.is_alive)
+
+    @property
     def actor(self) -> Actor | None:
         """The actor, if one is alive and prepared."""
-        return self._actor if self._actor and self._actor.is_alive and self._is_prepared else None
+        return self._actor if self.is_filled and self._is_prepared else None
 
     async def get(self, prepare: Callable[[Actor], Awaitable[None]] = _nothing) -> Actor:
         """The actor, started and prepared if need be. Callers get it in the order they came."""

@@ -3,6 +3,7 @@
 It uses the standard library only, so that it starts in tens of milliseconds.
 """
 
+import contextlib
 import json
 import os
 import re
@@ -21,6 +22,7 @@ from .client import Control, Gone, ServiceError, connect
 
 MESSAGE_BYTES_MAX = 32 * 2**20
 READ_BYTES = 2**16
+WRITE_BYTES = 2**16  # a client that takes this much has not stalled, however long the message
 DRAIN_S = 1  # for answers that are due when the client closes its end
 CLIENT_STALL_S = 60
 RESTART_WAIT_S = 20  # for a service that is settling its work before it exits
@@ -237,17 +239,28 @@ def _fail(request_id: str | int | None, code: int, problem: str) -> None:
 
 
 def _write(data: bytes) -> None:
-    signal.alarm(CLIENT_STALL_S)
+    """While this blocks nothing more is read from either side, which is what bounds the memory."""
+    rest = memoryview(data)
     try:
-        while data:
-            data = data[os.write(1, data) :]
+        while rest:
+            signal.alarm(CLIENT_STALL_S)
+            rest = rest[os.write(1, rest[:WRITE_BYTES]) :]
     except BrokenPipeError:
         sys.exit(0)
-    signal.alarm(0)
+    finally:
+        signal.alarm(0)
+
+
+def _leave_stalled_client(home: Home) -> None:
+    problem = f"reins: the client has read nothing for {CLIENT_STALL_S} s, so its session ends."
+    with contextlib.suppress(OSError), home.open_log() as log:
+        log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {os.getpid()} {problem}\n".encode())
+    has_room = select.select([], [2], [], 0)[1]  # it may not be reading standard error either
+    sys.exit(problem if has_room else 1)
 
 
 def main(flags: list[str]) -> None:
-    stalled = f"reins: the client has read nothing for {CLIENT_STALL_S} s, so its session ends."
-    signal.signal(signal.SIGALRM, lambda *_: sys.exit(stalled))
+    home = Home()
+    signal.signal(signal.SIGALRM, lambda *_: _leave_stalled_client(home))
     os.set_blocking(1, True)
-    Relay(Home(), flags).run()
+    Relay(home, flags).run()

@@ -14,14 +14,14 @@ import trio
 from ..protocol import system
 from ..protocol.errors import Refusal
 from ..protocol.messages.broker import Lapse, Listing
-from ..protocol.messages.common import SessionEnded, SessionInfo
+from ..protocol.messages.common import ActorKind, SessionEnded, SessionInfo
 from ..protocol.messages.control import Hello, Welcome
 from ..protocol.messages.front import Serve
 from ..protocol.paths import Home
 from ..protocol.settings import load_settings
 from . import sockets
 from .actor import Actor
-from .admission import SERVICE_STOPPING, Admission
+from .admission import Admission, service_stopping
 from .footprint import clear_leftovers
 from .holds import Holds
 from .journal import Journal
@@ -34,10 +34,9 @@ from .workers import Workers
 
 SESSIONS_MAX = 32
 LONG_IDLE_S = 1800
-HOUSEKEEPING_EVERY_S = 1
+HOUSEKEEPING_EVERY_S = 5
 LEAVING_GRACE_S = 0.5
 LOG_BYTES_MAX = 8 * 2**20
-CLIENT_LEFT = Refusal("STOPPED", "The client has left.")
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ class Service:
         self.next_change = trio.Event()
         self.memory = Memory(home.state)
         self.journal = Journal(home.journal, self.changed)
-        self.pool = Pool(home, nursery, partial(route, self), self.changed)
+        self.pool = Pool(home, nursery, partial(route, self), self.changed, self._needs_spare)
         self.broker = Slot("grant-broker", self.pool, self._after_broker)
         self.console = Slot("console", self.pool)
         self.console_is_watched = False
@@ -60,6 +59,7 @@ class Service:
         self.admission = Admission(self)
         self._on_demand = on_demand
         self._stopping = trio.Event()
+        self._housekeeping_pause = trio.CancelScope()
         self._active_at = trio.current_time()
 
     @property
@@ -96,7 +96,7 @@ class Service:
         nursery.start_soon(self._keep_house)
         await self._stopping.wait()
         for session in self.sessions.values():
-            session.halt_flights(SERVICE_STOPPING)
+            session.halt_flights(service_stopping())
         await self.wait_until(lambda: not any(session.flights for session in self.sessions.values()))
         await trio.sleep(0.05)  # the last replies are on their way to the fronts
         await self.pool.close()
@@ -119,6 +119,8 @@ class Service:
         session = self.sessions[info.id] = Session(info, hold, self.pool, self.changed)
         if hello.session:
             session.record_loss("browser-provider", "Reins was restarted")
+        self.pool.refill(("browser-provider",))
+        self._housekeeping_pause.cancel()  # its TTLs may be shorter than the pause
         self.changed()
         return session
 
@@ -137,7 +139,7 @@ class Service:
     async def end_session(self, session: Session) -> None:
         session.is_connected = False
         session.front.dismiss()
-        session.halt_flights(CLIENT_LEFT)
+        session.halt_flights(Refusal("STOPPED", "The client has left."))
         self.changed()
         with trio.move_on_after(LEAVING_GRACE_S):
             await session.wait_until(lambda: not session.flights)
@@ -153,6 +155,11 @@ class Service:
         self._active_at = trio.current_time()
         self.changed()
 
+    def _needs_spare(self, kind: ActorKind) -> bool:
+        """A provider is heavy, and one that starts when a client connects is ready before its model has spoken."""
+        sessions = self.sessions.values()
+        return kind != "browser-provider" or not sessions or not all(one.provider.is_filled for one in sessions)
+
     async def _start_broker(self) -> None:
         with contextlib.suppress(Refusal):  # whoever needs it next is told why it is down
             await self.broker.get()
@@ -163,29 +170,38 @@ class Service:
         if not self.is_stopping:
             self.pool.nursery.start_soon(self._start_broker)
 
+    def _lapse_if_idle(self, session: Session, now: float) -> float:
+        """Returns the seconds before which it cannot lapse again."""
+        idle_ttl_s = session.info.settings.idle_ttl_seconds
+        if session.flights or session.has_lapsed:
+            return idle_ttl_s
+        if (left_s := session.active_at + idle_ttl_s - now) > 0:
+            return left_s
+        session.has_lapsed = True
+        self.broker.tell(Lapse(session.id))
+        self.workers.release_desktop(session)
+        return idle_ttl_s
+
     async def _keep_house(self) -> None:
         while True:
-            await trio.sleep(HOUSEKEEPING_EVERY_S)
             now = trio.current_time()
-            self.workers.expire_lease(now)
+            pause_s = min(HOUSEKEEPING_EVERY_S, self.workers.expire_lease(now))
             for session in self.sessions.values():
                 self._active_at = max(self._active_at, now if session.flights else session.active_at)
-                is_idle = not session.flights and now - session.active_at >= session.info.settings.idle_ttl_seconds
-                if is_idle and not session.has_lapsed:
-                    session.has_lapsed = True
-                    self.broker.tell(Lapse(session.id))
-                    self.workers.release_desktop(session)
-            if now - self._active_at >= LONG_IDLE_S:
-                if spare := self.pool.spare("browser-provider"):
-                    spare.dismiss()
-                if self._on_demand and not self.sessions:
-                    self.stop()
+                pause_s = min(pause_s, self._lapse_if_idle(session, now))
+            is_long_idle = now - self._active_at >= LONG_IDLE_S
+            if (spare := self.pool.spare("browser-provider")) and (is_long_idle or not self._needs_spare(spare.kind)):
+                spare.dismiss()
+            if is_long_idle and self._on_demand and not self.sessions:
+                self.stop()
             if not self.home.lock.exists() or not self.home.control_socket.exists():
                 log.warning("stopping: the lock or the socket was deleted, so no client can find this service")
                 self.stop()
             with contextlib.suppress(OSError):
                 if self.home.log.stat().st_size > LOG_BYTES_MAX:
                     os.truncate(self.home.log, 0)
+            with trio.CancelScope() as self._housekeeping_pause:
+                await trio.sleep(pause_s)
 
 
 async def run_service(home: Home, on_demand: bool) -> None:

@@ -1,6 +1,7 @@
 """Gives a session the actor that performs its tools: its own provider, or the desktop lease."""
 
 import contextlib
+import math
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .service import Service
 
 RELEASE_INPUT_S = 10
+OVERDUE_LEASE_CHECK_S = 1  # a call that is running finishes first
 
 
 class Workers:
@@ -49,10 +51,15 @@ class Workers:
         if self.lessee is session:
             self._desktop.dismiss()
 
-    def expire_lease(self, now: float) -> None:
+    def expire_lease(self, now: float) -> float:
+        """Returns the seconds after which to look again."""
         session = self.lessee
-        if session and not session.flights and now - self._leased_at >= session.info.settings.session_ttl_seconds:
+        if session is None:
+            return math.inf
+        left_s = self._leased_at + session.info.settings.session_ttl_seconds - now
+        if left_s <= 0 and not session.flights:
             self._desktop.dismiss()
+        return left_s if left_s > 0 else OVERDUE_LEASE_CHECK_S
 
     def forbid_port(self, port: int) -> None:
         """Keep every agent's browser away from a port that the service listens on."""
@@ -62,7 +69,7 @@ class Workers:
                 session.provider.tell(Forbid(self._own_ports))
 
     async def _prepare_provider(self, session: Session, provider: Actor) -> None:
-        await self._attach(session, provider)
+        await self._attach(session, provider, after_crash=provider.kind in session.losses)
         if self._own_ports:
             provider.channel.tell(Forbid(self._own_ports))
 

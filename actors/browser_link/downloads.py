@@ -26,9 +26,8 @@ class Downloads:
         self._emit("", "Browser.downloadWillBegin", about)
 
     def finish(self, download: Downloaded) -> None:
-        if download.download in self.running:
-            self.running.remove(download.download)
-            self._nursery.start_soon(self._hand_over, download)
+        self.running.remove(download.download)
+        self._nursery.start_soon(self._hand_over, download)
 
     async def _hand_over(self, download: Downloaded) -> None:
         state = "canceled"
@@ -46,5 +45,18 @@ class Downloads:
             shutil.copyfile(saved, self.folder / download.download)
         else:
             shutil.move(saved, self.folder / download.download)
-            with contextlib.suppress(OSError):  # another download is still in it
-                saved.parent.rmdir()
+            _remove_folder_of(saved)
+
+
+def discard(download: Downloaded) -> None:
+    """Its session has gone. Only a file that the host named after the download is Reins's to remove."""
+    saved = Path(download.path or "")
+    if download.path and saved.name == download.download and not download.keep:
+        with contextlib.suppress(OSError):
+            saved.unlink()
+            _remove_folder_of(saved)
+
+
+def _remove_folder_of(saved: Path) -> None:
+    with contextlib.suppress(OSError):  # another download is still in it
+        saved.parent.rmdir()

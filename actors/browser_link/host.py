@@ -9,6 +9,7 @@ import trio
 from trio_websocket import WebSocketConnection
 
 from . import wire as messages
+from .downloads import discard
 from .line import Line
 from .sockets import Wire
 from .wire import Answer, Hello, decode_from_host, encode
@@ -66,6 +67,8 @@ class Host:
         line.wire.life.cancel()
         if self.lines.get(line.session) is line:
             del self.lines[line.session]
+            for download in line.downloads.running:  # nobody is left to take it, or to hold it to the size limit
+                self.ask(line, lambda _: None, "cancel", download=download)
             self._awaited = {number: entry for number, entry in self._awaited.items() if entry[0] is not line}
             self.tell("release", session=line.session)
 
@@ -90,8 +93,11 @@ class Host:
                 if message.session in self.lines:
                     self.lines[message.session].take(message)
             case messages.Downloaded():
-                for line in self.lines.values():
-                    line.downloads.finish(message)
+                waiting = (line.downloads for line in self.lines.values() if message.download in line.downloads.running)
+                if downloads := next(waiting, None):
+                    downloads.finish(message)
+                else:
+                    discard(message)
             case messages.Wish() | messages.Cancelled():
                 self._on_person(self, message)
             case messages.Pong():

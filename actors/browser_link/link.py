@@ -32,6 +32,7 @@ from .wire import Cancelled, Hello, Wish
 HOST_WAIT_S = 3  # they try again each second
 REFUSAL_TELLS_S = HOST_WAIT_S
 CALLS_SHOWN = 5
+SESSIONS_REMEMBERED_MAX = 100
 JOURNAL_TAIL_BYTES = 2**16
 
 
@@ -47,7 +48,7 @@ class Link:
         self._arrival = trio.Event()
         self._tickets: dict[str, tuple[str, Host]] = {}  # by session
         self._sessions: tuple[SessionView, ...] = ()
-        self._served: dict[str, str] = {}  # the kind of host of each session so far
+        self._served: dict[str, str] = {}  # the kind of host of each recent session
 
     async def handle(self, message: Any) -> Any:
         match message:
@@ -60,6 +61,7 @@ class Link:
                 return host.name if host else ""
             case Overview():
                 self._sessions = message.sessions
+                self._served = dict(list(self._served.items())[-SESSIONS_REMEMBERED_MAX:])
                 self._served |= {session.id: session.host for session in message.sessions}
                 for host in self._hosts.values():
                     host.tell("overview", sessions=self._sessions_of(host))

@@ -8,11 +8,13 @@ import trio
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from ...protocol.errors import Refusal
+from ...protocol.urls import BLANK
 from ..calls import Call
 from .backends.base import Backend
 from .bridge import start, wait
+from .engine.quoting import brief
 from .engine.refs import Refs
-from .engine.tab import Tab, brief
+from .engine.tab import Tab
 from .engine.world import HOOK
 from .records.downloads import Downloads
 from .records.logs import Logs
@@ -47,6 +49,7 @@ class Browser:
         self._tab_count = 0
         self._opening = trio.Lock()
         self._expects_page = False
+        self._had_loss = backend.attach.after_crash  # the agent may still have the tabs from before in mind
 
     async def started(self, call: Call) -> BrowserContext:
         if self.context is None or self._opening.locked():
@@ -71,6 +74,11 @@ class Browser:
             self._tab_of(page)
             start(page.evaluate(HOOK))
         self.default = next(iter(self.tabs)) if len(self.tabs) == 1 else None
+
+    async def probe(self) -> None:
+        """A Playwright call that fails if the browser has ended. It involves no page."""
+        if self.context:
+            await self.context.cookies("http://reins.invalid/")
 
     async def close(self) -> None:
         if context := self.context:
@@ -102,6 +110,9 @@ class Browser:
             async with self._opening:
                 if not self.tabs:
                     self.default = (await self._open(context)).id
+        had_loss, self._had_loss = self._had_loss, False
+        if had_loss and number in self.tabs and self.tabs[number].url != BLANK:
+            raise Refusal("NO_ACTIVE_TAB", f"Tab {number} may be another one now. Open tabs:\n{await self.listing()}")
         if number is None:
             number = next(iter(self.tabs)) if len(self.tabs) == 1 else self.default
         if number not in self.tabs:
@@ -125,12 +136,14 @@ class Browser:
         fresh = await self._open(context)
         del self.tabs[fresh.id]
         fresh.id = lost.id
+        fresh.blind = True
         self.tabs[lost.id] = fresh
         fresh.notices.append(f"this tab's page {lost.lost} at {brief(lost.url)} and is now blank; navigate to go on")
         with trio.move_on_after(CLOSE_WAIT_S):
             await wait(lost.page.close())
 
     async def listing(self) -> str:
+        self._had_loss = False
         with trio.move_on_after(CLOSE_WAIT_S):
             async with trio.open_nursery() as nursery:
                 for tab in self.tabs.values():
@@ -147,6 +160,7 @@ class Browser:
             return known
         self._tab_count += 1
         tab = self.tabs[self._tab_count] = Tab(self._tab_count, page, self.refs)
+        tab.blind = self._had_loss
         page.on("close", lambda _: self._on_page_closed(tab))
         for listener in self.on_tab:
             listener(tab)
@@ -178,6 +192,7 @@ class Browser:
     def _on_closed(self, context: BrowserContext) -> None:
         if context is self.context:
             self.context = None
+            self._had_loss = True
             self.notices.append(self.backend.after_loss())
             for tab in self.tabs.values():
                 tab.lose("closed")

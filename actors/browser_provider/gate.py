@@ -15,12 +15,13 @@ from ..calls import Call
 from .browser import Browser
 from .engine.acting import NO_CHANGE
 from .engine.interruptions import dialog_line, run_watched
+from .engine.losses import require_tab
 from .engine.reading import main_world
 from .engine.refs import stale
 from .engine.tab import Tab
 from .safety.access import admit
 from .safety.crossing import Crossing
-from .safety.fence import origin_in
+from .safety.policy import origin_in
 from .safety.secrets import placeholder
 from .step import HANDLERS, Handler, Step
 
@@ -34,8 +35,7 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
     refs = _refs_in(tool)
     tab = await browser.tab(call, tool.tab_id or _tab_named_by(browser, tool, refs))
     async with tab.lock:
-        if tab.lost:  # while this call waited its turn
-            raise Refusal("NO_ACTIVE_TAB", f"Tab {tab.id} {tab.lost} before this call began. Take a snapshot.")
+        await require_tab(browser, tab)  # it may have gone while this call waited its turn
         browser.last_used = tab
         step = Step(call, browser, tab)
         shown = tab.told
@@ -51,6 +51,8 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
         except Refusal as refusal:
             raise Refusal(refusal.code, "\n! ".join([refusal.message, *step.remarks]), refusal.outcome) from None
         finally:
+            for world in tab.worlds.values():
+                world.drop_early_answers()
             if call.has_unseen_effect:
                 tab.void()
         if tool.effect == "act":

@@ -16,6 +16,7 @@ from ...protocol.messages.provider import LiveFrame, Look, PersonInput
 from ..redaction import PASSWORD, redactor
 from .bridge import start, wait
 from .browser import Browser
+from .engine.interruptions import refusal_for
 from .engine.keyboard import chord_of
 from .engine.tab import Tab
 
@@ -89,7 +90,7 @@ class LiveView:
             elif not tab.dialog:
                 await self._send_in_turn(tab, event)
         except Error as error:
-            raise Refusal("TOOL_ERROR", f"The browser refused: {error.message.splitlines()[0]}") from None
+            raise refusal_for(error) from None
 
     async def _send_in_turn(self, tab: Tab, event: PersonInput) -> None:
         async with self._turn:

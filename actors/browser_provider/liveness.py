@@ -57,6 +57,6 @@ class Liveness:
     async def _probe(self) -> None:
         """Neither question involves a page, so a stuck page or an open dialog does not count."""
         if self._browser.context and self._browser.backend.owns_browser:
-            await self._browser.context.cookies("http://reins.invalid/")
+            await self._browser.probe()
         else:
             await (await self._playwright.request.new_context()).dispose()

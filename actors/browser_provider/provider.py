@@ -1,5 +1,6 @@
 """The actor's message handler."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -10,6 +11,7 @@ from playwright.async_api import Playwright, async_playwright
 from ...protocol.channel import Channel, Handler
 from ...protocol.messages.provider import Forbid, KeepLogin, Look, PersonInput
 from ...protocol.messages.worker import Attach, Halt, Invoke, Void
+from ...protocol.paths import Home
 from ..calls import Calls
 from . import tools
 from .backends import backend_for
@@ -17,6 +19,9 @@ from .bridge import wait
 from .browser import Browser
 from .live import LiveView
 from .liveness import Liveness
+
+# Playwright's Node process only passes messages on, and its default heaps keep 15 MB that it never uses again.
+_LEAN_DRIVER = {"NODE_OPTIONS": "--max-semi-space-size=2", "MALLOC_ARENA_MAX": "1"}
 
 
 class Provider:
@@ -60,6 +65,7 @@ class Provider:
 
 @asynccontextmanager
 async def start(channel: Channel) -> AsyncIterator[Handler]:
+    os.environ.update(_LEAN_DRIVER, NODE_COMPILE_CACHE=str(Home().node_cache))
     playwright = await wait(async_playwright().start())
     try:
         async with trio.open_nursery() as nursery:

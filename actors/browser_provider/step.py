@@ -33,8 +33,6 @@ class Step:
     began_at: float | None = None  # when its first input was about to go, by the logs' clock
     took_snapshot: bool = False
     acted_in: World | None = None
-    aimed: Any = None  # the point to press, if `begin` found it
-    offered: Any = None  # the action's changes, if `settle` brought them
     may_scroll: bool = False  # keys can start a smooth scroll, which shows only in the next frame
 
     def element(self, ref: str) -> Element:

@@ -19,7 +19,7 @@ from ...protocol.errors import Refusal
 from .driver import Window
 
 _FILE_CODE = re.compile(r"%[fFuU]")
-_CREDENTIAL = re.compile(r"^REINS_|KEY$|TOKEN|SECRET|PASSWORD")
+_CREDENTIAL = re.compile(r"^REINS_|KEYS?(_|$)|TOKEN|SECRET|PASS(WORD|WD|PHRASE|$)|_PWD$|CREDENTIAL", re.IGNORECASE)
 
 
 class Application(Struct, frozen=True):

@@ -58,11 +58,12 @@ def open_desk(environ: Mapping[str, str], settings: Settings, nursery: trio.Nurs
 
         driver = DirectDriver(environ, screen, nursery)
     else:
+        from .cua.catalogue import Bundles
         from .cua.driver import CuaDriver
 
-        driver = cua = CuaDriver(environ, screen, nursery)
+        driver = CuaDriver(environ, screen, nursery)
         if not screen:
-            return Desk(cua, cua, False)
+            return Desk(driver, Bundles(driver.cua), False)
     assert screen
     nursery.start_soon(_restore_keys_at_the_end, screen)
     from .direct.bus import BusLost

@@ -115,6 +115,9 @@ class Driver(Protocol):
     async def capture(self, window: Window) -> "Image":
         """The window's own pixels, covered or not, once it has handled what it was sent."""
 
+    async def is_at(self, window: Window, control: Node, point: Point) -> bool:
+        """Whether a click there may land on this control."""
+
     async def click(self, window: Window, spot: Spot, button: str, count: int, foreground: bool) -> None: ...
 
     async def fill(self, window: Window, node: Node, text: str, *, clear: bool, at_caret: bool, submit: bool) -> None:

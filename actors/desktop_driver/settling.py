@@ -1,5 +1,6 @@
 """Waiting until what an action set off has happened."""
 
+import time
 from collections.abc import Hashable, Sequence
 
 import psutil
@@ -13,6 +14,7 @@ SETTLE_MAX_S = 2
 NO_CHANGE_S = 0.3  # how long an effect may take to begin
 EXPECT_MAX_S = 10
 VALIDATION_S = 0.25
+STARTING_S = 30  # an application younger than this may not have joined the accessibility bus yet
 
 
 class Look(Struct, frozen=True):
@@ -40,6 +42,21 @@ def is_busy(pid: int) -> bool:
         return psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
     except psutil.Error:
         return False
+
+
+def _is_starting(pid: int) -> bool:
+    try:
+        return time.time() - psutil.Process(pid).create_time() < STARTING_S
+    except psutil.Error:
+        return False
+
+
+async def first_reading(driver: Driver, window: Window) -> Reading:
+    """An application can show its window before it offers the window's tree."""
+    cap = trio.current_time() + SETTLE_MAX_S
+    while not (reading := await driver.read(window)).nodes and _is_starting(window.pid) and trio.current_time() < cap:
+        await trio.sleep(FRAME_S)
+    return reading
 
 
 async def await_validation(window: Window) -> None:

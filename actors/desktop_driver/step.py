@@ -91,7 +91,10 @@ class Step:
             message = f"The dialog {quote(dialog.title)} (window {dialog.id}) blocks this window. Answer it first."
             raise Refusal("DIALOG_OPEN", message)
         # Only a fresh look tells the action's effects from earlier ones.
-        reading = await self.read() if self.driver.reads_quickly else view.reading
+        reading = await self.driver.read(self.window) if self.driver.reads_quickly else view.reading
+        self._check_terminal(reading)
+        for ref in filter(None, refs):
+            self.views.check_name(ref, reading)
         self._before = Look(tuple(self._siblings), self.window, reading)
         return reading
 
@@ -115,17 +118,13 @@ class Step:
         with self.call.sending():
             yield
 
-    async def read(self) -> Reading:
-        return self._checked(await self.driver.read(self.window))
-
-    def _checked(self, reading: Reading) -> Reading:
+    def _check_terminal(self, reading: Reading) -> None:
         if any(node.role == "terminal" for node in reading.nodes):
             try:
                 limits.check_terminal(self.application, self.session.settings, self.window)
             except Refusal:
                 self.views.void()
                 raise
-        return reading
 
     async def finish(self, tool: Action, is_read_back: bool = False) -> Reply:
         """Wait for the effects, and reply with them. This is the next observation."""
@@ -154,11 +153,10 @@ class Step:
                 )
             notes += [f"Window {now.window.id} has opened."] * (now.window.id not in was)
         self.window = now.window
-        return await self.show(
-            self._checked(now.reading), tool.screenshot, [*notes, *filter(None, [pending])], as_diff=True
-        )
+        return await self.show(now.reading, tool.screenshot, [*notes, *filter(None, [pending])], as_diff=True)
 
     async def show(self, reading: Reading, screenshot: bool, notes: list[str], as_diff: bool = False) -> Reply:
+        self._check_terminal(reading)
         window, old = self.window, self.views.find(self.window)
         lines: Iterable[str] = (self.views.line(window, node) for node in reading.nodes)
         if as_diff and old:

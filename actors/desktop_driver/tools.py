@@ -9,12 +9,12 @@ from ...protocol.messages.worker import Reply
 from ...protocol.tools import desktop
 from . import keys, limits
 from .desk import WAYLAND
-from .driver import TEXT_LINE_CHARS_MAX, Node, Point, needs_foreground
+from .driver import TEXT_LINE_CHARS_MAX, Node, Point, Reading, Spot, needs_foreground
 from .launching import launch
 from .menus import NoSuchLabel, is_paste
 from .pages import each_of
 from .roles import FIELDS
-from .settling import await_validation
+from .settling import await_validation, first_reading
 from .step import Step
 from .views import header, quote
 
@@ -59,23 +59,38 @@ async def observe(step: Step, tool: desktop.Observe) -> Reply:
         return Reply(text, place=step.application.name)
     await step.admit(tool.window, tool.ref)
     if not tool.ref:
-        return await step.show(await step.read(), tool.screenshot, [])
+        is_known = step.views.find(step.window)
+        reading = await (step.driver.read(step.window) if is_known else first_reading(step.driver, step.window))
+        return await step.show(reading, tool.screenshot, [])
     node = step.views.resolve(tool.ref)[1]
     return await step.reply([], step.lines(step.driver.expand(step.window, node, tool.row or 1)), tool.screenshot)
 
 
 async def click(step: Step, tool: desktop.Click) -> Reply:
-    await step.admit_action(tool, tool.ref)
+    reading = await step.admit_action(tool, tool.ref)
     spot = step.spot(tool.ref, tool.x, tool.y)
     # An open menu would hold the person's keyboard.
     if isinstance(spot, Node) and spot.role == "menu" and not tool.foreground:
         with contextlib.suppress(NoSuchLabel):  # it is not one of the menu bar
             if listing := await _list_menu(step, (spot.name,)):
                 return listing
-    await _check_paste(step, tool.button == "middle" or (isinstance(spot, Node) and is_paste(spot.name)))
+    await _check_paste(step, tool.button == "middle" or await _is_on_paste(step, spot, reading))
     async with step.sending():
         await step.driver.click(step.window, spot, tool.button, 2 if tool.double else 1, tool.foreground)
     return await step.finish(tool)
+
+
+async def _is_on_paste(step: Step, spot: Spot, reading: Reading) -> bool:
+    if isinstance(spot, Node):
+        return is_paste(spot.name)
+    controls = [each for each in reading.nodes if each.role in ("button", "menuitem") and is_paste(each.name)]
+    return any([await step.driver.is_at(step.window, each, spot) for each in controls])
+
+
+def _keys_reach_paste(reading: Reading) -> bool:
+    """Whether an open menu offers Paste, or a Paste button may have the focus, which only fields report."""
+    roles = {each.role for each in reading.nodes if is_paste(each.name) and "disabled" not in each.states}
+    return "menuitem" in roles or ("button" in roles and not any("focused" in each.states for each in reading.nodes))
 
 
 async def type_text(step: Step, tool: desktop.Type) -> Reply:
@@ -84,6 +99,7 @@ async def type_text(step: Step, tool: desktop.Type) -> Reply:
     if node and node.role not in FIELDS | {"canvas", "cell", "combobox", "row", "slider", "terminal"}:
         raise Refusal("WRONG_ELEMENT_KIND", f"A {node.role} takes no text. Use desktop_click.")
     if tool.foreground and not (node and node.role in ("combobox", "slider")):
+        await _check_paste(step, not node and _keys_reach_paste(reading))
         await _press_text(step, tool, node)
         return await step.finish(tool)
     if not node:
@@ -120,8 +136,9 @@ async def _press_text(step: Step, tool: desktop.Type, node: Node | None) -> None
 
 async def key(step: Step, tool: desktop.Key) -> Reply:
     chord = keys.parse_chord(tool.key, tool.modifiers)
-    await step.admit_action(tool)
-    await _check_paste(step, chord in keys.PASTE)
+    reading = await step.admit_action(tool)
+    may_choose = "ctrl" not in chord.modifiers and (len(chord.key) == 1 or chord.key in ("enter", "space"))
+    await _check_paste(step, chord in keys.PASTE or (may_choose and _keys_reach_paste(reading)))
     async with step.sending():
         await step.driver.press(step.window, chord, tool.foreground)
     return await step.finish(tool)

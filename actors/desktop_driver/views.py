@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Hashable, Sequence
 
 from ...protocol.errors import Refusal
@@ -63,6 +64,13 @@ class Views:
         if ref not in self._nodes:
             raise stale(f"{quote(ref)} is not a current desktop ref.")
         return self._nodes[ref]
+
+    def check_name(self, ref: str, reading: Reading) -> None:
+        """A button that says Erase where it said Start is another button. One that counts down is the same."""
+        shown = self.resolve(ref)[1]
+        now = next((node for node in reading.nodes if node.key == shown.key), shown)
+        if shown.role in ("button", "menuitem") and re.sub(r"\d+", "", now.name) != re.sub(r"\d+", "", shown.name):
+            raise stale(f"That {shown.role} now says {quote(now.name, NAME_CHARS_MAX)}.")
 
     def line(self, window: Window, node: Node) -> str:
         name = quote(node.name) if node.role in ("text", "row") else quote(node.name, NAME_CHARS_MAX)

@@ -39,6 +39,7 @@ from .quarantine import Quarantine, move_out
 
 # The rest of a call's time is left for the step that an approval allows.
 WAIT_SHARE = 0.7
+REPAIR_CHECK_S = 1  # so that the status stops naming a grants file that has been repaired
 
 
 class Broker:
@@ -88,7 +89,8 @@ class Broker:
         self._changed()
         while True:
             next_expiry = self._ledger.expire(time.time())
-            with trio.move_on_after(max(0, next_expiry - time.time()) if next_expiry else float("inf")) as timer:
+            wait_s = max(0, next_expiry - time.time()) if next_expiry else float("inf")
+            with trio.move_on_after(min(wait_s, REPAIR_CHECK_S) if self._lasting.problem else wait_s) as timer:
                 await self._change.wait()
             if timer.cancelled_caught:
                 self._ledger.expire(time.time())

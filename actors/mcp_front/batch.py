@@ -56,14 +56,16 @@ async def run_batch(run: Run, batch: Batch) -> Reply:
             if batch.stop_on_error or refusal.code in _FINAL or not run.remaining_s:
                 break
     report = _report(tools, results)
+    pictured = next((result for result in results if isinstance(result, Reply) and result.image), Reply(""))
     if failures := [result for result in results if isinstance(result, Refusal)]:
         failure = failures[-1] if failures[-1].code in _FINAL else failures[0]
+        if pictured.image:
+            report += "\n! the screenshot is left out, because an error carries no image"
         ran = len(results) - 1
         if results[-1] is failure and _outcome(tools, results[:ran]) != "not_delivered":
             items = f"items 1-{ran}" if ran > 1 else "item 1"
             report += f"\n! {items} ran; send only the rest, not the whole batch"
         raise Refusal(failure.code, report, _outcome(tools, results))
-    pictured = next((result for result in results if isinstance(result, Reply) and result.image), Reply(""))
     return msgspec.structs.replace(pictured, text=report)
 
 

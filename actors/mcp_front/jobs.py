@@ -24,15 +24,21 @@ from ...protocol.tools.jev import JevRun
 from ...protocol.tools.session import Batch
 from .batch import run_batch
 from .elicitation import can_elicit, command_for, form_for
-from .jev.runs import run_jev
 from .run import Run
 
 PROGRESS_EVERY_S = 2
 PAUSED_MAX = 64
 FORM_OPEN_S = 600
 
+
+async def _run_jev(run: Run, call: JevRun) -> Reply:
+    from .jev.runs import run_jev  # most sessions never need its memory
+
+    return await run_jev(run, call)
+
+
 # The tools that the front performs itself, out of ordinary steps.
-COMPOSITES: dict[type[Tool], Callable[[Run, Any], Awaitable[Reply]]] = {Batch: run_batch, JevRun: run_jev}
+COMPOSITES: dict[type[Tool], Callable[[Run, Any], Awaitable[Reply]]] = {Batch: run_batch, JevRun: _run_jev}
 
 log = logging.getLogger(__name__)
 

@@ -59,7 +59,6 @@ class Run:
             with trio.move_on_after(self.remaining_s + self._margin_s):
                 return await self._channel.ask(message, answer_type)
         except ChannelClosed:
-            problem = "The Reins service went down during this call. The next call restarts it."
-            raise Refusal("ACTOR_CRASHED", problem, unknown) from None
+            await trio.sleep_forever()  # the relay answers once this front is gone, and so sends it no further call
         limit_ms = self.session.settings.tool_call_timeout_ms
         raise Refusal("TIMEOUT", f"There was no answer within {limit_ms} ms. Observe again before going on.", unknown)

@@ -26,7 +26,7 @@ class Attach(Message):
     session: SessionInfo
     ref_prefix: str  # letters that no other live or earlier actor of the session has; a ref is this and a number
     temp_dir: str  # short, private, and removed with the actor
-    after_crash: bool = False  # its predecessor died, and may have left keys or buttons held
+    after_crash: bool = False  # its predecessor died: what the agent saw is gone, and keys may still be held
 
 
 class Invoke(Message):

@@ -13,7 +13,7 @@ from ...protocol.errors import Refusal
 from ...protocol.paths import Home
 from ...protocol.settings import Settings, load_settings
 from ...protocol.version import VERSION
-from ..client import Gone
+from ..client import Gone, Silent
 from .doctor_browser import check_browser
 from .doctor_desktop import check_desktop
 from .status import read_status
@@ -66,8 +66,8 @@ def _service_findings(home: Home) -> Iterator[Finding]:
     except Gone:
         yield "ok", "service", "not running; the first client starts it"
         return
-    except OSError as error:
-        yield "fail", "service", f"it does not answer: {error}"
+    except (Silent, OSError) as error:
+        yield "fail", "service", str(error)
         return
     if status["version"] == VERSION:
         yield "ok", "service", f"pid {status['pid']}, {len(status['sessions'])} session(s); its log is {home.log}"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...protocol.paths import Home
-from ..client import Gone, connect
+from ..client import Gone, Silent, connect
 from .terminal import printable, redraw, table
 
 NOT_RUNNING = "The Reins service is not running. It starts with the first client, or with `reins service start`."
@@ -59,6 +59,8 @@ def statuses(home: Home, watch: bool = False) -> Iterator[Any]:
             yield from (json.loads(line) for line in lines if line.endswith(b"\n"))
     except (Gone, ConnectionResetError):
         pass
+    except TimeoutError:
+        raise Silent from None
     raise Gone(NOT_RUNNING)
 
 

@@ -37,7 +37,7 @@ def parse(arguments, sections):
     several("--sections", SECTIONS)
     several("--rows", [key for section in sections.values() for key in section.ROWS])
     several("--only", [kind.name for kind in CONTESTANTS])
-    parser.add_argument("--repeat", type=int, metavar="N", help="samples of each step; by default 3 to 9")
+    parser.add_argument("--repeat", type=int, metavar="N", help="samples of each step; by default 3 to 15")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure and sample")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the tables")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the race's times as SVG")

@@ -4,10 +4,10 @@ from contextlib import AsyncExitStack, closing
 from statistics import median
 
 from tests.support.backends import BACKENDS, on_backend
+from tests.support.packages import chromium
 from tests.support.service import eventually
 from tests.support.site import Site
 
-from .contestant import chromium
 from .figures import Figure, check, stopwatch
 
 REPEATS = 25

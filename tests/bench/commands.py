@@ -1,5 +1,6 @@
 """Every `reins` command, from its start to its exit, with a session open."""
 
+import json
 import re
 from collections import defaultdict
 from contextlib import closing, suppress
@@ -8,7 +9,9 @@ from statistics import median
 import trio
 
 from reins.supervisor.cli.main import COMMANDS
+from tests.support import catalogue
 from tests.support.backends import free_port
+from tests.support.decision_model import DecisionModel
 
 from .entry import entered
 from .figures import REINS, Figure, Wrong, stopwatch
@@ -91,6 +94,11 @@ async def run(bench):
             terminal.time("service stop", "has stopped")
             terminal.time("service start", "is running")
             terminal.time("demo --headless", "Checked by")
+            with closing(DecisionModel()) as model:
+                who.environ |= model.environ | {"REINS_GRANTS_DECIDE": "allow", "REINS_HEADLESS": "true"}
+                (task := who.folder / "task.json").write_text(json.dumps(catalogue.records(site, 180, 0)[0]))
+                await who.at_rest()
+                terminal.time("run", '"status": "done"', task)
     for command, samples in terminal.samples.items():
         wrong = {REINS: terminal.wrong[command]} if command in terminal.wrong else {}
         values = {} if wrong else {REINS: median(samples)}

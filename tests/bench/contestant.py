@@ -1,7 +1,6 @@
 """An MCP server in the race, driven the way an agent would drive it."""
 
 import base64
-import functools
 import os
 import re
 import time
@@ -12,7 +11,6 @@ import psutil
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from reins.supervisor.cli.doctor_browser import _find
 from tests.support.packages import QUIET
 
 from .figures import Wrong, check
@@ -21,11 +19,6 @@ VIEWPORT = (1280, 720)
 CALL_DEADLINE_S = 90
 LOOKS_MAX = 50
 IS_ROOT = os.geteuid() == 0  # then Chromium has no sandbox, whoever starts it
-
-
-@functools.cache
-def chromium():
-    return _find(os.environ)
 
 
 class Field(NamedTuple):

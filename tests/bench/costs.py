@@ -21,7 +21,8 @@ from .processes import cpu_s, pss_mb, quiet
 ROWS = ("hops", "stop-ack", "idle", "further-memory")
 TABLE = "Service"
 HOPS = 500
-IDLE_SPAN_S = 6
+IDLE_AFTER_S = 45  # Node tidies its heap twice in its first 40 s
+IDLE_SPAN_S = 20
 FURTHER_SESSIONS = 2
 
 
@@ -80,7 +81,7 @@ async def stop(who, site, bench):
 async def idle(who, site, bench):
     async def percent():
         await who.at_rest()
-        await quiet(who.pids())
+        await trio.sleep(IDLE_AFTER_S)
         pids = family(*who.pids())
         started, before = time.monotonic(), cpu_s(pids)
         await trio.sleep(IDLE_SPAN_S)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 REINS = "reins"
+FLOOR = "floor"
 
 
 class Wrong(Exception):

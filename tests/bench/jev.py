@@ -7,10 +7,10 @@ from statistics import median
 
 from tests.support import catalogue
 from tests.support.decision_model import DecisionModel
+from tests.support.packages import chromium
 from tests.support.service import Reins
 from tests.support.site import Site
 
-from .contestant import chromium
 from .figures import REINS, Figure
 
 REPEATS = 5

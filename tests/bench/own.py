@@ -4,8 +4,9 @@ import re
 from typing import ClassVar
 
 from tests.support import service
+from tests.support.packages import chromium
 
-from .contestant import Contestant, chromium
+from .contestant import Contestant
 from .figures import REINS, check
 
 PARTS_MAX = 500

@@ -9,9 +9,9 @@ import subprocess
 import sys
 from typing import ClassVar
 
-from tests.support.packages import NODE, npm
+from tests.support.packages import NODE, chromium, npm
 
-from .contestant import IS_ROOT, VIEWPORT, Contestant, chromium
+from .contestant import IS_ROOT, VIEWPORT, Contestant
 
 SIZE = "{}x{}".format(*VIEWPORT)
 FORMATS = ("jpeg", "png")
@@ -155,6 +155,7 @@ class AgentBrowser(Peer):
         "task": ("batch", "batch, wait for text", "calls, wait for text"),
         "known": ("batch, find",),
         "read": ("read", "get text"),
+        "outline": ("read",),
         "find": ("read", "find"),
         "screenshot": FORMATS,
     }
@@ -167,7 +168,6 @@ class AgentBrowser(Peer):
         self.environ |= {
             "AGENT_BROWSER_NO_VERSION_CHECK": "1",
             "AGENT_BROWSER_EXECUTABLE_PATH": chromium(),
-            "AGENT_BROWSER_ARGS": "--disable-background-networking",
             "AGENT_BROWSER_SOCKET_DIR": str(folder),
             "AGENT_BROWSER_IDLE_TIMEOUT_MS": "900000",
         }

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from .entry import PEER_NAMES, entered
-from .figures import REINS, Figure, Wrong, stopwatch
+from .figures import FLOOR, REINS, Figure, Wrong, stopwatch
+from .floor import Floor
 from .pages import RaceSite
 from .processes import quiet
 from .rows import STEPS
@@ -34,7 +35,7 @@ class Trial:
 async def run(bench):
     async with AsyncExitStack() as stack:
         site = stack.enter_context(closing(RaceSite()))
-        contestants = [stack.enter_context(closing(kind(bench.folder()))) for kind in entered(bench)]
+        contestants = [stack.enter_context(closing(kind(bench.folder()))) for kind in (*entered(bench), Floor)]
         for who in contestants:
             await who.ready()
             await stack.enter_async_context(who.session(*who.race_flags))
@@ -107,7 +108,8 @@ def figures(row, trials):
     right = {name: [trial for trial in own if not trial.wrong] for name, own in trials.items()}
 
     def best(measure, scale=1):
-        return {name: min(median(getattr(t, measure)) for t in own) / scale for name, own in right.items() if own}
+        ranked = {name: own for name, own in right.items() if own and (measure == "ms" or name != FLOOR)}
+        return {name: min(median(getattr(t, measure)) for t in own) / scale for name, own in ranked.items()}
 
     wrong = {
         name: problem

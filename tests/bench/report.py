@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 
 from reins.protocol.version import VERSION
+from tests.support.packages import chromium
 
-from .contestant import chromium
 from .peers import PEERS
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from PIL import Image
 
 from .contestant import Field
-from .figures import check
+from .figures import FLOOR, check
 from .pages import ADDRESS, TABLE_ROWS
 
-LIGHT, HEAVY = 9, 3  # repeats
+LIGHT, MEDIUM, HEAVY = 15, 9, 5  # repeats
 
 LARGE_MANUAL = "library/stdtypes.html"
 # From its start to its end.
@@ -177,6 +177,17 @@ class Read(Row):
         shows(text, *PASSAGES)
 
 
+class ReadStructure(Read):
+    """Headings must be marked as such, in Markdown or in a tree."""
+
+    kind = "outline"
+
+    def check(self, text):
+        super().check(text)
+        is_marked = self.who.name == FLOOR or re.search(r'(## |heading ")Truth Value Testing', text)
+        check(is_marked, "the reply does not mark headings")
+
+
 class Find(Read):
     kind = "find"
 
@@ -247,16 +258,17 @@ class LookUp(Row):
 STEPS = (
     Click("click", "Click", 2, LIGHT),
     Click("click-fetch", "Click, 80 ms fetch", 1.1, LIGHT, "fetch"),
-    Form("form", "Fill 8 fields, submit, 80 ms fetch", 2, 5),
+    Form("form", "Fill 8 fields, submit, 80 ms fetch", 2, MEDIUM),
     Open("open-small", "Open a small page", 1.2, LIGHT, "/orders"),
-    OpenManual("open-108k", "Open a 108 KB manual page", 2, 5, "library/json.html", "is a lightweight data"),
+    OpenManual("open-108k", "Open a 108 KB manual page", 2, MEDIUM, "library/json.html", "is a lightweight data"),
     OpenManual("open-707k", "Open a 707 KB manual page", 2.3, HEAVY, LARGE_MANUAL, PASSAGES[0]),
     Open("open-table", "Open a 2000-row table", 3, HEAVY, f"/orders?rows={TABLE_ROWS}"),
     Click("click-table", "Click in that table", 15, HEAVY, "act", TABLE_ROWS),
     Click("click-known", "Click in that table, result's wording known", None, HEAVY, "known", TABLE_ROWS),
-    Screenshot("screenshot", "Screenshot", 1.2, 5),
+    Screenshot("screenshot", "Screenshot", 1.2, LIGHT),
     Read("read", "Read all of the 707 KB page", 2, HEAVY),
-    Find("find", "Find text on the 707 KB page", 2, HEAVY),
+    ReadStructure("read-structure", "Read all of it, with its structure", 2, HEAVY),
+    Find("find", "Find text on the 707 KB page", 2, MEDIUM),
     Buy("task-buy", "Task: search, add to cart, check out", 2, HEAVY),
     Edit("task-edit", "Task: edit one order of 300", 2, HEAVY),
     LookUp("task-manual", "Task: look up a fact in a manual", 2, HEAVY),

@@ -6,7 +6,9 @@ from statistics import median
 import trio
 from playwright.sync_api import sync_playwright
 
-from .contestant import VIEWPORT, chromium
+from tests.support.packages import chromium
+
+from .contestant import VIEWPORT
 from .entry import entered
 from .figures import REINS, Figure, check, stopwatch
 from .own import Reins
@@ -17,7 +19,7 @@ from .rows import Click, Open
 
 ROWS = ("scale",)
 SIZES = (500, 5000)  # table rows
-REPEATS = 5
+REPEATS = 9
 SETTLE_MS = 200
 ALONE = "browser alone"
 

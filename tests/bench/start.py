@@ -12,7 +12,7 @@ from .processes import pss_mb, quiet
 from .rows import shows
 
 ROWS = ("start-tools", "start-page", "tool-list", "memory")
-REPEATS = 3
+REPEATS = 7
 
 
 async def run(bench):

@@ -8,6 +8,7 @@ import psutil
 import trio
 
 from reins.supervisor.client import ServiceError
+from reins.supervisor.relay import RESTART_WAIT_S
 from tests.support.processes import send
 
 from .player import KINDS, OWN_KINDS, SHARED_KINDS, THAWED_KINDS, open_player, thaw_later
@@ -40,6 +41,7 @@ async def sweep(faults, kinds=KINDS, ways=tuple(SIGNALS), stride=1):
 
 async def _hit_at(world, kind, way, skip):
     tap = world.reins.home.root / "tap"
+    world.stage = f", around {way} {kind} at message {skip}"
     async with open_player(world) as player:
         if not await player.recover():  # several browsers starting at once can outlast a call
             world.faults.append(f"a new session did not work before {way} {kind} at {skip}: {player.last_error}")
@@ -47,6 +49,8 @@ async def _hit_at(world, kind, way, skip):
         for given in world.reins.status()["grants"]:
             world.reins.command("Revoke", id=given["id"])
         pids = await trio.to_thread.run_sync(player.pids, kind)
+        if kind in ("supervisor", "mcp-front"):  # a call's own limit starts only once these are back
+            player.answer_limit_s += RESTART_WAIT_S
         tap.write_text(" ".join(map(str, (skip, int(SIGNALS[way]), *pids))))
         async with trio.open_nursery() as nursery:
             nursery.start_soon(_thaw_once_hit, tap, pids if kind in THAWED_KINDS else [])
@@ -80,7 +84,7 @@ class _Seat:
             try:
                 async with open_player(world) as self.player:
                     await self._play_on(world)
-            except* (StopIteration, RuntimeError, psutil.Error) as errors:
+            except* (StopIteration, KeyError, RuntimeError, psutil.Error) as errors:
                 world.faults.append(f"a session could not start: {errors.exceptions}")
             self.player = None
 
@@ -124,12 +128,14 @@ async def storm(faults, seed, count, freeze_share=0.1):
             target = chance.choice(calm)
             try:
                 pids = await trio.to_thread.run_sync(target.player.pids, kind)
-            except (StopIteration, RuntimeError, ServiceError, psutil.Error):
+            except (StopIteration, KeyError, RuntimeError, ServiceError, psutil.Error):
                 continue
             for seat in seats if kind in ("supervisor", "grant-broker") else [target]:
                 seat.hits.append(f"{way} {kind}")
             send(SIGNALS[way], *pids)
             injected += 1
+            if injected % 100 == 0:
+                print(f"  {injected} faults", flush=True)
             if way == "freeze" and kind in THAWED_KINDS:
                 await thaw_later(pids)
         while any(seat.hits for seat in seats):

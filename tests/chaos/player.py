@@ -31,6 +31,7 @@ class Player:
         self.agent = agent
         self.relay = relay
         self.last_error = None
+        self.answer_limit_s = ANSWER_LIMIT_S
 
     async def play(self):
         """Open a page, click, and run a script that the person must allow. Whether all three worked."""
@@ -54,15 +55,15 @@ class Player:
         return bool(shown and await self.call("desktop_type", name, ref=shown.ref('"Name"'), text=name, clear=True))
 
     async def call(self, tool, input_name=None, **arguments):
-        self.world.outcomes[input_name] = "uncertain"  # until we are told better
+        self.world.outcomes[input_name] = ("uncertain", "no answer")  # until we are told better
         answer = None
-        with trio.move_on_after(ANSWER_LIMIT_S):
+        with trio.move_on_after(self.answer_limit_s):
             answer = await self.agent.call(tool, **arguments)
         if answer is None:
-            self.world.faults.append(f"{tool} got no answer within {ANSWER_LIMIT_S} s")
+            self.world.faults.append(f"{tool} got no answer within {self.answer_limit_s} s{self.world.stage}")
             return None
         if input_name:
-            self.world.outcomes[input_name] = answer.error["outcome"] if answer.error else "delivered"
+            self.world.outcomes[input_name] = (answer.error["outcome"] if answer.error else "delivered", answer.text)
         if answer.code == "INTERNAL":
             self.world.faults.append(f"{tool}: {answer.text}")
         if answer.error:
@@ -103,10 +104,11 @@ async def thaw_later(pids):
 
 
 @contextlib.asynccontextmanager
-async def open_player(world):
+async def open_player(world, *flags):
     """If its relay is killed, the block ends there, as a client's connection would."""
     name = f"player-{world.new_page()[0]}"
-    async with world.reins.connect(f"--tool-call-timeout-ms={CALL_LIMIT_S * 1000}", env={"PLAYER": name}) as agent:
+    limit = f"--tool-call-timeout-ms={CALL_LIMIT_S * 1000}"
+    async with world.reins.connect(limit, *flags, env={"PLAYER": name}) as agent:
         relay = next(pid for pid in relays_of(world.reins) if psutil.Process(pid).environ().get("PLAYER") == name)
         try:
             yield Player(world, agent, relay)

@@ -10,13 +10,16 @@ import trio
 
 from reins.protocol.system import is_running
 from reins.supervisor.client import ServiceError
+from reins.supervisor.sockets import READER_CHECK_S
 from tests.actors.desktop_driver import applications
 from tests.support import packages
 from tests.support.backends import far_end
 from tests.support.desktop import Desktop
 from tests.support.processes import family
-from tests.support.service import Reins, eventually
+from tests.support.service import Reins
 from tests.support.site import Site
+
+LEAK_CHECKS = 40
 
 # The request is synchronous, so a click that the browser has confirmed has been counted.
 PAGE = """<title>Chaos</title><script>
@@ -36,7 +39,8 @@ class World:
         self.site.routes["/"] = PAGE
         self.form = None  # the desktop application, where the scenario has one
         self.faults = []
-        self.outcomes = {}  # by input
+        self.outcomes = {}  # by input, each with its reply
+        self.stage = ""  # where a sweep has got to, for messages
         self._names = itertools.count()
 
     def new_page(self):
@@ -64,17 +68,19 @@ class World:
         landed = [request.query["input"] for request in self.site.received("/count")]
         landed += filter(None, self.form.got("name")) if self.form else ()
         for name in {*landed, *self.outcomes}:
-            count, outcome = landed.count(name), self.outcomes.get(name, "not_delivered")
+            count = landed.count(name)
+            outcome, reply = self.outcomes.get(name, ("not_delivered", "never sent"))
             if count not in {"delivered": (1,), "not_delivered": (0,), "uncertain": (0, 1)}[outcome]:
-                self.faults.append(f"input {name} was reported {outcome} and landed {count} time(s)")
+                self.faults.append(f"input {name} was reported {outcome} and landed {count} time(s): {reply}")
 
     async def check_leaks(self):
         """With every client gone, only the service, its shared actors and its spares may be left."""
-        try:
-            await eventually(lambda: not self._leaks(), within_s=40)
-        except AssertionError:
-            for leak in self._leaks():
-                self.faults.append(leak)
+        for _ in range(LEAK_CHECKS):
+            if not (leaks := self._leaks()):
+                return
+            await trio.sleep(READER_CHECK_S)  # or the descriptors of these very checks would add up
+        for leak in leaks:
+            self.faults.append(leak)
 
     def _leaks(self):
         home = self.reins.home

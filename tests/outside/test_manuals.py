@@ -1,6 +1,5 @@
 """The paged snapshot against Chromium's own accessibility tree, on pages of the Python manual."""
 
-import os
 import random
 from collections import Counter
 from pathlib import Path
@@ -9,7 +8,6 @@ import pytest
 import trio
 from playwright.sync_api import sync_playwright
 
-from reins.protocol.system import find_browser
 from tests.support import packages
 
 MANUAL = Path("/usr/share/doc/python3.11/html")
@@ -24,7 +22,7 @@ ROLES |= {f"doc-{kind}": "link" for kind in ("backlink", "biblioref", "glossref"
 def controls_in_chromium(urls):
     """For each URL, how often each (role, name) is in the accessibility tree with a box that has an area."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_browser(os.environ))
+        browser = playwright.chromium.launch(executable_path=packages.chromium())
         page = browser.new_page(viewport=VIEWPORT)
         session = page.context.new_cdp_session(page)
         found = []

@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_LINE = re.compile(rf"(?:([-+~]) )?([a-z]+) ({_STRING})(?: \[ref=(\w+)\])?(?: = ({_STRING}))?((?: \S+)*)")
+from tests.support.service import LINE
+
 _CURSOR = re.compile(r'^… .*cursor="(\w+)"', re.MULTILINE)
 _TOOLS = {
     "click",
@@ -33,13 +33,12 @@ class Line:
 
 
 class Reply:
-    """`lines` are those that the reply shows as being on the page; `removed` are those that it says have gone."""
+    """`lines` are those that the reply shows as being on the page, so not those that it says have gone."""
 
     def __init__(self, text):
         self.text = text
         said = [_parse(line) for line in text.split("\n") if not line.startswith(("! ", "… ")) and not _is_header(line)]
         self.lines = [line for line in said if line.mark != "-"]
-        self.removed = [line for line in said if line.mark == "-"]
 
     def all(self, role=None, name=None):
         """Lines by role, and by exact name or compiled pattern."""
@@ -66,7 +65,7 @@ def _is_header(line):
 
 
 def _parse(line):
-    found = _LINE.fullmatch(line)
+    found = LINE.fullmatch(line)
     assert found, f"outside the documented grammar: {line}"
     mark, role, name, ref, value, states = found.groups()
     return Line(mark or "", role, json.loads(name), ref, json.loads(value or '""'), states.split())

@@ -49,6 +49,10 @@ def test_paths_start_where_they_were_written(load, tmp_path):
     assert (settings.download_dir, settings.executable_path) == ("/project/out", "chromium")
 
 
+def test_an_empty_path_is_no_path(load):
+    assert load('upload_dirs = [""]\ndownload_dir = ""\nexecutable_path = ""') == Settings()
+
+
 def test_the_default_idle_time_shrinks_to_fit(load):
     assert load("session_ttl_seconds = 60").idle_ttl_seconds == 60
 

@@ -77,6 +77,10 @@ def test_whatever_passes_is_a_web_address(typed):
         ("http://localhost:*", "http://localhost:3000", True),
         ("example.com", "https://other.test\\@example.com", False),
         ("Bücher.example", "https://xn--bcher-kva.example", True),
+        ("straße.example", "https://xn--strae-oqa.example", True),
+        ("strasse.example", "https://straße.example", False),
+        ("xn--nxasmm1c.example", "https://βόλος.example", True),
+        ("*.xn--n3h.example", "https://a_b.☃.example", True),
         ("[::1]:80", "http://[::1]/", True),
     ],
 )

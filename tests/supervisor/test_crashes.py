@@ -1,7 +1,10 @@
+import contextlib
+
 import pytest
 import trio
 
-from tests.support.processes import are_gone, browser_of, family, folders_of, freeze, kill, relays_of
+from reins.protocol.lines import listen_unix
+from tests.support.processes import are_gone, browser_of, family, folders_of, freeze, kill, relays_of, renderers_of
 from tests.support.service import eventually, in_flight
 from tests.support.wire import open_wire
 
@@ -19,11 +22,12 @@ async def test_each_kill_fails_the_call_truthfully_and_the_connection_goes_on(ow
             button = await counter.open(agent, kind)
             assert button not in seen_refs
             seen_refs.add(button)
-            doomed = family(victim(own_reins, agent, kind))
+            doomed = family(pid := victim(own_reins, agent, kind))
             counter.answering.clear()
             async with in_flight(agent, "click", ref=button) as answers:
                 await eventually(lambda: counter.count(kind))  # noqa: B023
-                kill(victim(own_reins, agent, kind))
+                kill(pid)
+            await eventually(lambda: are_gone([pid]))
             counter.answering.set()
             assert (answers[0].code, answers[0].error["outcome"]) == ("ACTOR_CRASHED", "uncertain")
 
@@ -37,6 +41,35 @@ async def test_each_kill_fails_the_call_truthfully_and_the_connection_goes_on(ow
             await eventually(lambda: are_gone(doomed))  # noqa: B023
         assert own_reins.session(agent)["id"] == session
     assert "uncertain (no end recorded)" in own_reins.cli("log").stdout
+
+
+async def test_the_call_after_a_crash_works_though_the_relay_hears_of_it_last(own_reins, counter, nursery):
+    own_reins.cli("service", "start")
+    control = own_reins.home.control_socket
+    moved = control.rename(control.with_name("moved"))
+
+    async def copy(source, sink):
+        with contextlib.suppress(trio.BrokenResourceError):
+            async for data in source:
+                await sink.send_all(data)
+
+    async def forward_and_close_late(listener):
+        async with listener:
+            relay = await listener.accept()
+        async with relay, await trio.open_unix_socket(moved) as service, trio.open_nursery() as copying:
+            copying.start_soon(copy, relay, service)
+            await copy(service, relay)
+            copying.cancel_scope.relative_deadline = 1
+
+    nursery.start_soon(forward_and_close_late, await listen_unix(control))
+    async with own_reins.connect() as agent:
+        button = await counter.open(agent, "ann")
+        counter.answering.clear()
+        async with in_flight(agent, "click", ref=button) as answers:
+            await eventually(lambda: counter.count("ann"))
+            kill(own_reins.status()["pid"])
+        assert (answers[0].code, answers[0].error["outcome"]) == ("ACTOR_CRASHED", "uncertain")
+        assert "was restarted" in (await agent.ok("navigate", url=counter.url("ann"))).text
 
 
 @pytest.mark.slow
@@ -83,16 +116,18 @@ async def test_a_session_that_ends_leaves_nothing(reins, counter, ending):
         await eventually(lambda: are_gone(processes, folders), within_s=10)
 
 
-async def test_the_next_start_clears_what_a_killed_service_left(own_reins, counter):
+@pytest.mark.parametrize("frozen", [pytest.param("everything", marks=pytest.mark.slow), "the renderers"])
+async def test_the_next_start_clears_what_a_killed_service_left(own_reins, counter, frozen):
     async with own_reins.connect() as agent:
         await counter.open(agent)
         provider = own_reins.pid("browser-provider", agent)
         processes, folders = family(provider), folders_of(provider)
         marker = folders[0] / "left-over"
         marker.touch()
-        freeze(*processes)
+        browser = browser_of(provider)
+        freeze(*(processes if frozen == "everything" else renderers_of(provider)))
         kill(own_reins.status()["pid"])
-        await trio.sleep(0.2)
+        await (trio.sleep(0.2) if frozen == "everything" else eventually(lambda: are_gone([browser])))
         assert own_reins.home.control_socket.exists()
     assert not relays_of(own_reins)
     own_reins.cli("service", "start")

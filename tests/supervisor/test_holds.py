@@ -81,14 +81,15 @@ async def test_a_hanging_actor_is_ended_before_the_state_is_stopped(reins, count
     async with reins.connect() as agent:
         button = await counter.open(agent)
         provider = reins.pid("browser-provider", agent)
-        freeze(provider)
-        async with in_flight(agent, "click", ref=button) as answers:
-            await eventually(lambda: reins.session(agent)["running"])
+        counter.answering.clear()
+        async with in_flight(agent, "click", ref=button, expect="1 clicks") as answers:
+            await eventually(counter.count)
+            freeze(provider)
             assert "finishing" in reins.command("Stop", session=reins.session(agent)["id"])
             assert reins.session(agent)["state"] == "stopping"
         assert (answers[0].code, answers[0].error["outcome"]) == ("STOPPED", "uncertain")
         await eventually(lambda: are_gone([provider]))
-        assert counter.count() == 0
+        assert counter.count() == 1
 
 
 async def test_holds_cover_new_sessions_and_survive_a_crash(own_reins):
@@ -107,17 +108,19 @@ async def test_holds_cover_new_sessions_and_survive_a_crash(own_reins):
         await second.fails("STOPPED", "navigate", url="about:blank")
 
 
-@pytest.mark.parametrize(
-    "stored",
-    ['{"v":1,"hold":"stopped","sessions":{},"prefixes_given":3}', pytest.param('{"v":1,"ho', marks=pytest.mark.slow)],
-)
-async def test_a_stored_stop_holds_and_so_does_an_unreadable_state(own_reins, stored):
-    own_reins.home.create()
-    own_reins.home.state.write_text(stored)
+async def test_an_unreadable_state_stops_everyone_and_says_why_until_the_person_resumes(own_reins):
+    home = own_reins.home
+    home.create()
+    home.state.write_text('{"v":1,"ho')
     async with own_reins.connect() as agent:
         await agent.fails("STOPPED", "snapshot")
-    own_reins.cli("resume", person=True)
+        assert "state.json cannot be read" in own_reins.cli("status").stdout
+        assert "state.json cannot be read" in own_reins.command("Resume", session=own_reins.session(agent)["id"])
+    own_reins.stop()
+    assert "state.json cannot be read" in own_reins.cli("stop").stdout
+    assert own_reins.cli("resume", person=True).stdout == "Resumed every session.\n"
     assert (own_reins.status()["hold"], own_reins.status()["problems"]) == (None, [])
+    assert (home.root / "state.unreadable-1.json").read_text() == '{"v":1,"ho'
 
 
 @pytest.mark.slow

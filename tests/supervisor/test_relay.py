@@ -1,17 +1,22 @@
+import contextlib
 import json
 import socket
 import subprocess
+import sys
 
 import pytest
+import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reins.protocol.version import VERSION
 from reins.supervisor.relay import MESSAGE_BYTES_MAX, LineBuffer
 from tests.support.packages import NODE, node_environ, npm
-from tests.support.processes import kill
+from tests.support.processes import are_gone, folders_of, kill
 from tests.support.service import REINS, Agent, eventually
 from tests.support.wire import HELLO, open_wire
+
+IMPATIENT_RELAY = (sys.executable, "-c", "from reins.supervisor import relay; relay.CLIENT_STALL_S = 2; relay.main([])")
 
 
 def error_of(result):
@@ -65,6 +70,31 @@ async def test_a_handshake_that_was_refused_is_not_repeated_to_a_new_front(reins
         await eventually(lambda: all(actor["pid"] != front for actor in reins.status()["actors"]))
         await wire.exchange({"id": 3, "method": "tools/list", "params": params})  # it may meet the dying front
         assert "result" in await wire.exchange({"id": 4, "method": "tools/list", "params": params})
+
+
+@pytest.mark.parametrize("stderr", [pytest.param(subprocess.PIPE, marks=pytest.mark.slow), subprocess.STDOUT])
+async def test_a_client_that_stops_reading_is_held_back_then_dropped_and_harms_no_other(reins, stderr):
+    said = "the client has read nothing for 2 s"
+    async with open_wire(reins) as other, open_wire(reins, command=IMPATIENT_RELAY, stderr=stderr) as deaf:
+        said_before = reins.home.log.read_text().count(said)
+        status = reins.status()
+        session = status["sessions"][-1]["id"]
+        actors = [actor["pid"] for actor in status["actors"] if actor["session"] == session]
+        folders = folders_of(*actors)
+        sent = 0
+        with trio.fail_after(30), contextlib.suppress(trio.BrokenResourceError):
+            while True:
+                sent += 1
+                with trio.move_on_after(0.2) as sending:
+                    await deaf.send({"id": sent, "method": "tools/list", "params": {"_meta": {"padding": "x" * 3000}}})
+                if sending.cancelled_caught:
+                    assert "result" in await other.exchange({"id": sent, "method": "tools/list"})
+        assert sent < 1000  # only what the pipes hold was taken
+        assert await deaf.process.wait() == 1
+        assert reins.home.log.read_text().count(said) == said_before + 1
+        assert stderr == subprocess.STDOUT or said.encode() in await deaf.process.stderr.receive_some()
+        await eventually(lambda: are_gone(actors, folders))
+        assert "result" in await other.exchange({"id": 0, "method": "tools/list"})
 
 
 @given(st.lists(st.binary().map(lambda line: line.replace(b"\n", b""))), st.integers(1, 20))

@@ -61,6 +61,20 @@ async def test_actors_have_private_profiles_and_none_of_the_first_clients_settin
             assert [name for name in actor.environ() if name.startswith("REINS_")] == ["REINS_HOME"]
 
 
+async def test_a_spare_provider_waits_only_while_some_session_could_need_it(own_reins):
+    def spares():
+        return sorted(actor["kind"] for actor in own_reins.status()["actors"] if actor["spare"])
+
+    async with own_reins.connect() as agent:
+        await agent.ok("snapshot")
+        await eventually(lambda: own_reins.status()["warm"])
+        assert spares() == ["mcp-front"]
+        async with own_reins.connect():
+            assert "browser-provider" in spares()
+        await eventually(lambda: spares() == ["mcp-front"])
+    await eventually(lambda: spares() == ["browser-provider", "mcp-front"])
+
+
 async def test_the_status_socket_is_private_streams_changes_and_obeys_nothing(reins):
     reins.cli("service", "start")
     status = json.loads(reins.cli("status", "--json").stdout)
@@ -104,6 +118,21 @@ async def test_another_version_is_named_while_there_are_clients_and_restarts_an_
     with pytest.raises(client.Gone):
         own_reins.command("Hello")
     await eventually(lambda: not client.is_running(own_reins.home))
+
+
+def test_a_service_that_does_not_answer_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(client, "ANSWER_DEADLINE_S", 0.1)
+    reins = Reins(tmp_path)
+    reins.home.create()
+    for path, ask in (
+        (reins.home.status_socket, reins.status),
+        (reins.home.control_socket, lambda: reins.command("Stop")),
+    ):
+        with (
+            socket.create_server(str(path), family=socket.AF_UNIX),
+            pytest.raises(client.Silent, match="did not answer"),
+        ):
+            ask()
 
 
 def test_the_service_runs_in_the_foreground_once(own_reins):

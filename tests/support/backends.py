@@ -16,10 +16,9 @@ from pathlib import Path
 import trio
 from trio_websocket import open_websocket_url
 
-from reins.protocol.system import find_browser
 from reins.supervisor.client import Control
 
-from .packages import NODE, node_environ
+from .packages import NODE, chromium, node_environ
 from .service import Reins
 
 BACKENDS = ("playwright", "chrome", "electron", "remote", "remote-cdp")
@@ -28,7 +27,6 @@ QUIET_FLAGS = (
     "--no-sandbox",
     "--no-first-run",
     "--no-default-browser-check",
-    "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--password-store=basic",
@@ -70,15 +68,6 @@ def kill(process):
         process.wait()
 
 
-def chromium_path():
-    if found := find_browser(os.environ):
-        return found
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        return playwright.chromium.executable_path
-
-
 class Chromium(Program):
     """A browser that Reins did not start. Its debugging port lets a test play the person."""
 
@@ -96,7 +85,7 @@ class Chromium(Program):
         announced = self.folder / "DevToolsActivePort"
         announced.unlink(missing_ok=True)
         own = (f"--user-data-dir={self.folder}", "--remote-debugging-port=0", "--window-size=1280,860")
-        command = (chromium_path(), *QUIET_FLAGS, *own, *self._flags, "about:blank")
+        command = (chromium(), *QUIET_FLAGS, *own, *self._flags, "about:blank")
         self.process = self.spawn(*command, env=self._display, stderr=subprocess.DEVNULL)
         port, path = wait_for(lambda: announced.exists() and (found := announced.read_text().split())[1:] and found)
         self.http = f"http://127.0.0.1:{port}"
@@ -176,7 +165,7 @@ class PlaywrightServer(Program):
         self.process = self.spawn(*command, stdout=subprocess.PIPE)
         self.process.stdout.readline()
         # Without --unsafe a server starts only the browser that Playwright downloads.
-        options = urllib.parse.quote(json.dumps({"executablePath": chromium_path()}))
+        options = urllib.parse.quote(json.dumps({"executablePath": chromium()}))
         self.endpoint = f"ws://127.0.0.1:{port}/?launch-options={options}"
 
 

@@ -12,13 +12,10 @@ from pathlib import Path
 from PIL import ImageGrab
 
 from . import packages
+from .bus import bus_config
 
 PATIENCE_S = 60
 PACKAGES = ("xvfb", "openbox", "dbus-daemon", "dbus-bin", "at-spi2-core", "xdotool", "x11-utils", "fonts-dejavu-core")
-
-# No service directories, so nothing (portals, keyrings, file monitors) starts behind a test's back.
-_BUS = """<busconfig><type>session</type><listen>unix:path={path}</listen><policy context="default">
-<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
 
 
 class Desktop(contextlib.ExitStack):
@@ -54,7 +51,7 @@ class Desktop(contextlib.ExitStack):
         }
         server = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{self._size}x24", "-nolisten", "tcp", "-noreset"]
         self.environ["DISPLAY"] = f":{self._first_line(*server)}"
-        (self.home / "bus.conf").write_text(_BUS.format(path=self.home / "bus"))
+        (self.home / "bus.conf").write_text(bus_config(self.environ["DBUS_SESSION_BUS_ADDRESS"]))
         self._first_line("dbus-daemon", f"--config-file={self.home}/bus.conf", "--print-address")
         self.start("/usr/libexec/at-spi-bus-launcher", "--launch-immediately")
         self.start("openbox", "--sm-disable")

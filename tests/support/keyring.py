@@ -6,10 +6,9 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+from .bus import bus_config
 from .packages import apt
 
-_BUS = """<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen><policy context="default">
-<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
 _PING = "dbus-send --print-reply --dest=org.freedesktop.secrets / org.freedesktop.DBus.Peer.Ping"
 
 
@@ -18,7 +17,7 @@ def private_keyring(folder):
     """Yields the variables that lead to it."""
     apt("gnome-keyring", "dbus-daemon", "dbus-bin")
     folder.mkdir(mode=0o700)
-    (folder / "bus.conf").write_text(_BUS)
+    (folder / "bus.conf").write_text(bus_config("unix:tmpdir=/tmp"))
     quiet = {"stderr": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(["dbus-daemon", f"--config-file={folder}/bus.conf", "--print-address"], **quiet) as bus:
         variables = {"DBUS_SESSION_BUS_ADDRESS": bus.stdout.readline().strip()}

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import signal
 from pathlib import Path
 
@@ -30,8 +31,16 @@ def browser_of(provider):
     return next(pid for pid, line in lines if "--remote-debugging-pipe" in line and "--type=" not in line)
 
 
+def _helpers_of(provider, kind):
+    return [pid for pid, line in _command_lines(family(provider)) if f"--type={kind}" in line]
+
+
 def renderers_of(provider):
-    return [pid for pid, line in _command_lines(family(provider)) if "--type=renderer" in line]
+    return _helpers_of(provider, "renderer")
+
+
+def compositor_of(provider):
+    return _helpers_of(provider, "gpu-process")[0]
 
 
 def relays_of(reins):
@@ -66,3 +75,14 @@ def kill(*pids):
 
 def freeze(*pids):
     send(signal.SIGSTOP, *pids)
+
+
+@contextlib.contextmanager
+def little_room():
+    """As on a disk that fills up, this process's writes fail after a file's first few bytes."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)

@@ -1,5 +1,7 @@
 """A private Reins home, with real MCP clients and the real command line on it."""
 
+import base64
+import io
 import json
 import os
 import pty
@@ -14,6 +16,7 @@ from pathlib import Path
 import trio
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
+from PIL import Image
 
 from reins.protocol.paths import Home
 from reins.supervisor.cli.status import read_status
@@ -21,6 +24,11 @@ from reins.supervisor.client import Control, is_running
 
 REINS = str(Path(sys.executable).parent / "reins")
 PATIENCE_S = 30
+NAME_WAIT_S = 2  # the service can hear a client's name after the client has had its first answer
+
+# A line of a reply, by the grammar in docs/browser.md: mark, role, name, ref, value, states.
+_STRING = r'"(?:[^"\\]|\\.)*"'
+LINE = re.compile(rf"(?:([-+~]) )?([a-z]+) ({_STRING})(?: \[ref=(\w+)\])?(?: = ({_STRING}))?((?: \S+)*)")
 
 
 @dataclass
@@ -43,6 +51,10 @@ def ref_of(text, label):
         if label in line and (found := re.search(r"\[ref=(\w+)\]", line[line.index(label) :])):
             return found[1]
     raise AssertionError(f"no ref for {label} in:\n{text}")
+
+
+def picture_of(answer):
+    return Image.open(io.BytesIO(base64.b64decode(answer.images[0].data))).convert("RGB")
 
 
 class Agent:
@@ -116,7 +128,12 @@ class Reins:
         return read_status(self.home)
 
     def session(self, agent):
-        return next(session for session in self.status()["sessions"] if session["client"] == agent.name)
+        deadline = time.monotonic() + NAME_WAIT_S
+        while True:
+            by_client = {each["client"]: each for each in self.status()["sessions"]}
+            if agent.name in by_client or "" not in by_client or time.monotonic() > deadline:
+                return by_client[agent.name]
+            time.sleep(0.02)
 
     def pid(self, kind, agent=None):
         session = agent and self.session(agent)["id"]

@@ -48,11 +48,11 @@ class Site:
         """With host="localhost" the same server is another site to the browser."""
         return f"{self._scheme}://{host or self._host}:{self.port}{path}"
 
-    def page(self, html, path=None):
+    def page(self, html, path=None, host=None):
         """Serve `html`, and return its URL."""
         path = path or f"/page{len(self.routes)}"
         self.routes[path] = html
-        return self.url(path)
+        return self.url(path, host)
 
     def received(self, path):
         return [request for request in self.requests if request.path == path]

@@ -31,15 +31,15 @@ class Wire:
         await self.send(message)
         return await self.receive()
 
-    async def call(self, tool, request_id=7, **arguments):
+    async def call(self, tool, **arguments):
         params = {"name": tool, "arguments": arguments}
-        return (await self.exchange({"id": request_id, "method": "tools/call", "params": params}))["result"]
+        return (await self.exchange({"id": 7, "method": "tools/call", "params": params}))["result"]
 
 
 @asynccontextmanager
-async def open_wire(reins, *flags, capabilities=None, shakes_hands=True):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    process = await trio.lowlevel.open_process([REINS, "mcp", *flags], env=os.environ | reins.environ, **pipes)
+async def open_wire(reins, *flags, capabilities=None, shakes_hands=True, command=(REINS, "mcp"), stderr=None):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr}
+    process = await trio.lowlevel.open_process([*command, *flags], env=os.environ | reins.environ, **pipes)
     try:
         wire = Wire(process)
         if shakes_hands:

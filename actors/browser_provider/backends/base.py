@@ -10,8 +10,14 @@ from ....protocol.channel import Channel
 from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Attach
 from ...calls import Call
-from ..bridge import wait
+from ..bridge import start, wait
 from ..safety.policy import Policy
+
+NEW_PAGE_WAIT_S = 5
+
+
+async def _close_on_arrival(opening: Awaitable[Page]) -> None:
+    await (await opening).close()
 
 
 class Backend(ABC):
@@ -44,6 +50,11 @@ class Backend(ABC):
         """Called on first use, and again after the context has closed. Each of its pages becomes a tab."""
 
     async def new_page(self, context: BrowserContext) -> Page:
+        """A page whose process dies as it opens never arrives, so a slow one is given up for another."""
+        first = start(context.new_page())
+        with trio.move_on_after(NEW_PAGE_WAIT_S):
+            return await wait(first)
+        start(_close_on_arrival(first))
         return await wait(context.new_page())
 
     async def await_returning_tabs(self) -> None:  # noqa: B027

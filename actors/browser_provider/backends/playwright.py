@@ -20,23 +20,12 @@ from ...calls import Call
 from ..bridge import start, wait
 from ..safety import sockets
 from ..safety.logins import Logins
-from .base import Backend
+from .base import NEW_PAGE_WAIT_S, Backend
+from .chromium import FLAGS, prepare_profile
 
 LAUNCH_TIMEOUT_MS = 30_000
-BACKGROUND_TAB_WAIT_S = 5
 ERROR_CHARS_MAX = 600
 
-_PROMPT_STORAGE = "--enable-aggressive-domstorage-flushing"  # localStorage reaches the disk in 1 s, not in up to 60
-# Chromium reads only the last such flag, so the first group repeats what Playwright turns off. The second spares a
-# renderer for the address bar's popup (80 MB, and a slower start) and a new frame host for every navigation.
-_FEATURES_OFF = """
-AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose
-HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying OptimizationHints
-PaintHolding PreconnectToSearch SuppressFullscreenFromUnfocusedView ThirdPartyStoragePartitioning
-msEdgeUpdateLaunchServicesPreferredVersion msForceBrowserSignIn
-
-InitialWebUI PreloadTopChromeWebUI RenderDocument WebUIOmniboxAimPopup WebUIOmniboxPopup WebUIReloadButton
-"""
 _LOOPBACK_TOO = "--proxy-bypass-list=<-loopback>"
 # These go direct. A range such as 127.0.0.0/8 would ignore its scheme, and let WebSockets go direct too.
 _NAMES_AND_LOOPBACK = (*(f"*{letter}" for letter in string.ascii_lowercase), "127.*", "[::1]")
@@ -68,14 +57,17 @@ class PrivateBrowser(Backend):
             key: value for key, value in self.attach.session.environ.items() if not key.startswith(SECRET_PREFIX)
         }
         if self._flags is None:
-            features = f"--disable-features={','.join(_FEATURES_OFF.split())}"
-            self._flags = [_PROMPT_STORAGE, features, *await self._relay_flags(environ)]
+            self._flags = [*FLAGS, *await self._relay_flags(environ)]
             self.nursery.start_soon(self._logins.keep_saving)
         headless = self.always_paints = self.settings.headless or not has_display(environ)
         executable = self._executable()
         # A launch that outlasted its call goes on and holds the profile, so the next call takes it over.
         is_taken_over = self._launch is not None
         if self._launch is None:
+            try:
+                prepare_profile(self._logins.folder, Path(self.attach.temp_dir))
+            except OSError as error:
+                raise Refusal("TOOL_ERROR", f"The browser's profile could not be written: {error}.") from None
             self._launch = start(
                 self.playwright.chromium.launch_persistent_context(
                     self._logins.folder,
@@ -138,7 +130,7 @@ class PrivateBrowser(Backend):
         session = await wait(context.new_cdp_session(context.pages[0]))
         await wait(session.send("Target.createTarget", {"url": "about:blank", "background": True}))
         await wait(session.detach())
-        with trio.move_on_after(BACKGROUND_TAB_WAIT_S):
+        with trio.move_on_after(NEW_PAGE_WAIT_S):
             while not (opened := [page for page in context.pages if page not in before]):
                 await trio.sleep(0.005)
             return opened[0]

@@ -8,13 +8,13 @@ from ....protocol.messages.worker import Reply
 from ....protocol.tools.base import BrowserTool
 from ..bridge import start
 from ..step import Handler, Step
-from .tab import quoted
+from .losses import await_news, require_tab, rule_out_crash
+from .quoting import quoted
 from .world import Gone
 
 HANG_S = 10  # a page that answers nothing for this long is stuck; less if the call's own limit is near
 PING_EVERY_S = 0.25
 REVIVE_S = 1
-LOSS_NEWS_S = 0.15  # a call can fail just before the event that says why
 
 
 def dialog_line(dialog: Dialog) -> str:
@@ -28,6 +28,7 @@ def refusal_for(error: Error) -> Refusal:
 
 async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | Reply:
     tab = step.tab
+    await require_tab(step.browser, tab)  # it may have gone while the person decided
     verdicts: list[Refusal] = []
     failure: Exception | None = None
     async with trio.open_nursery() as nursery:
@@ -45,7 +46,7 @@ async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | 
         except Exception as error:
             failure = error
             if isinstance(error, Error | Gone):
-                await trio.sleep(LOSS_NEWS_S)
+                await await_news(tab.probe, lambda: tab.lost)
         finally:
             tab.interruptible = None
             nursery.cancel_scope.cancel()
@@ -68,15 +69,10 @@ def _after_dialog(step: Step, handler: Handler, dialog: Dialog) -> str:
 
 
 async def _after_loss(step: Step, handler: Handler) -> str:
-    tab = step.tab
-    if tab.lost == "crashed":
-        raise Refusal("ACTOR_CRASHED", f"The page in tab {tab.id} crashed. The tab will be blank on the next call.")
-    await trio.sleep(LOSS_NEWS_S)
-    if step.browser.context is None:
-        raise step.browser.backend.loss()
-    await step.browser.backend.await_returning_tabs()
+    """A tab that closes in answer to input, as a popup does, is no failure."""
     if step.call.outcome == "not_delivered" or handler.manner == "leaves":
-        raise Refusal("NO_ACTIVE_TAB", f"Tab {tab.id} was closed. Open tabs:\n{await step.browser.listing()}")
+        await require_tab(step.browser, step.tab)
+    await rule_out_crash(step.browser, step.tab)
     step.call.outcome = "delivered"
     return f"! this tab has closed; still open:\n{await step.browser.listing()}"
 

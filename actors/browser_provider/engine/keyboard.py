@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from playwright.async_api import Error
 
 from ....protocol.errors import Refusal
-from ..bridge import wait
-from ..safety.filling import Filled, filled, insert
+from ..bridge import start, wait
+from ..safety.filling import Filled, insert
 from ..step import Step
-from .refs import Element
 
 KEYSTROKES_MAX = 64  # longer text is inserted in one piece
 
@@ -21,6 +20,7 @@ _KEYS |= {
     f"{prefix}{side.lower()}": f"Arrow{side}" for side in ("Up", "Down", "Left", "Right") for prefix in ("", "arrow")
 }
 _KEYS |= {"esc": "Escape", "return": "Enter", "del": "Delete", "\n": "Enter", "\t": "Tab"} | _MODIFIERS
+_PLAIN_KEY = re.compile(r"[ -~]|(?!Escape)\w{2,}", re.ASCII)  # Playwright holds Escape back, to look for a drag
 
 
 def chord_of(key: str, modifiers: Iterable[str] = ()) -> str:
@@ -40,19 +40,17 @@ async def press(step: Step, chord: str) -> None:
     keyboard = step.tab.page.keyboard
     with step.call.sending():
         try:
-            # A character that the US layout lacks can only be typed.
-            await wait(keyboard.type(chord) if len(chord) == 1 else keyboard.press(chord))
+            if _PLAIN_KEY.fullmatch(chord):
+                for sent in [start(keyboard.down(chord)), start(keyboard.up(chord))]:  # in one round trip
+                    await wait(sent)
+            else:  # a character that the US layout lacks can only be typed
+                await wait(keyboard.type(chord) if len(chord) == 1 else keyboard.press(chord))
         except Error as error:
             if "Unknown key" not in error.message:
                 raise
             for modifier in chord.split("+")[:-1]:
                 await wait(keyboard.up(modifier))
             raise Refusal("INVALID_ARGUMENT", "That character has no key to combine with modifiers.") from None
-
-
-async def text_to_type(step: Step, text: str, field: Element | None, is_password: bool = False) -> str:
-    """Everything that a tool types, picks or answers a prompt with passes here first. `field` is None for a prompt."""
-    return await filled(step, text, field, is_password)
 
 
 async def type_text(step: Step, text: str, keystrokes: int) -> None:

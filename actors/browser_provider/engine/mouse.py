@@ -7,9 +7,10 @@ from ....protocol.errors import Refusal
 from ..bridge import start, wait
 from ..safety.access import admit
 from ..step import Step
-from .acting import settle
 from .reading import element_with_text, main_world
 from .refs import Element
+from .settling import settle
+from .world import Question
 
 PRESS_TRIES_MAX = 3
 
@@ -40,13 +41,16 @@ async def find_target(step: Step, ref: str | None, text: str | None, x: float | 
     return Point(point["x"], point["y"])
 
 
+def aiming(target: Element, *, press: bool = True, scroll: bool = True) -> Question:
+    return Question("aim", {"id": target.id, "press": press, "scroll": scroll})
+
+
 async def aim(step: Step, target: Target, *, press: bool = False, scroll: bool = True) -> Point:
     """Scroll the target into view and find a point where it is hit. With `press`, the page swallows a stray press."""
     if isinstance(target, Point):
         return target
     world = step.acted_in = target.world
-    point = step.aimed or await world.call("aim", id=target.id, press=press, scroll=scroll)
-    step.aimed = None
+    point = await world.ask(aiming(target, press=press, scroll=scroll))
     scrolled = point["scrolled"]
     try:
         while world.owner:
@@ -97,7 +101,7 @@ async def click(
                 events.append(mouse_event(kind, point, button, clickCount=count, modifiers=bits))
         await send_mouse(step, events)
         if settles:
-            if await settle(step, is_last=is_last):
+            if await settle(step, then=() if is_last else None):
                 return
         elif isinstance(target, Point) or not await target.world.call("unguard"):
             return

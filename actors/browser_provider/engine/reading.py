@@ -10,9 +10,10 @@ import trio
 from ....protocol.errors import Refusal
 from ....protocol.urls import Origin, origin_of
 from ..step import Step
+from .quoting import brief, quoted
 from .refs import Element
-from .tab import DOCUMENT_TRIES_MAX, Tab, brief, quoted
-from .world import Gone, World
+from .tab import DOCUMENT_TRIES_MAX, Tab
+from .world import Gone, Question, World
 
 REPLY_BYTES = 10_000
 LONG_REPLY_BYTES = 250_000  # for a caller that asks for more lines than SHORT_LIMIT_MAX
@@ -39,6 +40,28 @@ class Cursor(NamedTuple):
     tab: Tab
     parts: tuple[Part, ...]  # the last comes first
     markdown: bool
+
+
+def _budget(limit: int | None) -> int:
+    return LONG_REPLY_BYTES if limit and limit > SHORT_LIMIT_MAX else REPLY_BYTES
+
+
+def _reading(budget: int, limit: int | None, markdown: bool, fresh: bool, part: Part | None = None) -> Question:
+    """Without a part, it is of the main document from its start."""
+    reading, scope, in_a_frame = (part.reading, part.scope, part.world.owner) if part else (None, None, None)
+    request = {"reading": reading, "scope": scope, "budget": budget, "limit": limit, "markdown": markdown}
+    return Question("read", request | {"first": fresh and not in_a_frame, "fresh": fresh and not reading})
+
+
+def first_reading(*, markdown: bool = False, fresh: bool = False, limit: int | None = None) -> Question:
+    """What `read_parts` asks first of a whole page, for a caller that foretells it."""
+    return _reading(_budget(limit), limit, markdown, fresh)
+
+
+def fitting(lines: list[str]) -> list[str]:
+    """The first lines, as many as a reply holds."""
+    size = 0
+    return [line for line in lines if (size := size + len(line.encode(errors="replace")) + 1) <= REPLY_BYTES]
 
 
 async def main_world(tab: Tab) -> World:
@@ -103,20 +126,20 @@ async def read_parts(
     """One reply's worth of the parts, ending with a cursor if there is more. `fresh` restarts the diffs."""
     tab = step.tab
     texts: list[str] = []
-    budget = LONG_REPLY_BYTES if limit and limit > SHORT_LIMIT_MAX else REPLY_BYTES
+    budget = _budget(limit)
     origin = origin_of(tab.url)
     answer: Any = {}
     is_whole_page = fresh and not parts[0].world.owner
     while parts and budget >= PART_BYTES_MIN and limit != 0:
-        world, reading, scope = parts.pop()
-        request = {"reading": reading, "scope": scope, "budget": budget, "limit": limit, "markdown": markdown}
-        request |= {"first": fresh and not world.owner, "fresh": fresh and not reading}
+        part = parts.pop()
+        world = part.world
+        question = _reading(budget, limit, markdown, fresh, part)
         if world.owner:
-            answer = await in_frame(partial(world.call, "read", **request)) or {}
+            answer = await in_frame(partial(world.ask, question)) or {}
         else:
-            answer = await world.call("read", **request)
+            answer = await world.ask(question)
             tab.title = answer["title"]
-            if fresh and not reading and answer["status"] >= 400:
+            if fresh and not part.reading and answer["status"] >= 400:
                 step.remarks.append(f"the server answered HTTP {answer['status']}")
         if not answer:
             texts.append(SILENT_FRAME)

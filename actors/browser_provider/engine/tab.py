@@ -1,21 +1,21 @@
 """One tab: its documents, and what the browser's events say about it."""
 
-import json
 from collections import deque
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import trio
-from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request
+from playwright.async_api import CDPSession, Dialog, Error, Page, Request
 
 from ..bridge import exit_if_driver_died, start, wait
 from .choosers import Chooser
+from .frame_sessions import FrameSessions
+from .quoting import brief
 from .refs import Refs
+from .traffic import Traffic
 from .world import SCRIPT, WORLD_NAME, Gone, World
 
 TITLE_CHARS_MAX = 200
-URL_SHOWN_CHARS_MAX = 500
-REQUESTS_KEPT_MAX = 500
 NOTICES_MAX = 20
 NAVIGATION_START_S = 0.5  # a navigation that the page asked for has begun by then, or never will
 DOCUMENT_TRIES_MAX = 5
@@ -37,16 +37,6 @@ class Shot(NamedTuple):
     of_document: bool = False  # the origin is in the document, not in the viewport
 
 
-def quoted(text: str, chars: int = 1000) -> str:
-    """Page text as the page script would quote it."""
-    literal = json.dumps(text if len(text) <= chars else f"{text[:chars]}…", ensure_ascii=False)
-    return literal.translate({code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)})
-
-
-def brief(url: str) -> str:
-    return url if len(url) <= URL_SHOWN_CHARS_MAX else f"{url[:URL_SHOWN_CHARS_MAX]}…"
-
-
 class Tab:
     def __init__(self, number: int, page: Page, refs: Refs) -> None:
         self.id = number
@@ -61,6 +51,7 @@ class Tab:
         self.told: World | None = None  # the document that the agent has been shown, which diffs build on
         self.told_whole = False
         self.shot = Shot()
+        self.needs_clip = False  # its viewport, when last seen, was too large or too dense to be taken as it is
         self.dialog: Dialog | None = None
         self.chooser = Chooser(self)
         self.lost: Loss | None = None
@@ -72,21 +63,19 @@ class Tab:
         self.navigations: dict[str, Navigation] = {}  # by frame, until they commit
         self.commits = 0  # of the main frame, those within a document too
         self.documents = 0  # how often the main frame's document has been replaced
-        self.load_error = ""  # why the last navigation failed, as net::ERR_…
         self.shows_error_page = False
         self.popups_expected = 0
-        self.loading_code: set[Request] = set()  # scripts and styles asked for since the action began
-        self.requested: deque[str] = deque(maxlen=REQUESTS_KEPT_MAX)  # URLs that finished since then
+        self.traffic = Traffic()
         self.frame_id = ""
         self.session: CDPSession
         self._frame_owners: dict[str, tuple[World, int]] = {}  # of the frames that have been asked for
-        self._frame_sessions: dict[Frame, tuple[str, CDPSession]] = {}
+        self._frame_sessions = FrameSessions(page, self._listen)
         self._connecting = start(self._connect())
         self._painting = False
         self._changed = trio.Event()
         page.on("close", lambda _: self.lose("closed"))
         page.on("crash", lambda _: self.lose("crashed"))
-        page.on("request", self._on_request)
+        page.on("request", self.traffic.on_start)
         page.on("requestfinished", self._on_request_end)
         page.on("requestfailed", self._on_request_end)
 
@@ -109,6 +98,11 @@ class Tab:
 
     async def send(self, method: str, parameters: dict[str, Any] | None = None) -> Any:
         return await wait(self.session.send(method, parameters))
+
+    async def probe(self) -> None:
+        """A Playwright call that fails if the tab has ended. The browser answers it, not the page."""
+        await self._connecting
+        await self.session.send("Target.getTargetInfo")
 
     async def answers(self, limit_s: float) -> bool:
         """Whether the page's thread gets to a call in time. A refusal is an answer too."""
@@ -191,16 +185,18 @@ class Tab:
         frame_id = await parent.frame_id_of(element_id)
         if frame_id is None:
             raise Gone
-        self._frame_owners[frame_id] = (parent, element_id)
+        self._frame_owners[frame_id] = (parent, element_id)  # in case this wait is given up
         await self.until(lambda: frame_id not in self.navigations)
-        self.unread_frames.discard((parent, element_id))
         try:
             return await self._enter(parent.session, frame_id, (parent, element_id))
         except Gone:
-            return await self._enter(await self._own_session(frame_id), frame_id, (parent, element_id))
+            return await self._enter(await self._frame_sessions.of(frame_id), frame_id, (parent, element_id))
 
     async def _enter(self, session: CDPSession, frame_id: str, owner: tuple[World, int] | None) -> World:
         world = self.worlds[frame_id] = World(self, session, frame_id, owner)
+        if owner:
+            self._frame_owners[frame_id] = owner
+            self.unread_frames.discard(owner)
         try:
             await world.install()
             if owner:
@@ -211,25 +207,6 @@ class Tab:
         if world.gone:
             raise Gone
         return world
-
-    async def _own_session(self, frame_id: str) -> CDPSession:
-        """A cross-site frame lives in another process, which has its own session."""
-        for frame in self.page.frames[1:]:
-            if frame not in self._frame_sessions:
-                try:
-                    session = await wait(self.page.context.new_cdp_session(frame))
-                    target = (await wait(session.send("Target.getTargetInfo")))["targetInfo"]["targetId"]
-                except Error:
-                    continue  # it shares its parent's process
-                self._frame_sessions[frame] = (target, session)
-                self._listen(session)
-                start(session.send("Page.enable"))
-        for frame, (target, session) in list(self._frame_sessions.items()):
-            if frame.is_detached():
-                del self._frame_sessions[frame]
-            elif target == frame_id:
-                return session
-        raise Gone
 
     def drop_world(self, world: World | None) -> None:
         for other in list(self.worlds.values()):
@@ -295,28 +272,14 @@ class Tab:
             self.unread_frames.add(owner)
 
     def _on_session_closed(self, session: CDPSession) -> None:
-        for frame, (target, own) in list(self._frame_sessions.items()):
-            if own is session:
-                del self._frame_sessions[frame]
-                self._on_document_left(target)
-
-    def _on_request(self, request: Request) -> None:
-        if request.resource_type in ("script", "stylesheet") and len(self.loading_code) < REQUESTS_KEPT_MAX:
-            self.loading_code.add(request)
+        if frame_id := self._frame_sessions.forget(session):
+            self._on_document_left(frame_id)
 
     def _on_request_end(self, request: Request) -> None:
-        self.loading_code.discard(request)
-        self.requested.append(request.url[: URL_SHOWN_CHARS_MAX * 4])
-        if request.failure and request.is_navigation_request() and request.frame.parent_frame is None:
-            self.load_error = request.failure
-            pending = self.navigation
-            if "ABORTED" in request.failure and pending and pending.url.partition("#")[0] == _first_url(request):
-                del self.navigations[self.frame_id]
+        aborted_url = self.traffic.on_end(request)
+        if aborted_url and (pending := self.navigation) and pending.url.partition("#")[0] == aborted_url:
+            del self.navigations[self.frame_id]
         self.wake()
-
-
-def _first_url(request: Request) -> str:
-    return _first_url(request.redirected_from) if request.redirected_from else request.url
 
 
 def _url_in(tree: Any, frame_id: str) -> str:

@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Awaitable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import trio
 from playwright.async_api import CDPSession, Error
 
 from ....protocol.errors import Refusal
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .tab import Tab
 
 SHADOW_ROUNDS_MAX = 12  # closed shadow roots inside one another
+EARLY_ANSWER_KEPT_S = 0.1
 
 _FOLDER = Path(__file__).parents[1] / "page"
 _PARTS = """dom roles names unlabelled lines hosts watch changes pager markdown search aim fields settle viewport
@@ -40,6 +42,20 @@ class Gone(Refusal):
         super().__init__("STALE_REF", "The page was replaced during the call. Take a new snapshot.")
 
 
+class Question(NamedTuple):
+    """A call of one of the methods of page/api.js."""
+
+    method: str
+    request: dict[str, Any]
+
+
+class _EarlyAnswer(NamedTuple):
+    question: Question
+    value: Any
+    number: int
+    lapses_at: float
+
+
 class World:
     def __init__(self, tab: "Tab", session: CDPSession, frame_id: str, owner: "tuple[World, int] | None") -> None:
         self.tab = tab
@@ -49,7 +65,8 @@ class World:
         self.url = ""  # as the browser reports it; kept for frames only
         self.refs: dict[int, str] = {}
         self.gone = False
-        self.used_offer = 0  # the number of the last diff that came with a settling and was reported
+        self._early: list[_EarlyAnswer] = []
+        self._last_used = 0  # the page keeps an early diff until it hears that this number has reached it
         self._context_id = 0
         self._api = ""
 
@@ -75,19 +92,32 @@ class World:
 
     async def call(self, method: str, /, **request: Any) -> Any:
         """Run one of the methods of page/api.js. Text in the result needs `named` before the agent sees it."""
+        return await self.ask(Question(method, request))
+
+    async def ask(self, question: Question, *then: Question) -> Any:
+        """`then` foretells the next calls. The page answers those that it can along with this one, and each then costs
+        no round trip. An answer that is not asked for next, and at once, is dropped."""
+        early, self._early = self._early, []
+        if early and early[0].question == question and trio.current_time() < early[0].lapses_at and not self.gone:
+            self._early, self._last_used = early[1:], early[0].number
+            return early[0].value
+        # As text, because an extension's debugger drops nulls from objects.
+        arguments = [{"value": json.dumps([question, then, self._last_used])}]
         for rounds_left in range(SHADOW_ROUNDS_MAX, -1, -1):
-            # As text, because an extension's debugger drops nulls from objects.
-            arguments: list[dict[str, Any]] = [
-                {"value": value} for value in (method, json.dumps(request), self.used_offer)
-            ]
-            result = await self._invoke("call", arguments, returnByValue=True)
-            answer = json.loads(result["value"])
+            answer = json.loads((await self._invoke("call", arguments, returnByValue=True))["value"])
             if "code" in answer:
                 raise Refusal(answer["code"], self.named(answer["message"]))
             found = "hosts" in answer and await self._adopt_closed_roots()
-            if answer.get("hosts") != "before" and not (found and rounds_left):
-                return answer.get("value")
+            if answer.get("hosts") == "before" or (answer.get("hosts") == "after" and found and rounds_left):
+                continue
+            lapses_at = trio.current_time() + EARLY_ANSWER_KEPT_S
+            for foretold, (number, value) in zip(then, () if found else answer["early"], strict=False):
+                self._early.append(_EarlyAnswer(foretold, value, number, lapses_at))
+            return answer.get("value")
         raise Refusal("TIMEOUT", "The page keeps adding shadow roots. Try again.")
+
+    def drop_early_answers(self) -> None:
+        self._early.clear()
 
     async def handle(self, element_id: int) -> str:
         """The element as a CDP object id in this world, for `self.session`."""

@@ -1,16 +1,16 @@
 // What the provider calls. The files of this folder run as one function in an isolated world, and return `api`.
-/* global DEVELOPER_METHODS, OBSERVED, PRESS_EVENTS, Refusal, adoptRoot, beginAction, chooseOptions, closest,
+/* global DEVELOPER_METHODS, PRESS_EVENTS, Refusal, adoptRoot, beginAction, chooseOptions, closest,
    contentBox, controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard,
-   expected, findLines, focusField, focusedElement, guardPress, idOf, inspectField, isControl, isRendered,
-   likelyHosts, listenForActivity, listenForHints, log, lostInput, matchTarget, nextFrame, noteHost, observer,
-   offerPaste, onPress, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, record,
+   expected, findLines, focusField, focusedElement, guardPress, idOf, insertUnwatched, inspectField, isControl, isRendered,
+   likelyHosts, listenForActivity, listenForHints, log, lostInput, matchTarget, namesOutsideText, nextFrame, noteHost,
+   offerPaste, onPress, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, recordPending,
    requireEnabled, rootBlock, scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeAwaited, takeChanges,
-   takeLikelyHosts, tellHook, topmost, viewportMetrics, words */
+   takeLikelyHosts, tellHook, topmost, viewportMetrics, watchDocument, watchPasswords, watchesFields, words */
 /* exported api */
 
 let actedOn = null;
-let offered = null; // changes that `settle` gave along; they open the next diff unless the provider says it used them
-let offerCount = 0;
+let offered = null; // changes that were given early; they open the next diff unless the provider says it used them
+let earlyCount = 0;
 
 function untoldChanges(around, target) {
   const [earlier, changes] = [offered, takeChanges(around, target)];
@@ -18,6 +18,13 @@ function untoldChanges(around, target) {
   if (!earlier || !changes) return changes;
   const { lines, frames } = earlier.changes ?? {};
   return earlier.changes && { lines: [...lines, ...changes.lines], frames: [...frames, ...changes.frames] };
+}
+
+/** While the agent thinks, so that its first action or search need not. */
+function surveyAhead() {
+  tellHook("hints"); // a shadow root that the survey came upon first would not count as a change
+  surveyOnce();
+  namesOutsideText();
 }
 
 const pageFacts = () => ({
@@ -29,6 +36,7 @@ const METHODS = {
   // Reading. These may be run again once the provider has looked for closed shadow roots.
   read(request) {
     if (request.fresh) untoldChanges();
+    requestIdleCallback(surveyAhead);
     return { ...readPage(request), ...pageFacts() };
   },
   find: (request) => ({ ...findLines(request), ...pageFacts() }),
@@ -55,23 +63,23 @@ const METHODS = {
   },
 
   // Around an action.
-  /** With `pressOn`, it also aims, which saves a round trip. A refusal is left for the provider's own `aim` to meet. */
-  async begin({ pressOn }) {
+  begin() {
     const changes = untoldChanges();
     surveyOnce();
     beginAction();
     actedOn = null;
-    if (changes && pressOn) changes.aimed = await METHODS.aim({ id: pressOn, press: true, scroll: true }).catch(() => null);
     return changes;
   },
   arm: beginAction,
-  /** With `thenDiff`, a page that has gone quiet also gives its changes, which saves a round trip. */
-  async settle({ ms, frames, mayHurry, thenDiff }) {
+  /** A new document gets `parseMs` to be parsed first, and `allMs` for both. */
+  async settle({ ms, frames, mayHurry, parseMs, allMs }) {
     if (endGuard()) return { missed: true };
-    const settled = { ...(await settle(ms, frames, mayHurry)), awaits: takeAwaited() };
-    if (!thenDiff || settled.pending || needsHosts("changes")) return settled;
-    offered = { changes: METHODS.changes({ acted: true }), number: ++offerCount };
-    return { ...settled, offered };
+    const start = performance.now();
+    const unparsed = parseMs !== undefined && !(await parsed(parseMs));
+    const end = unparsed ? 0 : Math.min(performance.now() + ms, start + (allMs ?? ms));
+    const left = () => Math.max(0, end - performance.now());
+    const { quietFrom, ...result } = await settle(left(), frames, mayHurry);
+    return { ...result, quietAfterMs: quietFrom - start, unparsed, leftMs: left(), awaits: takeAwaited() };
   },
   changes({ acted }) {
     const changes = untoldChanges(
@@ -101,8 +109,14 @@ const METHODS = {
   isShown: ({ id }) => isRendered(elementOf(id)),
 
   // Fields.
-  fields: ({ ids }) => ids.map((id) => inspectField(elementOf(id))),
+  fields: ({ ids }) => ({ fields: ids.map((id) => inspectField(elementOf(id))), watched: watchesFields() }),
   focus: ({ id, ...how }) => focusField((actedOn = elementOf(id)), how),
+  insertUnwatched({ entries }) {
+    const fields = entries.map(([id, text]) => [elementOfId.get(id)?.deref(), text]);
+    const count = insertUnwatched(fields);
+    if (count) actedOn = fields[count - 1][0];
+    return count;
+  },
   paste: ({ text }) => offerPaste(text),
   pick: ({ id, value }) => pickValue((actedOn = elementOf(id)), value),
   choose: ({ id, values }) => chooseOptions((actedOn = elementOf(id)), values),
@@ -134,7 +148,7 @@ const READS_LINES = words("read find match contains controls begin changes");
 
 /** Before a diff, which cannot be run twice, look for closed shadow roots in what was added. */
 function noteAddedHosts() {
-  record(observer.takeRecords());
+  recordPending();
   if (log.overflowed) return;
   for (const element of topmost(log.added)) [element, ...element.querySelectorAll(":empty")].forEach(noteHost);
 }
@@ -142,16 +156,33 @@ function noteAddedHosts() {
 /** Whether the provider must look for closed shadow roots before this method runs. */
 function needsHosts(method) {
   if (!READS_LINES.has(method)) return false;
+  watchDocument();
   tellHook("hints");
   if (method === "changes") noteAddedHosts();
   return likelyHosts.size > 0;
+}
+
+/** [number, answer] for as many of the foretold calls as can be answered now. A refusal waits for the real call. */
+async function answerEarly(questions) {
+  const answers = [];
+  try {
+    for (const [method, request] of questions) {
+      if (needsHosts(method)) break;
+      const value = await METHODS[method](request);
+      answers.push([++earlyCount, value]);
+      if (method === "changes") offered = { changes: value, number: earlyCount };
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+  }
+  return answers;
 }
 
 function listen() {
   listenForHints(window);
   listenForActivity();
   for (const type of PRESS_EVENTS) addEventListener(type, onPress, true);
-  observer.observe(document, OBSERVED);
+  watchPasswords(document);
 }
 listen();
 rootBlock();
@@ -165,12 +196,16 @@ const api = {
   },
 
   /** One JSON text, which crosses the protocol much faster than an object. */
-  async call(method, request, usedOffer) {
-    if (usedOffer === offered?.number) offered = null;
+  async call(message) {
+    const [[method, request], foretold, lastUsed] = JSON.parse(message);
+    if (lastUsed === offered?.number) offered = null;
     try {
       if (needsHosts(method)) return '{"hosts":"before"}';
-      const value = await METHODS[method](JSON.parse(request));
-      return JSON.stringify({ value, hosts: REPEATABLE.has(method) && likelyHosts.size ? "after" : undefined });
+      const value = await METHODS[method](request);
+      const early = value && !value.missed && !value.pending ? await answerEarly(foretold) : [];
+      const hasRead = (name) => likelyHosts.size > 0 && REPEATABLE.has(name);
+      const hosts = hasRead(method) ? "after" : early.length && hasRead(foretold[0][0]) ? "early" : undefined;
+      return JSON.stringify({ value, early, hosts });
     } catch (error) {
       if (error instanceof Refusal) return JSON.stringify({ code: error.code, message: error.message });
       throw error;

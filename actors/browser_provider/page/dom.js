@@ -1,7 +1,7 @@
 // The flat tree (what is rendered, through shadow roots and slots), element ids, and quoting.
 /* exported Refusal, bytesOf, childrenOf, closedRoots, closest, descendant, elementOf, elementOfId, focusedElement,
-   hostOrSelf, idOf, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, refOf, shadowOf,
-   shorten, styleOf, tidy */
+   hostOrSelf, idOf, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, refOf, runsOn,
+   shadowOf, shorten, styleOf, tidy, unspaced */
 
 const closedRoots = new WeakMap();
 const idOfElement = new WeakMap();
@@ -21,17 +21,19 @@ const styleOf = (element) => getComputedStyle(element);
 const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 const isFrame = (element) => element.localName === "iframe" || element.localName === "frame";
 const isInline = (display) => display.startsWith("inline") || display === "contents" || display === "ruby";
+const runsOn = (display) => display === "inline" || display === "contents"; // it has no box that parts it from its line
 
 const hostOrSelf = (node) => (node instanceof ShadowRoot ? node.host : node);
 
 function childrenOf(element) {
-  if (element.localName === "slot") {
+  const tag = element.localName;
+  if (tag === "slot") {
     const assigned = element.assignedNodes?.();
     if (assigned?.length) return assigned;
   }
   const children = [];
   for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) children.push(child);
-  if (element.localName === "details" && !element.open) return children.filter((node) => node.localName === "summary");
+  if (tag === "details" && !element.open) return children.filter((node) => node.localName === "summary");
   return children;
 }
 
@@ -40,8 +42,9 @@ function parentOf(node) {
   if (!parent) return node instanceof ShadowRoot ? node.host : null;
   if (parent.nodeType === Node.DOCUMENT_FRAGMENT_NODE) return parent.host ?? null;
   if (!isElement(parent)) return null;
-  const slots = closedRoots.get(parent)?.querySelectorAll("slot") ?? [];
-  return node.assignedSlot ?? [...slots].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
+  const root = closedRoots.get(parent);
+  if (!root) return node.assignedSlot ?? parent;
+  return [...root.querySelectorAll("slot")].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
 }
 
 /** The nearest of `node` and its ancestors that passes the test. */
@@ -93,6 +96,7 @@ const refOf = (element) => `[ref=\x01${idOf(element)}\x02]`;
 const unicodeEscape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 const quote = (text) => JSON.stringify(text.toWellFormed()).replace(/[\x7f-\x9f\u2028\u2029]/g, unicodeEscape);
 const tidy = (text) => text.replace(/[\s\u200b]+/g, " ").trim();
+const unspaced = (text) => text.replace(/\s+/g, "");
 const shorten = (text, chars) => (text.length > chars ? `${text.slice(0, chars).replace(/\p{Cs}$/u, "")}…` : text);
 
 const encoder = new TextEncoder();

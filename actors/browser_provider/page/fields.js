@@ -3,8 +3,8 @@
    editorText, focusedElement, folded, hasHabit, idOf, inRoots, isDisabled, isEditingHost, isField, isPassword,
    isRendered, isToggle, isWithin, nameOf, openModal, optionLabel, probe, quote, refOf, requireEnabled, roleOf,
    settle, shorten, tidy, unreachable */
-/* exported chooseOptions, customOption, expected, focusField, inspectField, isChecked, isTypable, lostInput,
-   offerPaste, optionFor, pickValue, readBack, typedValue */
+/* exported chooseOptions, customOption, expected, focusField, insertUnwatched, inspectField, isChecked, isTypable, lostInput,
+   offerPaste, optionFor, pickValue, readBack, typedValue, watchesFields */
 
 const OPTIONS_IN_ERROR_MAX = 60;
 const PASTE_WAIT_MS = 2000;
@@ -49,6 +49,12 @@ function kindOf(field) {
   return TEXT_ROLES.has(roleOf(field)) && field.tabIndex >= 0 ? "keys" : "other";
 }
 
+/** An autocomplete. With a datalist, the browser's own kind, the text is all there is to choose. */
+const suggestsOptions = (field) =>
+  field.localName === "input" &&
+  !field.list &&
+  (/list|both/.test(field.ariaAutoComplete) || !!field.closest("[role=combobox]"));
+
 function inspectField(element) {
   const field = fieldOf(element);
   return {
@@ -57,6 +63,7 @@ function inspectField(element) {
     line: describe(field),
     password: isPassword(field),
     checked: isChecked(field),
+    suggests: suggestsOptions(field),
     locked: isDisabled(field) ? "disabled" : field.readOnly ? "read-only" : "",
   };
 }
@@ -93,6 +100,28 @@ function focusField(field, { clear, clicked, text }) {
     typed.set(field, text);
   }
   return { id: idOf(field), empty: !value, watched: hasHabit("keys") };
+}
+
+const watchesFields = () => hasHabit("keys") || hasHabit("fields");
+
+/**
+ * Set [field, text] pairs, and say how many. Only where none of the page's code runs between one and the next, which
+ * could otherwise open a dialog or move the focus.
+ */
+function insertUnwatched(entries) {
+  let count = 0;
+  for (const [field, text] of watchesFields() ? [] : entries) {
+    if (!field?.isConnected || !isField(field) || !isRendered(field)) break;
+    try {
+      if (!focusField(field, { clear: true, clicked: false, text }).empty || text)
+        document.execCommand(text ? "insertText" : "delete", false, text);
+    } catch (error) {
+      if (error instanceof Refusal) break;
+      throw error;
+    }
+    count++;
+  }
+  return count;
 }
 
 /**
@@ -195,7 +224,6 @@ function lostInput(field) {
 /** A remark if the field does not hold what it was given. */
 function readBack(field) {
   const wanted = expected.get(field);
-  expected.delete(field);
   if (typeof wanted === "boolean")
     return isChecked(field) === wanted ? [] : `${refOf(field)} is ${wanted ? "not" : "still"} checked`;
   const plain = (text) => (field.isContentEditable ? tidy(text) : text.replace(/\r\n?/g, "\n"));

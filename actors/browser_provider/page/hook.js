@@ -1,24 +1,29 @@
 // Runs in the page's own world, before its scripts. It counts the timers and requests that an action set off, and
-// hints at click handlers and shadow roots. The page can tamper with it, so it decides only how long Reins waits
-// and where Reins looks.
+// hints at click handlers, shadow roots and revealed passwords. The page can tamper with it, so it decides only how
+// long Reins waits, where Reins looks and what more it hides.
 (() => {
   const TIMER_MS_MAX = 500;
   const REPEATING_MS_MAX = 700; // a loop that an action started holds it this long; a loop of a loading page less
   const LOADING_LOOP_MS_MAX = 150;
   const SOCKET_REPLY_MS = 250;
+  const SCRIPT_START_MS = 1000; // one that arrives and never runs holds a reply this long
   const HINTS_MAX = 20000;
   const PRESSES = new Set(["click", "mousedown", "mouseup", "pointerdown", "dblclick"]);
 
   // These arrive with the input itself. A page that listens to nothing else has no use for a frame after it.
   const IMMEDIATE =
     /^((dbl|aux)?click|contextmenu|(mouse|pointer|key|touch|focus).*|blur|(before)?input|change|submit|DOMContentLoaded|load|error)$/;
-  const TYPING = /^(key|input|beforeinput)/;
+  const TYPING = /^(key|input|beforeinput|textInput)/;
+  const FILLING = /^(focus|blur|change|select|DOMFocus)/;
 
   const { setTimeout: later, clearTimeout: cancel, CustomEvent: Signal, WeakRef: Weak } = window;
   const { addEventListener: listen, dispatchEvent: dispatch } = EventTarget.prototype;
   const post = MessagePort.prototype.postMessage;
   const now = performance.now.bind(performance);
-  const then = Function.prototype.call.bind(Promise.prototype.then);
+  const timingsOf = performance.getEntriesByName.bind(performance);
+  // A page that is older than the hook may have its own `Promise`, or its own class under a browser's name.
+  const NativePromise = (async () => {})().constructor;
+  const then = Function.prototype.call.bind(NativePromise.prototype.then);
   const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
   if (!dispatch.call(window, new Signal("reins:ask", { detail: "present", cancelable: true }))) return;
 
@@ -28,7 +33,9 @@
   let stoppedLoops = new Set(); // older intervals that this action has cleared
   let inBackground = false; // the running task stems from something older than this action
   let awaited = false;
-  const habits = new Set(); // "frames": it may react in the next frame; "keys": it watches typing
+  // "frames": it may react in the next frame; "keys": it watches typing; "fields": it watches focus and change.
+  // "observers": it watches sizes or visibility. A page that is older than the hook may have any listener.
+  const habits = new Set(document.readyState === "loading" ? [] : ["frames", "keys", "fields"]);
 
   const afterTask = [];
   const { port1, port2 } = new MessageChannel();
@@ -114,6 +121,7 @@
   function wrapPromise(owner, name, kind) {
     wrap(owner, name, (native, self, values) => {
       const promise = Reflect.apply(native, self, values);
+      if (!(promise instanceof NativePromise)) return promise;
       const work = start(kind);
       const end = () => {
         resume(work);
@@ -131,27 +139,65 @@
     });
   }
 
+  // Storage, files and cryptography answer from another thread or process, as the network does.
+  const PROMISED = {
+    Blob: "arrayBuffer bytes text",
+    Cache: "add addAll delete keys match matchAll put",
+    CacheStorage: "delete has keys match open",
+    Clipboard: "write writeText",
+    ReadableStreamDefaultReader: "read",
+    Response: "arrayBuffer blob bytes formData json text",
+    SubtleCrypto:
+      "decrypt deriveBits deriveKey digest encrypt exportKey generateKey importKey sign unwrapKey verify wrapKey",
+  };
+  for (const [kind, names] of Object.entries(PROMISED)) {
+    for (const name of names.split(" ")) wrapPromise(window[kind]?.prototype, name, "request");
+  }
   wrapPromise(window, "fetch", "request");
-  for (const name of ["arrayBuffer", "blob", "bytes", "formData", "json", "text"])
-    wrapPromise(Response.prototype, name, "request");
-  wrapPromise(ReadableStreamDefaultReader.prototype, "read", "request");
   wrapPromise(window.Scheduler?.prototype, "yield", "timer");
 
-  wrap(XMLHttpRequest.prototype, "send", (native, request, values) => {
+  /** Count a request that reports by events, until one of `ends`. Returns a function that ends it sooner. */
+  function follow(source, steps, ends) {
     const work = start("request");
     const listening = new AbortController();
+    const on = (type, hear) => listen.call(source, type, hear, { capture: true, signal: listening.signal });
     const end = () => {
       listening.abort();
       finish(work);
     };
-    listen.call(request, "readystatechange", () => resume(work), { capture: true, signal: listening.signal });
-    listen.call(request, "loadend", end, { signal: listening.signal });
+    for (const type of [...steps, ...ends]) on(type, () => resume(work));
+    for (const type of ends) on(type, end);
+    return end;
+  }
+
+  const untilLoadEnd = (native, source, values) => {
+    const end = follow(source, ["readystatechange", "load", "error"], ["loadend"]);
     try {
-      return Reflect.apply(native, request, values);
+      return Reflect.apply(native, source, values);
     } catch (error) {
       end();
       throw error;
     }
+  };
+  wrap(XMLHttpRequest.prototype, "send", untilLoadEnd);
+  for (const form of ["ArrayBuffer", "BinaryString", "DataURL", "Text"])
+    wrap(FileReader.prototype, `readAs${form}`, untilLoadEnd);
+
+  const followResult = (steps, ends) => (native, self, values) => {
+    const result = Reflect.apply(native, self, values);
+    follow(result, steps, ends);
+    return result;
+  };
+  wrap(IDBFactory.prototype, "open", followResult(["upgradeneeded"], ["success", "error", "blocked"]));
+  wrap(IDBDatabase.prototype, "transaction", followResult(["success"], ["complete", "abort"]));
+
+  // The update runs once the old view has been captured, which can take several frames.
+  wrap(Document.prototype, "startViewTransition", (native, self, [given]) => {
+    const update = given?.update ?? given;
+    if (typeof update !== "function") return Reflect.apply(native, self, [given]);
+    const work = start("timer");
+    const run = () => (resume(work), finish(work), update());
+    return Reflect.apply(native, self, [update === given ? run : { update: run, types: given.types }]);
   });
 
   // A message may or may not be answered, so the wait for one is short.
@@ -200,9 +246,20 @@
     });
   }
 
+  // The person can reveal a password in a document or shadow root that Reins has not looked at yet.
+  const unmasking = new MutationObserver((mutations) => {
+    const revealed = mutations.filter(({ oldValue }) => /^password$/i.test(oldValue));
+    for (const { target } of revealed) hint("reins:password", target);
+    if (revealed.length) tellHints();
+  });
+  const watchPasswords = (root) =>
+    unmasking.observe(root, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+  watchPasswords(document);
+
   function noteListener(type) {
     if (typeof type !== "string" || type.startsWith("__playwright")) return;
     if (TYPING.test(type)) habits.add("keys");
+    if (FILLING.test(type)) habits.add("fields");
     if (!IMMEDIATE.test(type)) habits.add("frames");
   }
 
@@ -216,41 +273,71 @@
     Object.defineProperty(owner, `on${type}`, property);
   }
 
+  const HANDLERS = "scroll close message animationstart keydown keypress keyup beforeinput input focus blur change select";
   for (const owner of [window, Document.prototype, HTMLElement.prototype]) {
-    for (const type of ["scroll", "close", "message", "animationstart", "keydown", "keypress", "keyup", "input"]) {
-      onHandlerSet(owner, type, () => noteListener(type));
-    }
+    for (const type of HANDLERS.split(" ")) onHandlerSet(owner, type, () => noteListener(type));
   }
-  const LATER = [
-    [IntersectionObserver, "observe"],
-    [ResizeObserver, "observe"],
-    [Document, "startViewTransition"],
-    [IDBFactory, "open"],
-  ];
-  for (const [kind, name] of LATER) {
-    wrap(kind.prototype, name, (native, self, values) => (habits.add("frames"), Reflect.apply(native, self, values)));
+  for (const { prototype } of [IntersectionObserver, ResizeObserver]) {
+    wrap(prototype, "observe", (native, self, values) => {
+      habits.add("frames").add("observers");
+      return Reflect.apply(native, self, values);
+    });
   }
 
-  let waitsForLoad = false;
+  // A page that listens for `load` may render only then.
+  const loadListeners = new Set();
+  let loading = null;
+  function awaitLoad() {
+    if (!pending.has(loading) && document.readyState === "interactive") loading = start("request");
+  }
+  listen.call(window, "load", () => ((inBackground = false), finish(loading)));
+
+  // An async script is compiled on another thread, so it can run well after its request has ended.
+  const allScripts = document.getElementsByTagName("script");
+  const scripts = new WeakMap(); // element → the wait for it, or null once it has run
+  function onScriptEnd({ target }) {
+    if (!(target instanceof HTMLScriptElement)) return;
+    finish(scripts.get(target));
+    scripts.set(target, null);
+  }
+  for (const type of ["load", "error"]) listen.call(document, type, onScriptEnd, true);
+
+  function awaitArrivedScripts() {
+    for (const script of allScripts) {
+      if (!script.async || !script.src || scripts.has(script)) continue;
+      const leftMs = timingsOf(script.src).at(-1)?.responseEnd + SCRIPT_START_MS - now();
+      if (!(leftMs > 0)) continue;
+      scripts.set(script, start("request"));
+      later(() => finish(scripts.get(script)), leftMs);
+    }
+  }
+
   wrap(EventTarget.prototype, "addEventListener", (native, target, values) => {
     if (PRESSES.has(values[0])) hintClickable(target);
-    else if (values[0] === "load" && (target ?? window) === window) waitsForLoad = true;
+    else if (values[0] === "load" && (target ?? window) === window) {
+      loadListeners.add(values[1]);
+      if (loading) awaitLoad();
+    }
     noteListener(values[0]);
+    return Reflect.apply(native, target, values);
+  });
+  wrap(EventTarget.prototype, "removeEventListener", (native, target, values) => {
+    if (values[0] === "load" && (target ?? window) === window) loadListeners.delete(values[1]);
     return Reflect.apply(native, target, values);
   });
   onHandlerSet(HTMLElement.prototype, "click", hintClickable);
   wrap(Element.prototype, "attachShadow", (native, host, values) => {
     const root = Reflect.apply(native, host, values);
     hint("reins:host", host);
+    watchPasswords(root);
     return root;
   });
 
-  // A page that listens for `load` may render only then.
+  // jQuery stops listening for `load` at DOMContentLoaded, so ask after it.
   listen.call(document, "DOMContentLoaded", () => {
-    if (!waitsForLoad && !window.onload) return;
     inBackground = false;
-    const work = start("request");
-    listen.call(window, "load", () => ((inBackground = false), finish(work)));
+    awaitLoad();
+    nextTask(() => loadListeners.size || window.onload || finish(loading));
   });
 
   for (const type of ["pointerdown", "pointerup", "pointermove", "keydown", "keyup", "input", "scroll"]) {
@@ -271,7 +358,10 @@
       stoppedLoops = new Set();
       inBackground = false;
     }
-    if (event.detail === "report") report();
+    if (event.detail === "report") {
+      awaitArrivedScripts();
+      report();
+    }
     if (event.detail === "habits") dispatch.call(window, new Signal("reins:habits", { detail: [...habits].join() }));
     if (event.detail === "hints again") untold = [...hints];
     if (event.detail.startsWith("hints")) tellHints();

@@ -1,5 +1,5 @@
 // Finding shadow roots. A script cannot see closed ones, so it names likely hosts and the provider asks the browser.
-/* global closedRoots, known, listening, shadowOf, touch, watchRoot, words */
+/* global boxOf, closedRoots, known, listening, passwords, shadowOf, touch, watchRoot, words */
 /* exported adoptRoot, likelyHosts, listenForHints, noteHost, shadowRoots, takeLikelyHosts, tellHook */
 
 const PLAIN_HOSTS = words("article aside blockquote div footer h1 h2 h3 h4 h5 h6 header main nav p section span");
@@ -30,6 +30,7 @@ function noteHost(element) {
 
 function isFilledByNothing(element) {
   if (/\S/.test(element.textContent) || !element.offsetHeight || !element.offsetWidth) return false;
+  if (element.firstChild && boxOf(element.firstChild).width > element.offsetWidth - 1) return false; // by its spaces
   if (["::before", "::after"].some((pseudo) => getComputedStyle(element, pseudo).content !== "none")) return false;
   return String(element.computedStyleMap().get("height")) === "auto";
 }
@@ -58,6 +59,7 @@ function adoptRoot(root) {
 function listenForHints(scope) {
   const on = (type, take) => scope.addEventListener(type, take, true);
   on("reins:clickable", (event) => listening.add(event.composedPath()[0]));
+  on("reins:password", (event) => passwords.add(event.composedPath()[0]));
   on("reins:host", (event) => {
     const host = event.composedPath()[0];
     if (host.shadowRoot) {

@@ -3,7 +3,7 @@
 /* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, closest, descendant,
    heldValue, iconIn, isClickable, isCollapsed, isControl, isElement, isField, isHidden, isHiddenButton,
    isIconInSentence, isInline, isRendered, isToggle, markupOf, nameOf, noteHost, optionLabel, parentOf, pieces, quote,
-   refOf, roleOf, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy, transformed, watchField,
+   refOf, roleOf, runsOn, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy, transformed, watchField,
    words */
 /* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
    areasOf, cellsOf, describe, expand, lineOf, textLines */
@@ -98,13 +98,13 @@ class Expansion {
   }
 
   /** `muted` is set where the text has been said already, or cannot be seen: only controls are then listed. */
-  element(element, style, muted) {
-    if (isHidden(element, style)) {
+  element(element, style, muted, display = style.display) {
+    if (isHidden(element, style, display)) {
       if (isHiddenButton(element, style))
         this.push(lineOf(element, "clickable", { name: element.title || markupOf(element) }));
       return;
     }
-    if (isCollapsed(element, style)) return;
+    if (isCollapsed(element, style, display)) return;
     noteHost(element);
     if (style.visibility !== "visible") return this.children(element, style, muted);
     const tag = element.localName;
@@ -124,7 +124,7 @@ class Expansion {
       if (line.name) this.push(line);
       return this.children(element, style, !line.name.endsWith("…"));
     }
-    const scrollable = style.overflow !== "visible" && scrolls(element, style);
+    const scrollable = !runsOn(display) && style.overflow !== "visible" && scrolls(element, style);
     if (clickable && !scrollable && !SECTIONS.has(role)) return this.clickable(element, style, role, muted);
     const standsForWord = !muted && isIconInSentence(element);
     if (role === "img" || tag === "svg" || standsForWord) {
@@ -143,7 +143,7 @@ class Expansion {
   }
 
   children(element, style, muted) {
-    const onlyBlocks = !muted && ONLY_BLOCKS_INSIDE.has(style.display);
+    const onlyBlocks = !muted && element.firstElementChild && ONLY_BLOCKS_INSIDE.has(style.display);
     for (const child of childrenOf(element)) {
       if (child.nodeType === Node.TEXT_NODE) {
         if (!muted) this.text(child, style);
@@ -155,9 +155,9 @@ class Expansion {
           this.push(child);
           continue;
         }
-        const gap = display === "inline" || display === "contents" ? "" : " ";
+        const gap = runsOn(display) ? "" : " ";
         this.run += gap;
-        this.element(child, inner, muted);
+        this.element(child, inner, muted, display);
         this.run += gap;
       }
     }

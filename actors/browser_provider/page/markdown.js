@@ -1,11 +1,12 @@
 // The page as Markdown, block by block, for the same pager as snapshots.
-/* global FRAME_SIDE_MIN_PX, Line, MEDIA, TEXT_CHARS_MAX, cellsOf, childrenOf, closest, heldValue, isCollapsed,
-   isElement, isField, isFrame, isHidden, isInline, isToggle, nameOf, noteHost, parentOf, pieces, roleOf, showsText,
-   styleOf, tidy, transformed */
+/* global FRAME_SIDE_MIN_PX, Line, MEDIA, TEXT_CHARS_MAX, cellsOf, childrenOf, closest, heldValue, isElement,
+   isField, isFrame, isInline, isToggle, isUnseen, nameOf, noteHost, parentOf, pieces, roleOf, runsOn, shadowRoots,
+   showsText, styleOf, tidy, transformed, unspaced */
 /* exported expandMarkdown */
 
 const MARKS = { strong: "**", b: "**", em: "*", i: "*", code: "`", kbd: "`", del: "~~", s: "~~" };
 const LINK_CHARS_MAX = 300;
+const BLOCK_MARK = `\x03${Math.random()}\x03`; // stands for an inner block, and no page can guess it
 
 // A backslash before whatever could pass for a header, remark, cursor or ref of ours.
 const defuse = (text) =>
@@ -13,14 +14,14 @@ const defuse = (text) =>
     .toWellFormed()
     .replace(/\r\n?|[\x85\u2028\u2029]/g, "\n")
     .replace(/(?![\n\t])\p{Cc}/gu, "")
-    .replace(/^(?=tab \d+ ·|! |…)/gm, "\\")
+    .replace(/^(?=\p{Cf}*(?:tab\p{Zs}\d+\p{Zs}·|!\p{Zs}|…))/gmu, "\\")
     .replace(/\[ref=/g, "[ref\\=");
+
+const framesRunIn = []; // met where no block can stand, as in a row or a link; they follow that line
 
 function prose(text, node, role = "text") {
   return Object.assign(new Line(role, "", node), { text });
 }
-
-const isUnseen = (element, style) => isHidden(element, style) || style.opacity === "0" || isCollapsed(element, style);
 
 /** Whether this is the title of a closed section. A menu's button and a combobox are not. */
 function hidesSection(element) {
@@ -29,49 +30,57 @@ function hidesSection(element) {
 }
 
 /** The Markdown of an inline element. Blocks inside it go to `onBlock`, or are run in without one. */
-function inlineMarkdown(element, style, onBlock) {
-  const text = contentMarkdown(element, style, onBlock);
+function inlineMarkdown(element, style, onBlock, isCode) {
+  const text = contentMarkdown(element, style, onBlock, isCode);
   return hidesSection(element) && text.trim() ? `${text} (collapsed) ` : text;
 }
 
-function contentMarkdown(element, style, onBlock) {
+const drawingOf = ({ textTransform, webkitTextSecurity }) => ({ textTransform, webkitTextSecurity });
+
+function contentMarkdown(element, style, onBlock, isCode) {
   noteHost(element);
   const tag = element.localName;
   const role = roleOf(element);
-  const visible = showsText(style);
   if (tag === "br") return "\0";
-  if (tag === "img") return visible && element.alt ? `![${element.alt}]` : "";
+  if (tag === "img") return showsText(style) && element.alt ? `![${element.alt}]` : "";
   if (isField(element)) {
     const shown = isToggle(element) ? (element.checked ? "x" : " ") : heldValue(element, role) || nameOf(element, role);
-    return visible ? ` [${shown}] ` : "";
+    return showsText(style) ? ` [${shown}] ` : "";
   }
+  if (role === "iframe") framesRunIn.push(element);
   if (MEDIA.has(role)) return "";
-  const wraps = role === "link" || Object.hasOwn(MARKS, tag);
+  const wraps = !isCode && (role === "link" || Object.hasOwn(MARKS, tag));
   let text = "";
+  let visible;
+  let drawn;
   for (const child of childrenOf(element)) {
-    if (child.nodeType === Node.TEXT_NODE && visible) text += transformed(child.data, style);
-    if (!isElement(child)) continue;
+    const type = child.nodeType;
+    if (type === Node.TEXT_NODE && (visible ??= showsText(style)))
+      text += transformed(child.data, (drawn ??= drawingOf(style)));
+    if (type !== Node.ELEMENT_NODE) continue;
     const inner = styleOf(child);
-    if (isUnseen(child, inner)) continue;
-    if (onBlock && !wraps && (!isInline(inner.display) || isFrame(child))) text += onBlock(child);
+    const { display } = inner;
+    if (isUnseen(child, inner, display)) continue;
+    if (onBlock && !wraps && (!isInline(display) || isFrame(child))) text += onBlock(child);
     else {
-      const gap = inner.display === "inline" || inner.display === "contents" ? "" : " ";
-      text += gap + inlineMarkdown(child, inner, wraps ? null : onBlock) + gap;
+      const gap = runsOn(display) ? "" : " ";
+      text += gap + inlineMarkdown(child, inner, wraps ? null : onBlock, isCode) + gap;
     }
   }
   if (!wraps) return text;
   const [, lead, core, trail] = /^(\s*)([^]*?)(\s*)$/.exec(text);
   if (role !== "link") return core ? lead + MARKS[tag] + core + MARKS[tag] + trail : text;
-  const label = core || (visible ? nameOf(element, role) : "");
+  const label = core || (showsText(style) ? nameOf(element, role) : "");
   return label && lead + linkMarkdown(label, element) + trail;
 }
 
 function linkMarkdown(label, link) {
-  if (typeof link.href !== "string" || !/^(https?|mailto|tel):/.test(link.href) || link.href.length > LINK_CHARS_MAX)
-    return label;
-  const here = link.origin === location.origin;
+  if (link.getAttribute("href")?.[0] === "#" && document.baseURI === document.URL) return label;
+  const { href } = link;
+  if (typeof href !== "string" || !/^(https?|mailto|tel):/.test(href) || href.length > LINK_CHARS_MAX) return label;
+  const here = href.startsWith(`${location.origin}/`);
   if (here && link.hash && link.pathname === location.pathname) return label;
-  return `[${label}](${(here ? link.href.slice(link.origin.length) : link.href).replace(/\)/g, "%29")})`;
+  return `[${label}](${(here ? href.slice(location.origin.length) : href).replace(/\)/g, "%29")})`;
 }
 
 const flatMarkdown = (element) => tidy(inlineMarkdown(element, styleOf(element), null).replaceAll("\0", " "));
@@ -88,6 +97,7 @@ function rowMarkdown(row) {
 function marginOf(block) {
   let margin = "";
   let opens = true;
+  if (!shadowRoots.size && !block.closest("li, blockquote")) return margin;
   for (let at = block; at; at = parentOf(at)) {
     if (at.localName === "blockquote") margin = `> ${margin}`;
     if (at.localName === "li") {
@@ -101,7 +111,18 @@ function marginOf(block) {
   return margin;
 }
 
-function expandMarkdown(block) {
+/** `innerText` is quick, but leaves out fields, frames, shadow roots and what the browser has not drawn yet. */
+function codeIn(pre) {
+  const quick = pre.innerText;
+  const holdsOnlyText = !shadowRoots.size && !pre.querySelector("input, select, textarea, iframe");
+  if (holdsOnlyText && unspaced(quick) === unspaced(pre.textContent)) return quick;
+  const read = (block) => inlineMarkdown(block, styleOf(block), (line) => `${read(line)}${BLOCK_MARK}`, true);
+  return read(pre).replaceAll(`${BLOCK_MARK}\n`, "\n").replaceAll(BLOCK_MARK, "\n").replaceAll("\0", "\n");
+}
+
+const expandMarkdown = (block) => [...blockMarkdown(block), ...framesRunIn.splice(0)];
+
+function blockMarkdown(block) {
   const style = styleOf(block);
   if (!block.isConnected || isUnseen(block, style)) return [];
   const role = roleOf(block);
@@ -116,13 +137,12 @@ function expandMarkdown(block) {
   if (role === "row" && cellsOf(block)) return split(rowMarkdown(block));
   if (block.localName === "hr") return split("\n---");
   if (block.localName === "pre") {
-    const fence = block.innerText.includes("```") ? "~~~~" : "```";
-    return split(`\n${fence}\n${block.innerText.trimEnd()}\n${fence}`);
+    const code = codeIn(block).trimEnd();
+    const fence = code.includes("```") ? "~~~~" : "```";
+    return split(`\n${fence}\n${code}\n${fence}`);
   }
-  // Each inner block leaves a separator that the page cannot guess.
   const blocks = [];
-  const separator = `\x03${Math.random()}\x03`;
-  const runs = inlineMarkdown(block, style, (inner) => blocks.push(inner) && separator).split(separator);
+  const runs = inlineMarkdown(block, style, (inner) => blocks.push(inner) && BLOCK_MARK).split(BLOCK_MARK);
   return runs.flatMap((run, index) => {
     const text = run.split("\0").map(tidy).join("\n").trim();
     const margin = text && (index ? marginOf(block).replace(/[^>]/g, " ") : marginOf(block));

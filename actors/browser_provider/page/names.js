@@ -1,7 +1,8 @@
 // Accessible names (https://www.w3.org/TR/accname-1.2/), and the visible text of an element.
 /* global INPUT_ROLES, TEXT_ROLES, UNREAD_TAGS, childrenOf, descendant, heldValue, isElement, isField, isInline,
-   isRendered, roleOf, styleOf, tidy, words */
-/* exported NAMED_BY_CONTENT, isCollapsed, isHidden, labelsOf, nameOf, namedBy, showsText, textOf, transformed */
+   isRendered, roleOf, runsOn, styleOf, tidy, words */
+/* exported NAMED_BY_CONTENT, isCollapsed, isHidden, isUnseen, labelsOf, masksText, nameOf, namedBy, showsText, textOf,
+   transformed */
 
 const NAMED_BY_CONTENT = words(
   "button checkbox clickable gridcell heading link menuitem menuitemcheckbox menuitemradio option radio switch tab treeitem",
@@ -13,12 +14,17 @@ const NESTED_LISTS = words("group menu");
 // For each label, the elements that it names: their lines change when it does.
 const namedBy = new WeakMap();
 
-function isHidden(element, style) {
-  if (style.display === "none" || element.ariaHidden === "true" || element.inert) return true;
+// Each reading of a style costs a call into the browser, so a caller that has the display passes it on.
+function isHidden(element, style, display = style.display) {
+  if (display === "none" || element.ariaHidden === "true" || element.inert) return true;
   return UNREAD_TAGS.has(element.localName);
 }
 
+const masksText = ({ webkitTextSecurity }) => !!webkitTextSecurity && webkitTextSecurity !== "none";
+
+/** The text as it is drawn. */
 function transformed(text, style) {
+  if (masksText(style)) return text.replace(/\S/gu, "•");
   const transform = style.textTransform;
   if (transform === "uppercase") return text.toUpperCase();
   if (transform === "capitalize") return text.replace(/(?<=^|\s)\p{Ll}/gu, (letter) => letter.toUpperCase());
@@ -91,7 +97,7 @@ function alternative(element, walk) {
   if (stated) return ` ${stated} `;
   const content = contentOf(element, style, walk);
   const text = content.trim() || !shown ? content : (element.getAttribute("title") ?? content);
-  return style.display === "inline" || style.display === "contents" ? text : ` ${text} `;
+  return runsOn(style.display) ? text : ` ${text} `;
 }
 
 function contentOf(element, style, walk) {
@@ -116,9 +122,10 @@ function nameOf(element, role) {
 }
 
 /** Whether styles squeeze the element, and all in it, out of sight. */
-function isCollapsed(element, style) {
+function isCollapsed(element, style, display = style.display) {
+  if (runsOn(display)) return false;
   if (style.contentVisibility === "hidden") return true;
-  if (style.overflow === "visible" || style.display === "inline" || style.display === "contents") return false;
+  if (style.overflow === "visible") return false;
   if (element === document.body || element === document.documentElement) return false;
   if (element.clientHeight && element.clientWidth) return false;
   const escapes = (inner) =>
@@ -127,13 +134,17 @@ function isCollapsed(element, style) {
   return !isField(element) && !descendant(element, escapes);
 }
 
+const isUnseen = (element, style, display = style.display) =>
+  isHidden(element, style, display) || style.opacity === "0" || isCollapsed(element, style, display);
+
 const showsText = (style) => style.visibility === "visible" && style.fontSize !== "0px";
 
 /** What a person reads in the element. */
 function textOf(element) {
   const read = (parent) => {
     const style = styleOf(parent);
-    if (isHidden(parent, style) || isField(parent) || style.opacity === "0" || isCollapsed(parent, style)) return "";
+    const { display } = style;
+    if (isField(parent) || isUnseen(parent, style, display)) return "";
     if (parent.localName === "br") return " ";
     if (parent.localName === "img") return ` ${parent.alt} `;
     let text = "";
@@ -141,7 +152,7 @@ function textOf(element) {
       if (isElement(child)) text += read(child);
       else if (child.nodeType === Node.TEXT_NODE && showsText(style)) text += transformed(child.data, style);
     }
-    return style.display === "inline" || style.display === "contents" ? text : ` ${text} `;
+    return runsOn(display) ? text : ` ${text} `;
   };
   return tidy(read(element));
 }

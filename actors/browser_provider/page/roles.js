@@ -1,5 +1,5 @@
 // What an element is, what it holds, and what state it is in.
-/* global childrenOf, descendant, isElement, isFrame, isInline, styleOf, textOf, tidy */
+/* global childrenOf, descendant, isElement, isFrame, isInline, masksText, styleOf, textOf, tidy */
 /* exported CONTROLS, INPUT_ROLES, NAMED_SECTIONS, PASSWORD_MASK, PICKED_TYPES, SECTIONS, TEXT_ROLES, UNREAD_TAGS,
    editorText, heldValue, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, optionLabel,
    passwords, roleOf, scrolls, statesOf, words */
@@ -99,6 +99,7 @@ const isDisabled = (element) => element.matches(":disabled") || !!element.closes
 const isModal = (element) => element.matches(":modal, [aria-modal=true]");
 
 function isPassword(element) {
+  if (isField(element) && masksText(styleOf(element))) passwords.add(element);
   if (element.localName !== "input") return passwords.has(element);
   if (element.type === "password" || /-password/.test(element.autocomplete)) passwords.add(element);
   return passwords.has(element);

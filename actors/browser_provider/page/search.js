@@ -1,13 +1,31 @@
 // Finding lines by their text, without opening the blocks that cannot hold it.
 /* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, bytesOf, childrenOf, closest, describe, expand,
-   heldValue, idOf, inRoots, isControl, isElement, isLine, isRendered, known, openBlock, optionLabel, ownerOf,
-   parentOf, quote, rootBlock, shadowRoots, shorten, surveyOnce, textOf, tidy */
-/* exported findLines, folded, matchTarget, search */
+   heldValue, idOf, inRoots, isControl, isElement, isLine, isRendered, known, mutationCount, openBlock, optionLabel,
+   ownerOf, parentOf, quote, recordPending, rootBlock, shadowRoots, shorten, surveyOnce, textOf, tidy, unspaced */
+/* exported findLines, folded, matchTarget, namesOutsideText, search */
 
 const EXCERPT_CHARS = 120;
+const LONG_BLOCK_PX = 30_000;
 const NAMING_ATTRIBUTES = ["aria-label", "title", "alt", "aria-valuetext"];
 
 const folded = (text) => tidy(text).toLowerCase();
+
+let namesSeen = null;
+
+/** Where a line can say more than its block's text does. It is kept for as long as the page stays as it is. */
+function namesOutsideText() {
+  recordPending();
+  if (namesSeen?.mutationCount === mutationCount) return namesSeen;
+  const unknown = inRoots("input, select, textarea, iframe, frame, slot, [aria-labelledby]");
+  const stated = NAMING_ATTRIBUTES.flatMap((name) =>
+    inRoots(`[${name}]`).map((element) => [element, element.getAttribute(name)]),
+  );
+  return (namesSeen = { mutationCount, unknown, stated });
+}
+
+// Testing each of these would copy the same text again, which costs more than opening it.
+const isLong = (block) => block.clientHeight > LONG_BLOCK_PX;
+const wrapsLongText = (block) => isLong(block) && childrenOf(block).some(isLong);
 
 /** A test for blocks that may hold the text, in their own text or in a name or value. */
 function mayHold(wanted) {
@@ -15,16 +33,20 @@ function mayHold(wanted) {
   const has = (text, how) => ((text = text.toLowerCase()), parts[how]((part) => text.includes(part)));
   const marked = new Set();
   const mark = (element) => closest(element, (above) => marked.has(above) || !marked.add(above));
-  inRoots("input, select, textarea, iframe, frame, slot, [aria-labelledby]").forEach(mark);
+  const { unknown, stated } = namesOutsideText();
+  unknown.forEach(mark);
   for (const root of shadowRoots) mark(root.host);
   // A name can also come from a style sheet or from class names. What a reply has shown must be found.
   const recall = (block) =>
     known.get(block)?.items?.forEach((item) => (isLine(item) ? has(item.name, "every") && mark(block) : recall(item)));
   recall(rootBlock());
-  for (const name of NAMING_ATTRIBUTES)
-    for (const element of inRoots(`[${name}]`)) if (has(element.getAttribute(name), "some")) mark(element);
+  for (const [element, name] of stated) if (has(name, "some")) mark(element);
   return (block) =>
-    marked.has(block) || has(block.textContent, "every") || !block.firstChild || block.localName.includes("-");
+    marked.has(block) ||
+    wrapsLongText(block) ||
+    has(block.textContent, "every") ||
+    !block.firstChild ||
+    block.localName.includes("-");
 }
 
 /**
@@ -50,7 +72,7 @@ function search(text, role, { learns = true, among = () => true } = {}) {
     // A sentence can run through links, and so over several lines.
     const lines = (items.withSeparators ?? items).filter(isLine);
     if (!role && lines.length > 1 && hits.at(-1)?.items !== items) {
-      const squeeze = (words) => words.replace(/\s/g, "").toLowerCase();
+      const squeeze = (words) => unspaced(words).toLowerCase();
       let at = squeeze(lines.map((line) => line.name).join("")).indexOf(squeeze(wanted));
       const line = at >= 0 && lines.find((one) => (at -= squeeze(one.name).length) < 0);
       if (line && at + squeeze(wanted).length > 0) hits.push({ line, items });

@@ -1,15 +1,19 @@
 // Waiting until what an action set off is over. The page's hook counts its timers and requests.
-/* global closest, inRoots, mutationCount, roleOf, shadowRoots, tellHook */
+/* global closest, inRoots, isRendered, isUnseen, log, mutationCount, roleOf, shadowRoots, tellHook, watchDocument */
 /* exported beginAction, hasHabit, listenForActivity, nextFrame, parsed, settle */
 
 const FRAME_WAIT_MS = 100; // a hidden or throttled frame never paints
+const LATE_FRAME_WAIT_MS = 1500; // one that should paint is only held up, as on a busy machine
 const ANIMATION_MS_MAX = 700;
+const ICON_SIDE_MAX_PX = 48;
 const HOOKLESS_FRAMES_MAX = 12;
 const REVEALING =
   /^(opacity|visibility|display|transform|translate|scale|(max)?(height|width)|gridTemplateRows|left|top|right|bottom)$/i;
+const VANISHED = /^(0(px)?$|hidden|none|scale\w*\(0[,)])/;
 const HABITS_IN_MARKUP = {
   frames: "dialog, iframe, [onscroll], [onanimationstart], [onmessage], [autofocus]",
   keys: "[onkeydown], [onkeypress], [onkeyup], [oninput], [onbeforeinput]",
+  fields: "[onfocus], [onfocusin], [onblur], [onfocusout], [onchange], [onselect]",
 };
 
 let earlierAnimations = new WeakSet();
@@ -17,6 +21,7 @@ let pendingWork = null; // the hook's last word; null without a hook
 let onIdle = null;
 let scrollCount = 0;
 let throttled = false;
+let hasStoppedPainting = false; // even the longer wait was in vain, so it is not repeated until a frame comes
 
 function nextTask() {
   const { port1, port2 } = new MessageChannel();
@@ -33,8 +38,21 @@ function within(ms, promise) {
   return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }
 
-async function nextFrame() {
-  throttled = !(await within(FRAME_WAIT_MS, new Promise(requestAnimationFrame)));
+/** The page's intersection observers hear of a frame in a later task, and so does this one. */
+function intersectionsReported() {
+  if (!document.documentElement) return null;
+  return new Promise((resolve) =>
+    new IntersectionObserver((_, observer) => resolve(observer.disconnect())).observe(document.documentElement),
+  );
+}
+
+/** A frame inside the page may be out of sight, where it does not paint, so by default it gets no longer wait. */
+async function nextFrame(lateMs = window === top ? LATE_FRAME_WAIT_MS : 0) {
+  const frame = Promise.all([new Promise(requestAnimationFrame), intersectionsReported()]);
+  frame.then(() => (hasStoppedPainting = false));
+  throttled = !(await within(FRAME_WAIT_MS, frame));
+  if (throttled && lateMs > 0 && !document.hidden && !hasStoppedPainting)
+    hasStoppedPainting = !(await within(lateMs, frame));
   await nextTask();
 }
 
@@ -46,14 +64,14 @@ function listenForActivity() {
   });
 }
 
-/** Whether the page may react in the next frame ("frames") or to single keys ("keys"). Without a hook, it may. */
+/** Whether the page may have one of the habits that the hook lists. Without a hook, it may. */
 function hasHabit(habit) {
   let habits = habit;
   const hear = (event) => (habits = String(event.detail));
   addEventListener("reins:habits", hear);
   tellHook("habits");
   removeEventListener("reins:habits", hear);
-  return habits.includes(habit) || inRoots(HABITS_IN_MARKUP[habit]).length > 0;
+  return habits.includes(habit) || (habit in HABITS_IN_MARKUP && inRoots(HABITS_IN_MARKUP[habit]).length > 0);
 }
 
 function askHook() {
@@ -93,6 +111,26 @@ function revealingAnimations() {
   });
 }
 
+/** Whether a script is taking the element away, which is news only once it has gone. */
+function isDismissal({ effect }) {
+  const end = Object.entries(effect.getKeyframes().at(-1));
+  const vanishes = end.some(([property, value]) => REVEALING.test(property) && VANISHED.test(value));
+  return vanishes && !!closest(effect.target, (element) => log.restyled.has(element));
+}
+
+/** An icon that slides in as the mouse passes can be read from its first frames. Anything else has to arrive. */
+async function shownBy(animation) {
+  const { target } = animation.effect;
+  const isSmall = Math.max(target.offsetWidth, target.offsetHeight) <= ICON_SIDE_MAX_PX;
+  const isIcon = isSmall && !target.textContent.trim() && !target.querySelector("slot, input");
+  const startsAtOnce = animation instanceof CSSTransition && !animation.effect.getTiming().delay;
+  if (!isIcon || !startsAtOnce || isDismissal(animation)) return animation.finished;
+  earlierAnimations.add(animation);
+  await nextFrame();
+  do await nextFrame();
+  while (animation.playState === "running" && (!isRendered(target) || isUnseen(target, getComputedStyle(target))));
+}
+
 /** Whether the document has been parsed, and its DOMContentLoaded handlers have run, within `ms`. */
 function parsed(ms) {
   if (document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.domContentLoadedEventEnd)
@@ -109,22 +147,30 @@ function parsed(ms) {
 
 /** Returns after a quiet frame, or after `ms` with what is still pending. */
 async function settle(ms, frames, mayHurry) {
-  if (mayHurry && !hasHabit("frames")) frames = 0;
+  // Where no frame is asked for, as in a new document, an observer's first report still comes only with one.
+  const reactsInFrame = () => (frames ? !mayHurry || hasHabit("frames") : window === top && hasHabit("observers"));
+  let needsFrame = reactsInFrame();
   const end = performance.now() + ms;
   const left = () => end - performance.now();
-  const result = (pending) => ({ pending, waited, throttled });
+  const result = (pending) => ({ pending, waited, throttled, quietFrom });
   let waited = false;
+  let quietFrom; // tasks that were queued by then have had their turn
   for (let round = 0; ; round++) {
     waited ||= !!askHook();
+    if (pendingWork === null) watchDocument(); // without a hook, mutations are the only sign of work
     if (pendingWork) await within(left(), new Promise((resolve) => (onIdle = resolve)));
     const [scrollsBefore, mutationsBefore] = [scrollCount, mutationCount];
-    await (frames > 0 ? nextFrame() : nextTask());
+    quietFrom = performance.now();
+    await (needsFrame ? nextFrame(Math.min(left() - FRAME_WAIT_MS, LATE_FRAME_WAIT_MS)) : nextTask());
     const animations = revealingAnimations();
-    if (animations.length) await within(left(), Promise.allSettled(animations.map((animation) => animation.finished)));
+    if (animations.length) await within(left(), Promise.allSettled(animations.map(shownBy)));
     const pending = askHook();
     if (left() <= 0) return result(pending ?? "");
     const mutating = pending === null && mutationCount !== mutationsBefore && round < HOOKLESS_FRAMES_MAX;
     const scrolling = scrollCount !== scrollsBefore && left() > ms - ANIMATION_MS_MAX;
-    if (!pending && !animations.length && !mutating && !scrolling && round + 1 >= frames) return result("");
+    if (pending || animations.length || mutating || scrolling || round + 1 < frames) continue;
+    // The work that was waited for may have given the page a way to react in a frame.
+    if (needsFrame || !waited || !reactsInFrame()) return result("");
+    needsFrame = true;
   }
 }

@@ -1,8 +1,8 @@
 // What may have changed: mutations, and the changes that mutate nothing (field values, and visibility by CSS).
 /* global UNREAD_TAGS, closest, isElement, isField, isRendered, isToggle, labelsOf, parentOf, passwords, shadowOf,
    shadowRoots, words */
-/* exported OBSERVED, forgetSurvey, log, mutationCount, observer, record, surveyOnce, takeLog, topmost, touch,
-   visibility, watchField, watchRoot */
+/* exported forgetSurvey, log, mutationCount, recordPending, surveyOnce, takeLog, topmost, touch,
+   visibility, watchDocument, watchField, watchPasswords, watchRoot */
 
 const TOUCHED_NODES_MAX = 5000; // past this the page counts as rewritten
 const STYLING = words("class style hidden");
@@ -17,6 +17,7 @@ const emptyLog = () => ({
 });
 let log = emptyLog();
 let mutationCount = 0;
+let isWatched = false;
 
 // Filled by `survey`: each topmost element that has been hidden → whether it shows now; each field → its state.
 const visibility = new Map();
@@ -26,10 +27,26 @@ let surveyed = false;
 const observer = new MutationObserver(record);
 const OBSERVED = { subtree: true, childList: true, attributes: true, attributeOldValue: true, characterData: true };
 
+// Unlike the log, this cannot wait for the first reading or give up on a page that is rewritten. The hook starts
+// sooner, but a document may lack it, and it misses shadow roots that come from markup.
+const unmasking = new MutationObserver((mutations) => {
+  for (const { target, oldValue } of mutations) if (oldValue?.toLowerCase() === "password") passwords.add(target);
+});
+const watchPasswords = (root) =>
+  unmasking.observe(root, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+
+/** Put off until something has been read: while a document is parsed, every node of it is a mutation. */
+function watchDocument() {
+  if (!isWatched) observer.observe(document, OBSERVED);
+  isWatched = true;
+}
+
 function watchRoot(root) {
   if (shadowRoots.has(root)) return;
   shadowRoots.add(root);
+  mutationCount++;
   observer.observe(root, OBSERVED);
+  watchPasswords(root);
 }
 
 function touch(node) {
@@ -41,7 +58,6 @@ function record(mutations) {
   for (const { type, target, attributeName, oldValue, addedNodes, removedNodes } of mutations) {
     if (log.overflowed) return;
     if (type === "attributes") {
-      if (attributeName === "type" && oldValue === "password") passwords.add(target);
       if (target.getAttribute(attributeName) === oldValue) continue;
       log.restyled.add(target);
       if (!STYLING.has(attributeName) && SAID_ATTRIBUTES.test(attributeName)) touch(target);
@@ -55,6 +71,8 @@ function record(mutations) {
     log.overflowed = log.touched.size + log.restyled.size + log.added.size + log.removed.size > TOUCHED_NODES_MAX;
   }
 }
+
+const recordPending = () => record(observer.takeRecords());
 
 function fieldState(field) {
   if (field.localName === "select") return [...field.selectedOptions].map((option) => option.index).join();
@@ -92,7 +110,7 @@ const topmost = (elements) =>
 
 /** Hand over the log, completed with the changes that no mutation shows, and start a new one. */
 function takeLog() {
-  record(observer.takeRecords());
+  recordPending();
   const taken = log;
   log = emptyLog();
   for (const root of shadowRoots) if (!root.isConnected) shadowRoots.delete(root);

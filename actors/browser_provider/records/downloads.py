@@ -20,7 +20,8 @@ from ....protocol.urls import origin_of
 from ...redaction import redactor
 from ..backends.base import Backend
 from ..bridge import start, wait
-from ..engine.tab import Tab, quoted
+from ..engine.quoting import quoted
+from ..engine.tab import Tab
 
 DOWNLOAD_BYTES_MAX = 8 * 2**30
 WAITING_MAX = 100  # downloads of one session that are running or in quarantine
@@ -99,7 +100,7 @@ class Downloads:
 
     async def await_start(self, tab: Tab, count_before: int, is_expected: bool, wait_s: float) -> None:
         """Let a download that an action has set off be named in that action's reply."""
-        if len(self.all) == count_before and (is_expected or "ABORTED" in tab.load_error):
+        if len(self.all) == count_before and (is_expected or "ABORTED" in tab.traffic.load_error):
             with trio.move_on_after(min(wait_s, FIRST_BYTE_S if is_expected else ANNOUNCE_S)):
                 await tab.until(lambda: len(self.all) > count_before)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import trio
 
 from ...redaction import redactor
-from ..engine.tab import quoted
+from ..engine.quoting import quoted
 from ..safety.credentials import header_value, without_credentials
 
 BODY_CHARS = 8000

@@ -9,7 +9,8 @@ from ....protocol.messages.worker import Approval
 from ....protocol.urls import BLANK, Origin
 from ..engine.world import World
 from ..step import Step
-from .fence import forbidden, origin_in
+from .fence import forbidden
+from .policy import origin_in
 
 
 async def admit(step: Step, url: str, grant: Grant = "browse", **particulars: Any) -> Approval:

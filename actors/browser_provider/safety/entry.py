@@ -6,11 +6,11 @@ from ....protocol.errors import Refusal
 from ....protocol.tools.page import Navigate
 from ...redaction import PASSWORD, redactor
 from ..bridge import start
-from ..engine.acting import load_failure
+from ..engine.loading import load_failure
 from ..step import Step
 from .access import admit
 from .crossing import Credentials
-from .fence import origin_in
+from .policy import origin_in
 
 
 async def prepare_entry(step: Step, tool: Navigate, url: str) -> None:
@@ -41,11 +41,11 @@ async def _excuse_certificate(step: Step, origin: str) -> None:
     excused = fence.excused
 
     def decide(event: Any) -> None:
-        action = "continue" if str(origin_in(event["requestURL"])) in excused.get(tab, ()) else "cancel"
+        asked = origin_in(event["requestURL"])
+        action = "continue" if str(asked) in excused.get(tab, ()) else "cancel"
         crossing = fence.crossings.get(tab)
-        if action == "cancel" and crossing and tab.navigation:  # the browser would only say that it gave up
-            cause = load_failure(event["errorType"])
-            crossing.refusal = Refusal("TOOL_ERROR", f"{origin_in(event['requestURL'])} did not load: {cause}")
+        if action == "cancel" and crossing and asked == fence.heading_for(tab):  # the browser only says it gave up
+            crossing.refusal = Refusal("TOOL_ERROR", f"{asked} did not load: {load_failure(event['errorType'])}")
         start(tab.session.send("Security.handleCertificateError", {"eventId": event["eventId"], "action": action}))
 
     if tab not in excused:

@@ -9,21 +9,16 @@ from playwright.async_api import BrowserContext, CDPSession, Error, Request
 
 from ....protocol.channel import ChannelClosed
 from ....protocol.errors import Refusal
-from ....protocol.urls import Origin, origin_of
+from ....protocol.urls import Origin
 from ...calls import Call
 from ..backends.base import Backend
 from ..bridge import start, wait
 from ..engine.tab import NAVIGATION_START_S, Tab
 from .crossing import Credentials, Crossing, Detour
-from .policy import as_the_browser_reads, is_private
+from .policy import is_private, origin_in
 
 HOPS_KEPT_MAX = 200
 BLOCKED_NAMED_MAX = 3  # origins in one reply
-
-
-def origin_in(url: str) -> Origin | None:
-    origin = origin_of(url)
-    return origin and as_the_browser_reads(origin)
 
 
 def forbidden(origin: Origin, reason: str) -> Refusal:
@@ -146,10 +141,10 @@ class Fence:
     async def _hold_connection(self, origins: list[Origin]) -> None:
         """Ask the person if a call is taking its tab there. The connection comes before the event that says so."""
         with trio.move_on_after(NAVIGATION_START_S):
-            while self.crossings and not any(self._heading_for(tab) in origins for tab in self.crossings):
+            while self.crossings and not any(self.heading_for(tab) in origins for tab in self.crossings):
                 await trio.sleep(NAVIGATION_START_S / 50)
         for tab, crossing in list(self.crossings.items()):
-            if (origin := self._heading_for(tab)) and origin in origins:
+            if (origin := self.heading_for(tab)) and origin in origins:
                 if not await self._is_cleared(crossing, origin):
                     self.approved.discard(origin)
                     with suppress(Error):
@@ -158,7 +153,7 @@ class Fence:
         if reason := self._obstacle(origins[0]):
             self._tell(origins[0], reason, is_page=False)
 
-    def _heading_for(self, tab: Tab) -> Origin | None:
+    def heading_for(self, tab: Tab) -> Origin | None:
         request = self._last_pages.get(tab)
         return origin_in(request.url) if request and tab.navigation else None
 

@@ -5,7 +5,7 @@ from ...redaction import PASSWORD, redactor
 from ..engine.refs import Element
 from ..engine.world import World
 from ..step import Step
-from .fence import origin_in
+from .policy import origin_in
 from .secrets import PLACEHOLDER
 
 
@@ -15,8 +15,8 @@ class Filled(str):
     world: World
 
 
-async def filled(step: Step, text: str, field: Element | None, is_password: bool) -> str:
-    """`field` is None for a prompt."""
+async def filled(step: Step, text: str, field: Element | None, is_password: bool = False) -> str:
+    """Everything that a tool types, picks or answers a prompt with passes here first. `field` is None for a prompt."""
     if not PLACEHOLDER.search(text):
         if is_password:
             redactor.add(text, PASSWORD)

@@ -5,7 +5,7 @@ import socket
 from typing import Any
 
 from ....protocol.settings import Settings
-from ....protocol.urls import Origin, OriginPattern, address_of
+from ....protocol.urls import Origin, OriginPattern, address_of, origin_of
 
 _PRIVATE_NETWORKS = tuple(
     ipaddress.ip_network(network)
@@ -31,6 +31,11 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 def as_the_browser_reads(origin: Origin) -> Origin:
     address = _address(origin.host)
     return origin._replace(host=str(address)) if address else origin
+
+
+def origin_in(url: str) -> Origin | None:
+    origin = origin_of(url)
+    return origin and as_the_browser_reads(origin)
 
 
 def is_private(origin: Origin) -> bool:

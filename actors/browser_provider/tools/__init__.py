@@ -11,6 +11,7 @@ from .. import gate
 from ..bridge import exit_if_driver_died
 from ..browser import Browser
 from ..engine.interruptions import refusal_for
+from ..engine.losses import means_loss, require_browser
 from . import developer, forms, logs, navigation, observing, pointing, screenshots, tabs, transfers, waiting
 
 __all__ = [
@@ -34,4 +35,6 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool) -> Reply:
         return await gate.perform(browser, call, tool)
     except (Error, Refusal) as error:
         exit_if_driver_died()
+        if isinstance(error, Error) and means_loss(error):
+            await require_browser(browser)
         raise error if isinstance(error, Refusal) else refusal_for(error) from None

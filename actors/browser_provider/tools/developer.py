@@ -14,9 +14,10 @@ from ....protocol.tools.developer import REQUEST_BODY_CHARS_MAX, EvalJs, GetCook
 from ....protocol.urls import normalize_url, origin_of
 from ...redaction import redactor
 from ..bridge import start
-from ..engine.acting import NO_CHANGE, begin, finish, time_left
-from ..engine.reading import REPLY_BYTES, main_world
-from ..engine.tab import quoted
+from ..engine.acting import NO_CHANGE, begin, finish
+from ..engine.quoting import one_line, quoted
+from ..engine.reading import REPLY_BYTES, fitting, main_world
+from ..engine.settling import REPLY_RESERVE_S, time_left
 from ..records.excerpts import OVERLAP_CHARS, body_lines, header_lines, logged
 from ..safety.access import admit, true_origin
 from ..step import Step, handles
@@ -30,7 +31,6 @@ _RESULT = (Path(__file__).parents[1] / "page" / "result.js").read_text(encoding=
 _RESULT = _RESULT[_RESULT.index("async function") :]
 _OBJECTS = "reins-script"
 _LEFT = "Reins: the page left"
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)}
 
 
 @handles(EvalJs, "acts")
@@ -53,11 +53,13 @@ async def eval_js(step: Step, tool: EvalJs) -> str:
                 message = "The page was replaced before the script gave its value. Take a snapshot."
                 raise Refusal("NAVIGATION_RACE", message, "uncertain") from None
             if waiting.cancelled_caught:
+                if not await step.tab.answers(REPLY_RESERVE_S / 2):  # a page takes its calls in order
+                    raise Refusal("TIMEOUT", "The page does not answer, and the script may still run.", "uncertain")
                 raise Refusal("TIMEOUT", f"The script ran, but gave no value within {limit_s:.0f} s.", "delivered")
     finally:
         start(step.tab.session.send("Runtime.releaseObjectGroup", {"objectGroup": _OBJECTS}))
     # The page can tamper with how the value is written, so it is kept to one line here.
-    lines = [f"value {redactor.apply(str(text))[:REPLY_BYTES].translate(_LINE_BREAKS)}"]
+    lines = [f"value {one_line(redactor.apply(str(text))[:REPLY_BYTES])}"]
     if isinstance(length, int) and length > REPLY_BYTES:
         lines.append(f"… {length - REPLY_BYTES} more characters; return a smaller part")
     was_told = step.tab.told is not None
@@ -132,8 +134,7 @@ async def get_cookie(step: Step, tool: GetCookie) -> str:
             lines.append(
                 f"cookie {quoted(cookie['name'])}{value} {place} sameSite={cookie.get('sameSite', 'Lax')}{flags}"
             )
-    size = 0
-    shown = [line for line in lines if (size := size + len(line) + 1) <= REPLY_BYTES]
+    shown = fitting(lines)
     more = [f"… {len(lines) - len(shown)} more; ask for one by name"] * (shown != lines)
     return "\n".join(shown + more) or "! no cookies"
 

@@ -1,16 +1,18 @@
 """Typing, keys, choosing options, and whole forms."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import FillForm, PressKey, Select, Type
-from ..engine.acting import begin, finish, report, settle
-from ..engine.keyboard import KEYSTROKES_MAX, chord_of, press, text_to_type, type_text
+from ..engine.acting import begin, finish, report
+from ..engine.keyboard import KEYSTROKES_MAX, chord_of, press, type_text
 from ..engine.mouse import Point, click, find_target
 from ..engine.reading import main_world
 from ..engine.refs import Element
-from ..engine.world import Gone
-from ..safety.filling import Filled
+from ..engine.settling import settle
+from ..engine.world import Gone, Question
+from ..safety.filling import Filled, filled
 from ..step import Step, handles
 
 TEXT_KINDS = ("line", "lines", "editor", "keys")
@@ -25,16 +27,23 @@ class Field(NamedTuple):
     is_password: bool
     checked: bool
     locked: str
+    suggests: bool  # it is an autocomplete
+    is_watched: bool  # its page listens to typing or to the focus
+
+
+def _about(method: str, elements: list[Element]) -> Question:
+    return Question(method, {"ids": [element.id for element in elements]})
 
 
 async def _fields(elements: list[Element]) -> list[Field]:
     found = {}
     for world in dict.fromkeys(element.world for element in elements):
         own = [element for element in elements if element.world is world]
-        for element, facts in zip(own, await world.call("fields", ids=[one.id for one in own]), strict=True):
+        answer = await world.ask(_about("fields", own))
+        for element, facts in zip(own, answer["fields"], strict=True):
             line = world.named(facts["line"])
-            inner = Element(world, facts["id"])
-            found[element] = Field(inner, facts["kind"], line, facts["password"], facts["checked"], facts["locked"])
+            traits = (facts[name] for name in ("password", "checked", "locked", "suggests"))
+            found[element] = Field._make((Element(world, facts["id"]), facts["kind"], line, *traits, answer["watched"]))
     return [found[element] for element in elements]
 
 
@@ -77,7 +86,7 @@ async def _read_back(step: Step, written: list[Element]) -> None:
     for world in dict.fromkeys(element.world for element in written):
         if not world.gone and not step.tab.navigation:
             try:
-                remarks = await world.call("readBack", ids=[one.id for one in written if one.world is world])
+                remarks = await world.ask(_about("readBack", [one for one in written if one.world is world]))
             except Gone:
                 continue
             step.remarks += [world.named(remark) for remark in remarks]
@@ -88,17 +97,18 @@ async def _conclude(step: Step, written: list[Element], submit: bool, expect: st
         await _read_back(step, written)
         await press(step, "Enter")
         return await finish(step, expect)
-    await settle(step)
+    await settle(step, then=None if expect else [_about("readBack", written)] * bool(written))
     await _read_back(step, written)
     return await report(step, expect)
 
 
 @handles(Type, "acts")
 async def type_into(step: Step, tool: Type) -> str:
-    await begin(step)
-    (field,) = await _fields([step.element(tool.ref)])
+    elements = [step.element(tool.ref)]
+    await begin(step, _about("fields", elements))
+    (field,) = await _fields(elements)
     _require_writable(field, (*TEXT_KINDS, "picked"))
-    text = await text_to_type(step, tool.text, field.element, field.is_password)
+    text = await filled(step, tool.text, field.element, field.is_password)
     if field.kind != "picked":
         await click(step, field.element, settles=False)
     keystrokes = len(text) if len(text) <= KEYSTROKES_MAX else 1
@@ -108,31 +118,62 @@ async def type_into(step: Step, tool: Type) -> str:
 
 @handles(FillForm, "acts")
 async def fill_form(step: Step, tool: FillForm) -> str:
-    await begin(step)
-    fields = await _fields([step.element(entry.ref) for entry in tool.fields])
+    elements = [step.element(entry.ref) for entry in tool.fields]
+    await begin(step, _about("fields", elements))
+    fields = await _fields(elements)
     values = []
     for field, entry in zip(fields, tool.fields, strict=True):
         _require_writable(field._replace(locked=""), (*TEXT_KINDS, "picked", "select", "list", "toggle"))
         if field.kind == "toggle" and entry.value.lower() not in _TRUTHS:
             raise Refusal("INVALID_ARGUMENT", f"{field.line} takes true or false.")
-        values.append(await text_to_type(step, entry.value, field.element, field.is_password))
+        values.append(await filled(step, entry.value, field.element, field.is_password))
     lines = [field for field in fields if field.kind == "line"]
     if tool.submit and not lines:
         raise Refusal("INVALID_ARGUMENT", "submit needs a one-line text field. Leave it out and click the button.")
     written = []
     done = 0
     try:
-        for field, value in zip(fields, values, strict=True):
-            if element := await _fill(step, field, value, is_first=not done):
+        while done < len(fields):
+            if count := await _insert_unwatched(step, fields[done:], values[done:]):
+                written += [field.element for field in fields[done : done + count]]
+            elif element := await _fill(step, fields[done], values[done], is_first=not done):
                 written.append(element)
-            done += 1
+            done += count or 1
         await _retype_masked(step, fields, values, written)
     finally:
         if done < len(fields):
             step.remarks.append(f"set {done} of {len(fields)} fields, and stopped at {tool.fields[done].ref}")
+    for field, entry in zip(fields, tool.fields, strict=True):
+        gets_enter = tool.submit and field is lines[-1]  # which may choose an option, or search for the text
+        if field.kind == "line" and field.suggests and entry.value and not gets_enter:
+            step.remarks.append(f"{entry.ref} got the text, but no option was chosen; browser_select chooses one")
     if tool.submit:
-        await lines[-1].element.world.call("focus", id=lines[-1].element.id, clear=False, clicked=False, text=None)
+        world, last = lines[-1].element
+        then = [_about("readBack", written)] * all(one.world is world for one in written)
+        await world.ask(Question("focus", {"id": last, "clear": False, "clicked": False, "text": None}), *then)
     return await _conclude(step, written, tool.submit, tool.expect)
+
+
+async def _insert_unwatched(step: Step, fields: list[Field], values: list[str]) -> int:
+    """Set the leading text fields in one round trip, if their page would not notice. Returns how many."""
+    world = fields[0].element.world
+
+    def is_plain(entry: tuple[Field, str]) -> bool:
+        field, value = entry
+        fits = field.kind == "lines" or (field.kind == "line" and value.isprintable())
+        needs_care = field.is_watched or field.locked or isinstance(value, Filled)
+        return fits and field.element.world is world and not needs_care
+
+    entries = [(field.element.id, value) for field, value in takewhile(is_plain, zip(fields, values, strict=True))]
+    if not entries:
+        return 0
+    step.acted_in = world
+    outcome = step.call.outcome
+    with step.call.sending():
+        count: int = await world.call("insertUnwatched", entries=entries)
+    if not count:
+        step.call.outcome = outcome
+    return count
 
 
 async def _retype_masked(step: Step, fields: list[Field], values: list[str], written: list[Element]) -> None:
@@ -140,7 +181,7 @@ async def _retype_masked(step: Step, fields: list[Field], values: list[str], wri
     short = {
         field.element: (field, value)
         for field, value in zip(fields, values, strict=True)
-        if field.kind == "line" and field.element in written and len(value) <= KEYSTROKES_MAX
+        if field.kind == "line" and field.is_watched and field.element in written and len(value) <= KEYSTROKES_MAX
     }
     for world in dict.fromkeys(element.world for element in short):
         if not world.gone and not step.tab.navigation:

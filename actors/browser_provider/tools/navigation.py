@@ -4,19 +4,23 @@ import time
 from contextlib import suppress
 
 import trio
+from playwright.async_api import Error
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import Dialog, Navigate
 from ....protocol.urls import BLANK, normalize_url
 from ..bridge import start, wait
-from ..engine.acting import LoadFailed, finish, report, settle, time_left
-from ..engine.keyboard import text_to_type
+from ..engine.acting import finish, report
+from ..engine.loading import LoadFailed
+from ..engine.settling import settle, time_left
 from ..engine.tab import NAVIGATION_START_S, Navigation
 from ..engine.world import Gone
 from ..safety.entry import prepare_entry
+from ..safety.filling import filled
 from ..step import Step, handles
 
 ERROR_PAGE_S = 5
+LOAD_S_MIN = 0.2
 
 
 @handles(Navigate, "leaves")
@@ -25,11 +29,13 @@ async def navigate(step: Step, tool: Navigate) -> str:
     if tool.width and tool.height:
         await wait(tab.page.set_viewport_size({"width": tool.width, "height": tool.height}))
     limit_s = time_left(step, tool.timeout_ms / 1000)
+    if limit_s < min(LOAD_S_MIN, tool.timeout_ms / 1000):
+        raise Refusal("TIMEOUT", "Getting the browser ready took all of this call's time. Try again.")
     started = trio.current_time()
     if tool.url or tool.action:
         await _leave(step, tool, limit_s)
     tab.told = None
-    await settle(step, navigation_s=limit_s - (trio.current_time() - started))
+    await settle(step, navigation_s=limit_s - (trio.current_time() - started), then=None if tool.expect else ())
     if tab.navigation:
         raise await _give_up(step, limit_s)
     return await report(step, tool.expect)
@@ -38,7 +44,9 @@ async def navigate(step: Step, tool: Navigate) -> str:
 async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
     tab = step.tab
     if tab.navigation:
-        await tab.send("Page.stopLoading")
+        tab.navigations.pop(tab.frame_id, None)  # a page that is silent from here on is stuck, not loading
+        with suppress(Error):  # refused while another process is taking the page over
+            await tab.send("Page.stopLoading")
     url, method, parameters = await _destination(step, tool)
     await prepare_entry(step, tool, url)
     if world := tab.worlds.get(tab.frame_id):
@@ -46,9 +54,7 @@ async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
         with suppress(Gone):
             await world.call("arm")
     step.began_at = time.time()
-    tab.loading_code.clear()
-    tab.requested.clear()
-    tab.load_error = ""
+    tab.traffic.start_anew()
     before = tab.commits
     with step.call.sending():
         with trio.move_on_after(limit_s) as waiting:
@@ -103,7 +109,7 @@ async def answer_dialog(step: Step, tool: Dialog) -> str:
     dialog = tab.dialog
     if dialog is None:
         raise Refusal("INVALID_ARGUMENT", f"Tab {tab.id} shows no alert, confirm or prompt. Click a page's own dialog.")
-    text = dialog.default_value if tool.text is None else await text_to_type(step, tool.text, None)
+    text = dialog.default_value if tool.text is None else await filled(step, tool.text, None)
     step.began_at = time.time()
     with step.call.sending():
         tab.dialog = None

@@ -6,8 +6,8 @@ from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Reply
 from ....protocol.tools.page import Find, Screenshot, Snapshot, View
 from ..engine.acting import catch_up
-from ..engine.reading import REPLY_BYTES, Part, ask_everywhere, on_main_world, read_parts, snapshot
-from ..engine.world import World
+from ..engine.reading import REPLY_BYTES, Part, ask_everywhere, first_reading, on_main_world, read_parts, snapshot
+from ..engine.world import Question, World
 from ..step import Step, handles
 from .screenshots import take_screenshot
 
@@ -38,10 +38,11 @@ async def take_snapshot(step: Step, tool: Snapshot) -> str:
 
 @handles(View, "observes")
 async def view(step: Step, tool: View) -> str | Reply:
-    await catch_up(step)
     if tool.cursor or tool.ref:
+        await catch_up(step)
         text = await read_parts(step, _parts(step, tool), markdown=True, limit=tool.limit)
     else:
+        await catch_up(step, first_reading(markdown=True, limit=tool.limit))
         text = await on_main_world(
             step.tab, lambda world: read_parts(step, [Part(world)], markdown=True, limit=tool.limit)
         )
@@ -50,10 +51,11 @@ async def view(step: Step, tool: View) -> str | Reply:
 
 @handles(Find, "observes")
 async def find(step: Step, tool: Find) -> str:
+    request = {"text": tool.text or "", "role": (tool.role or "").lower(), "budget": REPLY_BYTES}
+
     async def search(main: World) -> str:
         lines: list[str] = []
         shown = total = 0
-        request = {"text": tool.text or "", "role": (tool.role or "").lower(), "budget": REPLY_BYTES}
         async for world, answer in ask_everywhere(main, "find", **request):
             total += answer["total"]
             if sum(map(len, lines + answer["lines"])) <= REPLY_BYTES:
@@ -65,5 +67,5 @@ async def find(step: Step, tool: Find) -> str:
             lines.append(f"… {total - shown} more of {total} matches; narrow the search")
         return "\n".join(lines) or "! nothing matches"
 
-    await catch_up(step)
+    await catch_up(step, Question("find", request))
     return await on_main_world(step.tab, search)

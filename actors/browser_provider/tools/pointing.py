@@ -4,9 +4,10 @@ import trio
 
 from ....protocol.tools.page import Click, Drag, Hover, Scroll
 from ..bridge import start, wait
-from ..engine.acting import begin, finish, report, settle, time_left
-from ..engine.mouse import Point, Target, aim, click, find_target, mouse_event, send_mouse
+from ..engine.acting import begin, finish, report
+from ..engine.mouse import Point, Target, aim, aiming, click, find_target, mouse_event, send_mouse
 from ..engine.reading import main_world
+from ..engine.settling import settle, time_left
 from ..step import Step, handles
 
 DRAG_STEPS = 6
@@ -18,7 +19,7 @@ STILL_STEPS_MAX = 2
 
 @handles(Click, "acts")
 async def click_target(step: Step, tool: Click) -> str:
-    await begin(step, press_on=step.element(tool.ref) if tool.ref else None)
+    await begin(step, *([aiming(step.element(tool.ref))] if tool.ref else []))
     target = await find_target(step, tool.ref, tool.text, tool.x, tool.y)
     await click(step, target, tool.button, 2 if tool.double else 1, tool.modifiers, is_last=not tool.expect)
     return await report(step, tool.expect)

@@ -1,6 +1,7 @@
 """Screenshots, and the mapping from their pixels back to the page."""
 
 import base64
+from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 
@@ -9,25 +10,32 @@ import trio
 from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Reply
 from ....protocol.tools.page import Screenshot
+from ..bridge import start, wait
 from ..engine.acting import catch_up
-from ..engine.reading import REPLY_BYTES, ask_everywhere, main_world
+from ..engine.reading import ask_everywhere, fitting, main_world
 from ..engine.tab import Shot
-from ..engine.world import World
+from ..engine.world import Question, World
 from ..step import Step, handles
 
 SIDE_MAX_PX = 1568
 IMAGE_BYTES_MAX = 740_000  # under 1 MB as base64
 PAGE_HEIGHT_MAX_PX = 8000  # scaled to fit, anything taller could not be read
 QUALITIES = (80, 50, 20)
+PLAIN: dict[str, Any] = {"format": "jpeg", "optimizeForSpeed": True, "quality": QUALITIES[0]}
 
 
 @handles(Screenshot, "observes")
 async def screenshot(step: Step, tool: Screenshot) -> Reply:
-    await catch_up(step)
-    return await take_screenshot(step, tool)
+    tab = step.tab
+    # Most pictures need no clip, so the browser can take one while the page is asked whether this one does.
+    is_likely_plain = not (tool.ref or tool.full_page or tool.labels or tab.navigation or tab.needs_clip)
+    early = start(tab.session.send("Page.captureScreenshot", PLAIN)) if is_likely_plain else None
+    commits = tab.commits
+    await catch_up(step, Question("metrics", {}))
+    return await take_screenshot(step, tool, early if tab.commits == commits and not tab.navigation else None)
 
 
-async def take_screenshot(step: Step, tool: Screenshot) -> Reply:
+async def take_screenshot(step: Step, tool: Screenshot, early: Awaitable[Any] | None = None) -> Reply:
     tab = step.tab
     main = await main_world(tab)
     area = await _box(step, tool.ref) if tool.ref else None
@@ -45,18 +53,24 @@ async def take_screenshot(step: Step, tool: Screenshot) -> Reply:
             )
     clip = area or {side: view[side] for side in ("x", "y", "width", "height")}
     scale = min(1, SIDE_MAX_PX / max(clip["width"], clip["height"]))
-    options: dict[str, Any] = {"format": "jpeg", "optimizeForSpeed": True}
-    if area or scale < 1 or view["ratio"] != 1:
+    options = dict(PLAIN)
+    if not area:
+        tab.needs_clip = scale < 1 or view["ratio"] != 1
+    if area or tab.needs_clip:
         fits = all(
-            view[start] <= clip[start] and clip[start] + clip[size] <= view[start] + view[size]
-            for start, size in (("x", "width"), ("y", "height"))
+            view[edge] <= clip[edge] and clip[edge] + clip[size] <= view[edge] + view[size]
+            for edge, size in (("x", "width"), ("y", "height"))
         )
         options |= {"clip": clip | {"scale": scale / view["ratio"]}, "captureBeyondViewport": not fits}
+        if early:
+            await wait(early)  # a clip changes the view while it is taken
     labelled: list[World] = []
     try:
         legend = await _label(main, tool.full_page, labelled) if tool.labels else []
         for quality in QUALITIES:
-            image = base64.b64decode((await tab.send("Page.captureScreenshot", options | {"quality": quality}))["data"])
+            options["quality"] = quality
+            taking = early if early and options == PLAIN else tab.session.send("Page.captureScreenshot", options)
+            image = base64.b64decode((await wait(taking))["data"])
             if len(image) <= IMAGE_BYTES_MAX:
                 break
     finally:
@@ -92,6 +106,5 @@ async def _label(main: World, whole_page: bool, labelled: list[World]) -> list[s
         labelled.append(world)
         await world.call("label", labels=labels)
         legend += [world.named(control["line"]) for control in answer["controls"]]
-    size = 0
-    listed = [line for line in legend if (size := size + len(line.encode()) + 1) <= REPLY_BYTES]
+    listed = fitting(legend)
     return listed + [f"… {len(legend) - len(listed)} more labels; browser_snapshot lists them"] * (listed != legend)

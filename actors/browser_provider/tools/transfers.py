@@ -15,11 +15,12 @@ from ....protocol.errors import Refusal
 from ....protocol.tools.transfers import Download, InlineFile, UploadFile
 from ....protocol.urls import origin_of
 from ..bridge import wait
-from ..engine.acting import begin, finish, time_left
+from ..engine.acting import begin, finish
 from ..engine.mouse import Point, Target, click, find_target
+from ..engine.quoting import quoted
 from ..engine.reading import CANDIDATES_LISTED_MAX, main_world
 from ..engine.refs import Element
-from ..engine.tab import quoted
+from ..engine.settling import time_left
 from ..records.downloads import Transfer, safe_name
 from ..safety.access import admit, true_origin
 from ..step import Step, handles

@@ -6,9 +6,10 @@ import trio
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import WaitFor
-from ..engine.acting import POLL_S, report, time_left
+from ..engine.acting import report
+from ..engine.quoting import brief
 from ..engine.reading import shows_text
-from ..engine.tab import brief
+from ..engine.settling import POLL_S, time_left
 from ..engine.world import Gone
 from ..step import Step, handles
 
@@ -44,7 +45,9 @@ async def _match(step: Step, tool: WaitFor) -> str:
         if tool.url_pattern and await world.call("matches", pattern=tool.url_pattern, texts=[tab.url]):
             await world.call("parsed", ms=time_left(step, tool.timeout_ms / 1000) * 1000)
             return "urlPattern"
-        if tool.request_pattern and await world.call("matches", pattern=tool.request_pattern, texts=[*tab.requested]):
+        if tool.request_pattern and await world.call(
+            "matches", pattern=tool.request_pattern, texts=[*tab.traffic.finished]
+        ):
             return "requestPattern"
     if tool.text and await shows_text(tab, tool.text):
         return "text"

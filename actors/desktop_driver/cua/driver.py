@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import psutil
@@ -11,7 +10,6 @@ import trio
 
 from ....protocol.errors import Refusal
 from ....protocol.system import IS_MAC
-from ..applications import Application
 from ..driver import (
     ANSWER_S,
     TEXT_LINE_CHARS_MAX,
@@ -28,8 +26,8 @@ from ..driver import (
 )
 from ..keys import Chord
 from ..roles import FIELDS
-from .process import CuaLost, CuaProcess
-from .tree import Element, is_cut, nodes_of
+from .calls import Cua
+from .tree import Element, hide_masked, is_cut, nodes_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -40,65 +38,22 @@ if TYPE_CHECKING:
 ELEMENTS_MAX = 600  # containers count too
 DRAG_MS = 250
 NO_TREE = "Cua cannot read this window's accessibility tree, so work from screenshot=true."
-_READS = ("get_window_state", "list_windows", "list_apps", "clipboard_read")
-# Cua refuses with these before it sends anything.
-_NOT_SENT = (
-    "stale",
-    "occluded",
-    "outside",
-    "screenshot_context",
-    "menu_path",
-    "not_found",
-    "invalid",
-    "denied",
-    "chord",
-)
 
 
 class CuaDriver:
-    """`screen` is the X server, where there is one. On macOS this is also the catalogue of applications."""
+    """`screen` is the X server, where there is one."""
 
     reads_quickly = False
 
     def __init__(self, environ: Mapping[str, str], screen: "Screen | None", nursery: trio.Nursery) -> None:
-        self.process = CuaProcess(environ, nursery, self._after_loss)
         self._screen = screen
         self._elements: dict[WindowKey, dict[Hashable, Element]] = {}
+        # A new process gives out the same tokens for other elements.
+        self.cua = Cua(environ, screen, nursery, on_loss=self._elements.clear)
+        self._witnessed: dict[WindowKey, Reading] = {}  # what the direct driver saw when Cua last read
         self._deaf: set[int] = set()  # GTK 3 applications inside a dialog that a click of Cua's opened
-        self._installed: list[Application] = []
-        self._is_sending = False
         # Cua cannot choose from a Qt menu, and hangs a GTK 3 application whose item opens a dialog.
         self._direct = _direct_driver(environ, screen, nursery) if screen else None
-
-    def _after_loss(self) -> None:
-        self._elements.clear()  # its successor gives out the same tokens for other elements
-        if self._screen and self._is_sending:
-            from ..x11.hands import Hands
-
-            Hands(self._screen).release_all()
-
-    async def _call(self, tool: str, **arguments: Any) -> dict[str, Any]:
-        """The structured result, with any image. Cua's advice is never passed on: it urges foreground retries."""
-        self._is_sending = tool not in _READS
-        try:
-            result = await self.process.call(tool, **arguments)
-        except CuaLost:
-            message = "Cua Driver crashed during this call. The next call gets a fresh one; observe again."
-            raise Refusal("ACTOR_CRASHED", message, "not_delivered" if tool in _READS else "uncertain") from None
-        finally:
-            self._is_sending = False
-        data = dict(result.get("structuredContent") or {})
-        if result.get("isError") or data.get("error_code"):
-            code = str(data.get("code") or data.get("error_code") or data.get("refusal", {}).get("code") or "no code")
-            if code == "background_unavailable":
-                raise needs_foreground("That")
-            if "stale" in code:
-                raise stale("That element is gone.")
-            if code == "menu_path_unavailable":
-                raise Refusal("INVALID_ARGUMENT", "Cua found no such enabled item. Give each label in full, dots too.")
-            outcome = "not_delivered" if tool in _READS or any(part in code for part in _NOT_SENT) else "uncertain"
-            raise Refusal("TOOL_ERROR", f"Cua's {tool} failed ({code}). Observe the window again.", outcome)  # type: ignore[arg-type]
-        return data | {"image": next((each["data"] for each in result.get("content", ()) if "data" in each), None)}
 
     async def _act(self, tool: str, window: Window, foreground: bool, **arguments: Any) -> dict[str, Any]:
         """Cua reports success for a frozen application, so the application is asked."""
@@ -106,7 +61,7 @@ class CuaDriver:
         if window.pid in self._deaf and tool in ("hotkey", "press_key", "type_text"):
             raise Refusal("TOOL_ERROR", "A key would hang this dialog. Close it with a foreground click on x,y.")
         mode = "foreground" if foreground else "background"
-        result = await self._call(tool, pid=window.pid, window_id=window.id, delivery_mode=mode, **arguments)
+        result = await self.cua.call(tool, pid=window.pid, window_id=window.id, delivery_mode=mode, **arguments)
         if foreground and self._screen:
             await self._screen.await_manager()
         await self._confirm_alive(window)
@@ -118,7 +73,7 @@ class CuaDriver:
             await self._screen.ping(window)
 
     async def windows(self, pid: int | None = None) -> list[Window]:
-        listed = (await self._call("list_windows", **({"pid": pid} if pid else {})))["windows"]
+        listed = (await self.cua.call("list_windows", **({"pid": pid} if pid else {})))["windows"]
         found = [
             Window(
                 each["window_id"],
@@ -161,25 +116,25 @@ class CuaDriver:
                     raise Frozen
                 self._deaf.add(window.pid)
             return Reading((), NO_TREE)
-        await self._hide_masked(window, state.get("elements", ()))
+        if self._direct:
+            self._witnessed[window.key] = await self._direct.read(window)
+            hide_masked(state, self._witnessed[window.key].nodes)
         nodes, self._elements[window.key] = nodes_of(state)
         gap = "Cua read only the first part of this window; use screenshot=true." if state.get("truncated") else ""
         return Reading(tuple(nodes), gap)
 
-    async def _hide_masked(self, window: Window, elements: Sequence[Element]) -> None:
-        """Cua reports the text of GTK 4's masked fields. Only text that the direct driver would show is kept."""
-        fields = [each for each in elements if each["role"] == "text box" and "activate" in each.get("actions", ())]
-        if self._direct and (filled := [each for each in fields if each.get("value")]):
-            plain = {node.value for node in (await self._direct.read(window)).nodes}
-            for field in filled:
-                if field["value"] not in plain:
-                    field["role"] = "password text"
+    async def _is_current(self, window: Window) -> bool:
+        """Whether Cua's last reading still holds. The direct driver can tell in a fraction of the time of another."""
+        then = self._witnessed.get(window.key)
+        if not (self._direct and then and then.nodes and window.key in self._elements):
+            return False
+        return await self._direct.read(window) == then
 
     async def _state(self, window: Window, **options: Any) -> dict[str, Any]:
-        return await self._call("get_window_state", pid=window.pid, window_id=window.id, **options)
+        return await self.cua.call("get_window_state", pid=window.pid, window_id=window.id, **options)
 
     async def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | str]:
-        await self.read(window)
+        self._elements.pop(window.key, None)  # the direct driver sees only a part of a long text
         text = str((await self._element(window, node)).get("value") or "") if "password" not in node.states else ""
         for start in range(0, len(text), TEXT_LINE_CHARS_MAX):
             yield Node((node.key, start), "text", text[start : start + TEXT_LINE_CHARS_MAX])
@@ -205,7 +160,7 @@ class CuaDriver:
         return state
 
     async def _element(self, window: Window, node: Node) -> Element:
-        if window.key not in self._elements:
+        if not await self._is_current(window):
             await self.read(window)
         element = self._elements.get(window.key, {}).get(node.key)
         if not element:
@@ -238,6 +193,14 @@ class CuaDriver:
 
             await Hands(self._screen).hover(window, Point(*place))
         return {"x": place[0], "y": place[1]}
+
+    async def is_at(self, window: Window, control: Node, point: Point) -> bool:
+        if self._direct and await self._direct.is_scaled(window):
+            return True  # Cua misplaces its elements
+        box = self._elements.get(window.key, {}).get(control.key, {}).get("frame")
+        if not box:
+            return window.key not in self._elements
+        return bool(0 <= window.x + point.x - box["x"] < box["w"] and 0 <= window.y + point.y - box["y"] < box["h"])
 
     async def click(self, window: Window, spot: Spot, button: str, count: int, foreground: bool) -> None:
         if isinstance(spot, Node) and spot.role in FIELDS and not foreground and not IS_MAC:
@@ -312,7 +275,7 @@ class CuaDriver:
         if self._direct:
             await self._direct.choose(window, path)
         else:
-            await self._call("invoke_menu", pid=window.pid, window_id=window.id, path=list(path))
+            await self.cua.call("invoke_menu", pid=window.pid, window_id=window.id, path=list(path))
             await self._confirm_alive(window)
 
     async def read_clipboard(self) -> str:
@@ -320,32 +283,13 @@ class CuaDriver:
             from ..x11.clipboard import refuse_passwords
 
             await refuse_passwords(self._screen)
-        found = await self._call("clipboard_read", include_text=True)
+        found = await self.cua.call("clipboard_read", include_text=True)
         if "org.nspasteboard.ConcealedType" in found.get("types", ()):
             raise Refusal("GRANT_DENIED", "The clipboard holds a password from a password manager, so it is not read.")
         return str(found.get("text") or "")
 
     async def write_clipboard(self, text: str) -> None:
-        await self._call("clipboard_write", text=text)
-
-    async def installed(self) -> Sequence[Application]:
-        if not self._installed:
-            listed = [each for each in (await self._call("list_apps"))["apps"] if each.get("bundle_id")]
-            self._installed = [
-                Application(
-                    each["name"],
-                    frozenset({each["name"].casefold(), each["bundle_id"].casefold()}),
-                    command=(each["bundle_id"],),
-                )
-                for each in listed
-            ]
-        return self._installed
-
-    def starter_of(self, pid: int) -> Application | None:
-        return None  # on macOS every window carries its application's name
-
-    async def start(self, application: Application, file: Path | None) -> None:
-        await self._call("launch_app", bundle_id=application.command[0], **({"urls": [file.as_uri()]} if file else {}))
+        await self.cua.call("clipboard_write", text=text)
 
 
 def _direct_driver(environ: Mapping[str, str], screen: "Screen", nursery: trio.Nursery) -> "DirectDriver":

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from ..driver import VALUE_CHARS_MAX, Node
@@ -20,6 +20,15 @@ _CUAS_REMARK = re.compile(r"(^|; )(unlabelled |off-screen: |closed menu).*", re.
 
 def is_cut(value: str) -> bool:
     return len(value) >= CUAS_VALUE_CHARS_MAX
+
+
+def hide_masked(state: dict[str, Any], directly_read: Sequence[Node]) -> None:
+    """Cua reports the text of GTK 4's masked fields. Only text that the direct driver would show is kept."""
+    plain = {node.value for node in directly_read}
+    for element in state.get("elements", ()):
+        is_one_line = element["role"] == "text box" and "activate" in element.get("actions", ())
+        if is_one_line and element.get("value") and element["value"] not in plain:
+            element["role"] = "password text"
 
 
 def nodes_of(state: dict[str, Any]) -> tuple[list[Node], dict[Hashable, Element]]:

@@ -47,7 +47,8 @@ class DirectDriver:
 
     @property
     def _bus(self) -> Bus:
-        assert self._connection, "elements come from a connection"
+        if not self._connection:
+            raise stale("The accessibility bus has closed its connection.")
         return self._connection[0]
 
     async def windows(self, pid: int | None = None) -> list[Window]:
@@ -93,6 +94,9 @@ class DirectDriver:
     async def capture(self, window: Window) -> "Image":
         await self._screen.expose(window)
         return self._screen.pixels(window)
+
+    async def is_at(self, window: Window, control: Node, point: Point) -> bool:
+        return contains((await boxes_in(self._bus, window, [control.handle]))[0], point)
 
     async def click(self, window: Window, spot: Spot, button: str, count: int, foreground: bool) -> None:
         if foreground:
@@ -231,14 +235,11 @@ class DirectDriver:
         if isinstance(node.handle, Cell):
             return await tables.element_at(self._bus, node.handle)
         element: Element = node.handle
-        name = atspi.ask_property(self._bus, element.address, "Accessible.Name", "")
         around = element.ancestors()[:-1] if element.application.is_gtk4 else []
         await describe(self._bus, around or [element])
         await mark_masked(self._bus, [element])
         if any(each.state & atspi.DEFUNCT or not each.state & each.application.shown for each in around or [element]):
             raise stale("That element is gone or hidden.")
-        if element.role in ("button", "menuitem") and element.name not in name.value:
-            raise stale("That element has been renamed since it was read.")
         return element
 
     async def _usable(self, node: Node) -> Element:

@@ -38,6 +38,7 @@ class Errand:
         self.withheld: set[str] = set()  # origins of frames that the model may not see
         self.held: Move | None = None  # chosen, but not yet made
         self.is_running = False
+        self.has_acted = False  # in this call, input has reached the page
         self.is_unconfirmed = False  # input went out, and what became of it is not known
         self.awaits_person = False
 

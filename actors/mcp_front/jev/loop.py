@@ -208,7 +208,9 @@ class Loop:
         try:
             with record.timing("wait" if move.action == "wait" else "execute"):
                 await self._tabs.act(self._run, move.tool)
+            errand.has_acted |= move.tool.effect != "read"
         except Refusal as refusal:
+            errand.has_acted |= refusal.outcome == "delivered"
             errand.is_unconfirmed = refusal.outcome == "uncertain"
             errand.history[-1] += f" (failed: {refusal.code})"
             event |= {"outcome": refusal.outcome, "code": refusal.code}

@@ -28,7 +28,7 @@ class Runs:
     async def perform(self, run: Run, call: JevRun) -> Reply:
         errand = self._errand_for(call)
         errand.take(call, run.session.environ)
-        steps_before = errand.record.steps
+        errand.has_acted = False
         errand.is_running = True
         try:
             await self._drive(run, errand)
@@ -40,7 +40,7 @@ class Runs:
             result = _conclude(errand, failure(refusal.code, errand.privacy.mask(refusal.message)))
             if refusal.code not in _CONTROL_CODES:
                 return Reply(result)
-            acted: Outcome = "delivered" if errand.record.steps > steps_before else "not_delivered"
+            acted: Outcome = "delivered" if errand.has_acted else "not_delivered"
             outcome = "uncertain" if errand.is_unconfirmed else acted
             raise Refusal(refusal.code, f"{errand.privacy.mask(refusal.message)}\n{result}", outcome) from None
         finally:

@@ -128,6 +128,23 @@ async def test_the_person_shares_a_tab_and_controls_the_session_from_the_popup(r
     await chrome.send("Target.closeTarget", targetId=own["id"])
 
 
+async def test_a_shared_page_keeps_its_own_globals_working(reins, chrome, site):
+    html = """<p>Idle</p><button onclick="work()">Go</button><script>
+      var Cache = class { keys() { return ["own"] } };
+      var Promise = class { then() { throw new Error("not a native promise") } };
+      var work = () => fetch("").then(() => document.querySelector("p").textContent = new Cache().keys()[0]);
+    </script>"""
+    own = await chrome.open(site.page(html))
+    popup = await Popup.open(chrome)
+    async with reins.connect() as agent:
+        await popup.press("Share this tab", reins.session(agent)["id"])
+        await popup.shows("has this tab")
+        reply = await agent.ok("click", ref=(await agent.ok("snapshot")).ref('"Go"'), expect="own")
+        assert reply.text.splitlines()[1:] == ['- text "Idle"', '+ text "own"']
+    await popup.close()
+    await chrome.send("Target.closeTarget", targetId=own["id"])
+
+
 async def test_each_origin_needs_the_site_grant_for_pages_cookies_and_requests(reins, chrome, site, other_site):
     other_site.routes["/"] = (200, {"Set-Cookie": "login=hers"}, "Signed in")
     elsewhere = other_site.url("/", host="localhost")
@@ -185,6 +202,22 @@ async def test_a_tab_that_chrome_cuts_off_comes_back_as_it_was(agent, site):
     assert '"kept"' in (await agent.ok("snapshot")).text
 
 
+async def test_news_of_a_cut_off_tab_may_come_long_after_the_click_has_failed(chrome, agent, site):
+    busy = "location = 'mailto:a@b.test'; for (const end = Date.now() + 1000; Date.now() < end; );"
+    await agent.ok("navigate", url=site.page(f'<button onclick="{busy}">Write</button>'))
+    await chrome.in_extension("""{
+      const get = chrome.tabs.get;
+      chrome.tabs.get = async (id) => {
+        chrome.tabs.get = get;
+        await new Promise((resolve) => setTimeout(resolve, 800));
+        return get(id);
+      };
+    }""")
+    assert "cut a tab off" in (await agent.ok("click", text="Write")).text
+    while "page0" not in (await agent.ok("tabs", action="list")).text:
+        pass
+
+
 async def test_only_the_sessions_downloads_are_taken(reins, chrome, agent, site, tmp_path):
     site.routes["/file"] = (200, {"Content-Disposition": "attachment; filename=hers.txt"}, "content")
     await agent.ok("navigate", url=site.page("<a target=_blank href=/file>Get</a>"))
@@ -198,3 +231,17 @@ async def test_only_the_sessions_downloads_are_taken(reins, chrome, agent, site,
     await eventually((chrome.downloads / "hers.txt").exists)
     assert reins.requests() == []
     await chrome.send("Target.closeTarget", targetId=page["id"])
+
+
+async def test_a_download_that_outlasts_its_session_leaves_no_file(reins, chrome, site):
+    headers = {"Content-Disposition": "attachment; filename=endless.txt", "Content-Length": 10**9}
+    site.routes["/endless"] = (200, headers, "x" * 100_000)
+
+    def files():
+        return list(chrome.downloads.glob("Reins in progress/*"))
+
+    async with reins.connect() as leaver:
+        await leaver.ok("navigate", url=site.page("<a href=/endless>Get</a>"))
+        await leaver.ok("click", text="Get")
+        await eventually(files)
+    await eventually(lambda: not files(), within_s=15)

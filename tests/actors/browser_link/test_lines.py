@@ -105,3 +105,14 @@ async def test_no_message_crashes_the_link_or_crosses_between_sessions(seed, nur
         assert len(answered) == len(set(answered)) > 20
         heard = [message for message in line.wire.sent if "error" not in message]
         assert set(re.findall(r"of-(\w)", json.dumps(heard))) == {line.session}
+
+
+async def test_a_finished_download_that_no_session_waits_for_is_removed(tmp_path):
+    host = Host(Recorder(), Hello(1, "chrome", "Test", "0" * 32, 0), "key", lambda *_: None)
+    download = "1" * 36
+    for name, keep, stays in ((download, False, False), (download, True, True), ("hers.txt", False, True)):
+        file = tmp_path / f"{keep}{stays}" / name
+        file.parent.mkdir()
+        file.touch()
+        host.receive(json.dumps({"kind": "downloaded", "download": download, "path": str(file), "keep": keep}))
+        assert (file.exists(), file.parent.exists()) == (stays, stays)

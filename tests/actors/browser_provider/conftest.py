@@ -18,9 +18,7 @@ class Pages:
         self._site = site
 
     def serve(self, html, host=None):
-        path = f"/page{len(self._site.routes)}"
-        self._site.routes[path] = PRELUDE + html
-        return self._site.url(path, host)
+        return self._site.page(PRELUDE + html, host=host)
 
     async def open(self, html):
         return await self._agent.ok("navigate", url=self.serve(html))

@@ -3,6 +3,7 @@ import json
 import re
 import ssl
 import subprocess
+import time
 
 import pytest
 
@@ -188,6 +189,19 @@ async def test_an_approval_for_once_covers_that_script_on_that_origin(asking, re
         assert "Inside" in (await asking.ok("navigate", url=first.url(), acceptBadCertificate=True)).text
     await asking.fails("TOOL_ERROR", "navigate", url=second.url())
     assert second.requests == []
+
+
+@pytest.mark.backends("playwright", "electron", "remote", "remote-cdp")
+async def test_a_bad_certificate_fails_a_navigation_only_if_it_is_on_its_way(asking, reins, tls_sites):
+    first, second = tls_sites
+    first.routes["/"] = f"<script>setInterval(() => fetch('{second.url()}'), 20)</script>"
+    first.routes["/slow"] = lambda request: time.sleep(0.5) or "Arrived"
+    first.routes["/away"] = (302, {"Location": second.url()}, "")
+    async with reins.answering(grant="bad_certificate"):
+        await asking.ok("navigate", url=first.url(), acceptBadCertificate=True)
+    assert "Arrived" in (await asking.ok("navigate", url=first.url("/slow"))).text
+    refusal = await asking.fails("TOOL_ERROR", "navigate", url=first.url("/away"))
+    assert refusal["message"].startswith(f"{second.url('')} did not load: the site's certificate")
 
 
 @pytest.fixture

@@ -181,10 +181,10 @@ if os.environ.get("IN_NAMESPACE"):
             await eventually(lambda: router.received("/logo"))
 
         # A session that has met no such address yet has only the relay in the way.
-        router.requests.clear()
+        untouched = Site(INSIDE)  # the router may still get the last session's request for its icon
         async with own_reins.connect("--headless") as agent:
             await agent.ok("snapshot")
-            assert "private-network address" in await try_every_way(agent, site, router.url(""))
-            assert router.requests == []
+            assert "private-network address" in await try_every_way(agent, site, untouched.url(""))
+            assert untouched.requests == []
         async with own_reins.connect("--headless") as agent, own_reins.answering(grant="site"):
             assert "Router" in (await agent.ok("navigate", url=site.url("/away"))).text

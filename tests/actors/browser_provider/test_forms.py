@@ -16,6 +16,48 @@ async def test_a_form_is_filled_and_sent(agent, site):
     ]
 
 
+async def test_a_form_that_nothing_watches_gets_what_typing_would_give(agent, pages, site):
+    page = await pages.open(
+        "<form method=post action=/sent><input aria-label=A name=a value=old><input aria-label=B name=b value=old>"
+        "<input aria-label=C name=c maxlength=3><textarea aria-label=D name=d></textarea><button>Send</button></form>"
+    )
+    values = {"A": "Åse 李雷", "B": "", "C": "12345", "D": "one\n\ntwo"}
+    fields = [{"ref": page.ref(f'"{name}"'), "value": value} for name, value in values.items()]
+    assert 'holds "123", which differs' in (await agent.ok("fill_form", fields=fields, submit=True)).text
+    assert [sent.form for sent in site.received("/sent")] == [
+        {"a": "Åse 李雷", "b": "", "c": "123", "d": "one\r\n\r\ntwo"}
+    ]
+
+
+@pytest.mark.parametrize(
+    "listening",
+    [
+        "$('input').setAttribute('onchange', 'alert(1)')",
+        "$('input').onblur = () => { $('input').onblur = null; alert(1) }",
+        "addEventListener('focusout', () => alert(1), {once: true})",
+    ],
+    ids=["markup", "property", "listener"],
+)
+async def test_a_dialog_between_two_fields_ends_the_filling(agent, pages, listening):
+    page = await pages.open(f"<input aria-label=A><input aria-label=B><script>{listening}</script>")
+    fields = [{"ref": page.ref(f'"{name}"'), "value": "new"} for name in "AB"]
+    assert "set 1 of 2 fields" in (await agent.ok("fill_form", fields=fields)).text
+    await agent.ok("dialog", accept=True)
+    assert (await agent.ok("snapshot")).text.count('= "new"') == 1
+
+
+async def test_filling_stops_at_a_field_that_is_out_of_reach(agent, pages):
+    page = await pages.open(
+        "<input aria-label=A><input aria-label=B id=b><input aria-label=C>"
+        "<button onclick='b.hidden = true'>Hide</button>"
+    )
+    await agent.ok("click", text="Hide")
+    fields = [{"ref": page.ref(f'"{name}"'), "value": "new"} for name in "ABC"]
+    error = await agent.fails("COVERED", "fill_form", fields=fields)
+    assert ("set 1 of 3 fields" in error["message"], error["outcome"]) == (True, "delivered")
+    assert (await agent.ok("snapshot")).text.count('= "new"') == 1
+
+
 @pytest.mark.parametrize("text", ["Åse 李雷 مرحبا", "👩‍👩‍👧 e\u0301 ok", 'a\t"b"\\', "long " * 2000], ids=range(4))
 async def test_any_text_arrives_whole(agent, pages, text):
     page = await pages.open(
@@ -99,6 +141,18 @@ async def test_a_custom_combobox(agent, pages):
       <li role=option>Small<li role=option>Large</ul>""")
     await agent.ok("select", ref=page.ref('"Size"'), values=["Large"])
     await pages.were_told("Large")
+
+
+async def test_filling_an_autocomplete_says_that_no_option_was_chosen(agent, pages):
+    page = await pages.open("""<input role=combobox aria-label=City oninput="$('ul').hidden = false">
+      <ul role=listbox hidden onclick="tell(event.target.textContent)"><li role=option>Oslo</ul>
+      <input aria-label=Tea list=teas><datalist id=teas><option>Green</datalist>""")
+    city, tea = page.ref('"City"'), page.ref('"Tea"')
+    filled = await agent.ok("fill_form", fields=[{"ref": city, "value": "Os"}, {"ref": tea, "value": "Green"}])
+    assert [line.split()[1] for line in filled.text.splitlines() if "no option was chosen" in line] == [city]
+    await agent.ok("select", ref=city, values=["Oslo"])
+    await pages.were_told("Oslo")
+    assert "no option" not in (await agent.ok("fill_form", fields=[{"ref": city, "value": "Os"}], submit=True)).text
 
 
 async def test_a_form_waits_for_options_that_an_earlier_field_loads(agent, pages):

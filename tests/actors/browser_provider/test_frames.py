@@ -1,6 +1,7 @@
 """Frames and shadow roots, in combination."""
 
 import html
+import time
 
 import pytest
 
@@ -47,11 +48,12 @@ async def test_slots_read_in_rendered_order(agent, pages):
     await pages.were_told(1)
 
 
-async def test_a_frame_that_navigates_or_appears_is_read(agent, pages):
+@pytest.mark.parametrize("delay_s", [0, 0.3])
+async def test_a_frame_that_navigates_or_appears_is_read(agent, pages, site, delay_s):
     second = pages.serve("<button onclick='tell(2)'>Second</button>", "localhost")
-    first = pages.serve(f"<a href='{second}'>Next</a>")
-    page = await pages.open(f"""<button onclick="document.body.append(Object.assign(document.createElement('iframe'),
-      {{src: '{first}'}}))">Add</button>""")
+    site.routes["/first"] = lambda _: time.sleep(delay_s) or f"<a href='{second}'>Next</a>"
+    page = await pages.open("""<button onclick="document.body.append(Object.assign(document.createElement('iframe'),
+      {src: '/first'}))">Add</button>""")
     added = await agent.ok("click", ref=page.ref('"Add"'))
     moved = await agent.ok("click", ref=added.ref('+ link "Next"'))
     await agent.fails("STALE_REF", "click", ref=added.ref('"Next"'))

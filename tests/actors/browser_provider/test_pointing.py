@@ -1,9 +1,8 @@
-import base64
-import io
 import re
 
 import pytest
-from PIL import Image
+
+from tests.support.service import picture_of
 
 GO = "<button onclick='tell(event.isTrusted)'>Go</button>"
 TALL = "<div style='height:3000px'></div>"
@@ -95,10 +94,6 @@ async def test_pointer_drag(agent, pages):
     await pages.were_told([10, 20], [200, 100, 1])
 
 
-def picture(answer):
-    return Image.open(io.BytesIO(base64.b64decode(answer.images[0].data)))
-
-
 def red_spot(image):
     box = image.getchannel("G").point(lambda green: 255 * (green < 60)).getbbox()
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
@@ -111,7 +106,7 @@ async def test_a_screenshots_pixels_can_be_clicked(agent, pages, kind):
     if kind == "viewport":
         await agent.ok("scroll", y=9999)
     options = {"viewport": {}, "full page": {"fullPage": True}, "element": {"ref": page.ref('"Box"')}}[kind]
-    image = picture(await agent.ok("screenshot", **options))
+    image = picture_of(await agent.ok("screenshot", **options))
     assert max(image.size) <= 1568
     x, y = red_spot(image)
     await agent.ok("click", x=x, y=y)
@@ -123,13 +118,13 @@ async def test_labels_are_drawn_and_leave_no_trace(agent, pages):
         f"<div style='margin:50px'>{GO}</div>{TALL}"
         "<p><button>Far</button><button style='position:fixed;top:0'>Pinned</button>"
     )
-    plain = picture(await agent.ok("screenshot"))
+    plain = picture_of(await agent.ok("screenshot"))
     labelled = await agent.ok("screenshot", labels=True)
     assert (labelled.ref('"Go"'), "Far" in labelled.text) == (page.ref('"Go"'), False)
     assert "Pinned" in labelled.text
-    assert picture(labelled).tobytes() != plain.tobytes()
+    assert picture_of(labelled).tobytes() != plain.tobytes()
     after = await agent.ok("screenshot")
-    assert (picture(after).tobytes(), "since the last call" in after.text) == (plain.tobytes(), False)
+    assert (picture_of(after).tobytes(), "since the last call" in after.text) == (plain.tobytes(), False)
 
 
 async def test_infinite_scroll(agent, pages):

@@ -2,8 +2,7 @@ import fnmatch
 
 import pytest
 
-from reins.actors.browser_provider.safety.fence import origin_in
-from reins.actors.browser_provider.safety.policy import Policy
+from reins.actors.browser_provider.safety.policy import Policy, origin_in
 from reins.protocol.grants import Policies
 from reins.protocol.settings import Settings
 from reins.protocol.urls import origin_of

@@ -1,6 +1,10 @@
+import signal
+import threading
 import time
 
 import pytest
+
+from tests.support.processes import compositor_of, freeze, send
 
 SHOW = "$('p').textContent = 'Done'"
 WORK = {
@@ -13,6 +17,17 @@ WORK = {
     "route": f"history.pushState(0, '', '/next'); setTimeout(() => {SHOW}, 50)",
     "resize": f"new ResizeObserver(() => {SHOW}).observe(this)",
     "transition": f"document.startViewTransition(() => {SHOW})",
+    "typed transition": f"document.startViewTransition({{update: () => {SHOW}, types: ['next']}})",
+    "database": "indexedDB.open(Math.random()).onupgradeneeded = ({target}) => { target.result.createObjectStore('s'); "
+    "target.onsuccess = () => { const writing = target.result.transaction('s', 'readwrite'); "
+    f"writing.objectStore('s').put(new Uint8Array(2e7), 1); writing.oncomplete = () => {SHOW} }} }}",
+    "file": f"const r = new FileReader(); r.onload = () => {SHOW}; r.readAsDataURL(new Blob([new Uint8Array(2e7)]))",
+    "blob": f"new Blob([new Uint8Array(2e7)]).arrayBuffer().then(() => {SHOW})",
+    "crypto": "crypto.subtle.importKey('raw', new Uint8Array(8), 'PBKDF2', false, ['deriveBits']).then((key) => "
+    "crypto.subtle.deriveBits({name: 'PBKDF2', hash: 'SHA-256', salt: new Uint8Array(8), iterations: 3e5}, key, 8))"
+    f".then(() => {SHOW})",
+    "cache": f"caches.open('c').then((cache) => cache.add('/slow')).then(() => {SHOW})",
+    "copy": f"navigator.clipboard.writeText('x').finally(() => {SHOW}).catch(() => 0)",
     "scroll": f"window.onscroll = () => {SHOW}; this.style.height = '2000px'; window.scrollTo(0, 9)",
     "message": f"window.onmessage = () => {SHOW}; postMessage(1)",
     "hash": f"window.onhashchange = () => {SHOW}; location.hash = 'x'",
@@ -33,6 +48,43 @@ def slow_routes(site):
 @pytest.mark.parametrize("work", WORK)
 async def test_a_click_waits_for_what_it_started(agent, pages, work):
     await pages.open(f'<p>Idle</p><button onclick="{WORK[work]}">Go</button>')
+    assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['- text "Idle"', '+ text "Done"']
+
+
+@pytest.mark.parametrize("observer", ["ResizeObserver", "IntersectionObserver"])
+@pytest.mark.parametrize("when", ["{}", "fetch('/quick').then(() => {})"])
+async def test_an_observers_first_report_is_waited_for(agent, pages, site, observer, when):
+    site.routes["/quick"] = ""
+    work = when.format(f"new {observer}(() => {SHOW}).observe($('p'))")
+    for _ in range(4):  # an early reading loses its race with the frame only some of the time
+        assert '"Done"' in (await pages.open(f"<p>Idle</p><script>{work}</script>")).text
+        await pages.open(f'<p>Idle</p><button onclick="{work}">Go</button>')
+        assert '+ text "Done"' in (await agent.ok("click", text="Go")).text
+
+
+@pytest.mark.backends("playwright")
+async def test_a_frame_that_a_busy_machine_holds_up_is_waited_for(reins, agent, pages, site):
+    work = f"fetch('/stall').then(() => {WORK['resize']})"
+    await pages.open(f'<p>Idle</p><button onclick="{work}">Go</button>')
+    compositor = compositor_of(reins.pid("browser-provider", agent))
+
+    def stall(_):
+        freeze(compositor)
+        threading.Timer(0.4, send, (signal.SIGCONT, compositor)).start()
+        time.sleep(0.05)  # a frame may be on its way
+        return ""
+
+    site.routes["/stall"] = stall
+    assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['- text "Idle"', '+ text "Done"']
+
+
+async def test_an_older_database_loop_does_not_hold_a_click(agent, pages):
+    await pages.open(f"""<p>Idle</p><button onclick="{SHOW}">Go</button><script>
+      const opening = indexedDB.open(Math.random());
+      opening.onupgradeneeded = () => opening.result.createObjectStore("s");
+      const poll = () => opening.result.transaction("s").objectStore("s").count().onsuccess = poll;
+      opening.onsuccess = poll;
+    </script>""")
     assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['- text "Idle"', '+ text "Done"']
 
 
@@ -114,6 +166,27 @@ async def test_a_click_that_navigates_gives_the_new_page(agent, pages, way):
 
 
 MAIL = pytest.param("mailto:a@b.test", marks=pytest.mark.backends("playwright", "electron", "remote", "remote-cdp"))
+
+
+@pytest.mark.parametrize("easing", ["ease", "cubic-bezier(1, 0, 1, 1)"])
+async def test_an_icon_that_slides_in_is_listed(agent, pages, easing):
+    await pages.open("")
+    await agent.ok("hover", x=600, y=300)  # an earlier test may have left the mouse where the row will be
+    await pages.open(
+        f"<style>div {{width: 0; overflow: hidden; transition: width .69s {easing}}}"
+        "p:hover + div {width: 40px}</style>"
+        "<p>Row</p><div><button aria-label=Copy></button></div>"
+    )
+    assert '+ button "Copy"' in (await agent.ok("hover", text="Row")).text
+
+
+async def test_a_load_listener_that_was_removed_holds_nothing_up(pages, site):
+    site.routes["/picture"] = lambda _: time.sleep(3) or ""
+    page = await pages.open(
+        "<img src=/picture><script>const ready = () => removeEventListener('load', ready);"
+        "addEventListener('load', ready); document.addEventListener('DOMContentLoaded', ready)</script>"
+    )
+    assert "pending" not in page.text
 
 
 @pytest.mark.parametrize("href", ["/empty", "javascript:void(0)", "#top", MAIL])

@@ -1,6 +1,5 @@
 """The person's own browser, on the console of a service that these tests have to themselves."""
 
-import os
 import time
 from functools import partial
 
@@ -8,7 +7,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import expect, sync_playwright
 
-from reins.protocol import system
+from tests.support.packages import chromium
 from tests.support.service import PATIENCE_S, Reins
 
 expect.set_options(timeout=PATIENCE_S * 1000)
@@ -51,7 +50,7 @@ def caller(service):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=system.find_browser(os.environ))
+        yield playwright.chromium.launch(executable_path=chromium())
 
 
 @pytest.fixture

@@ -1,13 +1,9 @@
 """The applications that desktop tests open, and reading what replies say about them."""
 
-import base64
 import contextlib
-import io
 import json
 import re
 from pathlib import Path
-
-from PIL import Image
 
 from tests.support.processes import kill
 from tests.support.service import eventually
@@ -25,14 +21,11 @@ PACKAGES = (
 ALLOWED = [f"--grants.{grant}=allow" for grant in ("app", "foreground", "launch", "clipboard")]
 UNICODE = "héllo Ñ 中文 😀 end"
 FORM = Path(__file__).with_name("form_app.py")
+CHANGING = FORM.with_name("changing_app.py")
 
 
 def window_of(answer):
     return int(re.search(r"^window (\d+)", answer.text, re.MULTILINE)[1])
-
-
-def picture_of(answer):
-    return Image.open(io.BytesIO(base64.b64decode(answer.images[0].data))).convert("RGB")
 
 
 def cursor_of(answer):
@@ -55,7 +48,7 @@ def quoted(role, answers):
 
 
 class Form:
-    """A running form_app.py, and what it recorded."""
+    """A running form_app.py or changing_app.py, and what it recorded."""
 
     def __init__(self, process, log):
         self.pid, self.window, self._log = process.pid, process.window, log
@@ -89,6 +82,11 @@ class Applications(contextlib.ExitStack):
         log = self._folder / f"{title}.jsonl"
         log.touch()
         return Form(self.open("/usr/bin/python3", FORM, log, rows, title, title=f"^{title}$", env=env), log)
+
+    def changing(self):
+        log = self._folder / "changing.jsonl"
+        log.touch()
+        return Form(self.open("/usr/bin/python3", CHANGING, log, title="^Changing$"), log)
 
     async def launch(self, agent, **arguments):
         answer = await agent.ok("desktop_launch", **arguments)

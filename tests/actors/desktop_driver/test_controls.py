@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.actors.desktop_driver.applications import UNICODE, pages, picture_of, quoted, window_of
-from tests.support.service import eventually
+from tests.actors.desktop_driver.applications import UNICODE, pages, quoted, window_of
+from tests.support.service import eventually, picture_of
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 direct_only = pytest.mark.parametrize("driver", ["direct"], indirect=True)
@@ -87,6 +87,18 @@ async def test_gtk_4_passwords_stay_hidden(user, applications):
     assert len(hidden) == 2
     for answer in (shown, *[await user.ok("desktop_observe", ref=ref) for ref in hidden]):
         assert "hunter" not in answer.text
+
+
+@direct_only
+async def test_an_application_that_is_still_starting_is_not_said_to_have_no_tree(user, applications):
+    script = (
+        "import gi, time; gi.require_version('Gtk', '4.0'); from gi.repository import Gdk, GLib, Gtk;"
+        "Gtk.Window(title='Late', child=Gtk.Button(label='Here')).present(); Gdk.Display.get_default().sync();"
+        "time.sleep(0.5); GLib.MainLoop().run()"
+    )
+    await user.ok("desktop_windows")  # so that starting the driver does not use up the delay
+    late = applications.open("/usr/bin/python3", "-c", script, title="Late")
+    assert 'button "Here"' in (await user.ok("desktop_observe", window=late.window)).text
 
 
 async def test_a_covered_window_shows_its_new_pixels(user, desktop, applications):

@@ -1,6 +1,7 @@
 """The parts that need no desktop, and Cua on its own."""
 
 import json
+from contextlib import suppress
 
 import pytest
 import trio
@@ -18,7 +19,7 @@ from reins.actors.desktop_driver.views import Views
 from reins.protocol.errors import Refusal
 from reins.protocol.settings import Settings
 from reins.protocol.tools import TOOLS, describe, parse
-from tests.support.service import eventually
+from tests.support.service import PATIENCE_S, eventually
 
 WINDOW = Window(1, 1, "", (), 0, 0, 10, 10)
 windows = st.dictionaries(st.integers(0, 8), st.tuples(st.text(max_size=4), st.text(max_size=4)))
@@ -131,16 +132,25 @@ def test_cua_refs_do_not_pass_to_a_namesake():
     assert not keys(3) & keys(2)
 
 
+async def chooses(driver, window, path):
+    with suppress(Refusal):
+        await driver.choose(window, path)
+        return True
+
+
 async def test_cua_offers_only_the_mapped_tools(desktop, applications):
     editor = applications.open("mousepad", "--disable-server", title="Mousepad")
     async with trio.open_nursery() as nursery:
         driver = CuaDriver(desktop.environ, None, nursery)  # without X, as on macOS
-        listed = await driver.process.request("tools/list", {})
+        listed = await driver.cua.process.request("tools/list", {})
         assert sorted(tool["name"] for tool in listed["tools"]) == sorted(process.TOOLS)
         for name in ("get_config", "list_sessions", "get_recording_state", "get_browser_state"):
-            assert (await driver.process.request("tools/call", {"name": name, "arguments": {}}))["isError"]
+            assert (await driver.cua.process.request("tools/call", {"name": name, "arguments": {}}))["isError"]
 
         (window,) = await driver.windows(editor.pid)
-        await driver.choose(window, ["File", "New"])
-        assert "Untitled 2" in (await driver.windows(editor.pid))[0].title
+        with trio.fail_after(PATIENCE_S):  # a driver waits neither for a new window's menus nor for effects
+            while not await chooses(driver, window, ["File", "New"]):
+                await trio.sleep(0.1)
+            while "Untitled 2" not in (await driver.windows(editor.pid))[0].title:
+                await trio.sleep(0.1)
         nursery.cancel_scope.cancel()

@@ -5,6 +5,7 @@ import trio
 
 from tests.actors.desktop_driver.applications import ALLOWED, window_of
 from tests.support.desktop import Desktop
+from tests.support.processes import kill
 from tests.support.service import eventually
 
 
@@ -31,6 +32,34 @@ async def test_each_application_and_the_foreground_need_their_own_grant(own_rein
     journal = own_reins.cli("log").stdout
     assert "desktop_type" in journal
     assert "private words" not in journal
+
+
+async def test_pasting_by_pixel_or_key_needs_the_clipboard_grant(reins, desktop, applications):
+    window = applications.changing()
+    async with reins.connect(*ALLOWED, "--grants.clipboard=deny", env=desktop.environ) as agent:
+        await agent.ok("desktop_observe", window=window.window, screenshot=True)
+        for foreground in (False, True):
+            await agent.fails("GRANT_DENIED", "desktop_click", window=window.window, x=50, y=15, foreground=foreground)
+        await agent.fails("GRANT_DENIED", "desktop_key", window=window.window, key="space", foreground=True)
+        await agent.fails("GRANT_DENIED", "desktop_type", window=window.window, text=" ", foreground=True)
+        await agent.ok("desktop_click", window=window.window, x=50, y=50)
+    assert window.got("clicked") == ["Start"]
+
+
+async def test_a_launched_window_with_a_terminal_inside_is_off_limits(reins, desktop, applications, tmp_path):
+    (tmp_path / "applications").mkdir()
+    (tmp_path / "studio.py").write_text(
+        "import gi; gi.require_version('Gtk', '3.0'); from gi.repository import Atk, GLib, Gtk;"
+        "GLib.set_prgname('studio'); pane = Gtk.DrawingArea(); pane.get_accessible().set_role(Atk.Role.TERMINAL);"
+        "Gtk.Window(title='Studio', child=pane).show_all(); Gtk.main()"
+    )
+    entry = f"[Desktop Entry]\nType=Application\nName=Studio\nExec=/usr/bin/python3 {tmp_path}/studio.py\n"
+    (tmp_path / "applications/studio.desktop").write_text(entry)
+    async with reins.connect(*ALLOWED, env=desktop.environ | {"XDG_DATA_HOME": str(tmp_path)}) as agent:
+        answer = await agent.call("desktop_launch", app="Studio")
+    applications.callback(kill, int(desktop.run("xdotool", "getwindowpid", desktop.window("^Studio$"))))
+    assert answer.code == "GRANT_DENIED", answer.text
+    assert (answer.error["outcome"], "allowed_terminals" in answer.error["message"]) == ("delivered", True)
 
 
 async def test_one_session_has_the_desktop_until_it_ends_or_idles(reins, desktop):
@@ -96,13 +125,15 @@ async def test_browsers_terminals_and_command_lines_are_off_limits(reins, deskto
 
 
 async def test_a_launched_application_outlives_the_session_without_its_secrets(reins, desktop, applications):
-    async with reins.connect(*ALLOWED, env=desktop.environ | {"REINS_SECRET_PIN": "1234", "API_KEY": "5678"}) as agent:
+    names = ("REINS_SECRET_PIN", "API_KEY", "AWS_ACCESS_KEY_ID", "npm_config__authToken", "DB_PASSWD", "MYSQL_PWD")
+    environ = desktop.environ | dict.fromkeys(names, "1234") | {"GNOME_KEYRING_CONTROL": "kept"}
+    async with reins.connect(*ALLOWED, env=environ) as agent:
         window = window_of(await applications.launch(agent, app="Galculator"))
         driver = reins.pid("desktop-driver", agent)
     await eventually(lambda: driver not in [each["pid"] for each in reins.status()["actors"]])
     process = psutil.Process(int(desktop.run("xdotool", "getwindowpid", window)))
     assert process.cwd() == str(desktop.home)
-    assert not {"1234", "5678"} & set(process.environ().values())
+    assert {"1234", "kept"} & set(process.environ().values()) == {"kept"}
 
 
 async def test_wayland_refuses_foreground_input_and_says_why(reins, desktop, applications):

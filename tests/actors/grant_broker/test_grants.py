@@ -90,6 +90,7 @@ async def test_a_request_shows_no_typed_password_and_one_no_answers_all_who_wait
         ):
             request = await reins.pending()
             await eventually(lambda: len(reins.session(agent)["running"]) >= 2)
+            await agent.ok("tabs", action="list")  # once this is answered, the provider has both
             await trio.sleep(1)  # nothing shows that the second call has joined the request
             reins.command("Deny", id=request["id"])
         assert "tr0ub4dor" not in request["detail"]
@@ -105,6 +106,19 @@ async def test_idleness_ends_grants_but_not_the_browser(reins, counter):
         await eventually(lambda: grants_on(reins, counter) == [])
         await is_asked(reins, agent)
         await agent.ok("click", ref=button)
+
+
+async def test_an_unreadable_grants_file_is_named_until_it_is_repaired(own_reins):
+    whole = '{"v": 1, "grants": [{"id": "g1", "grant": "app", "scope": "Calc"}]}'
+    own_reins.home.create()
+    own_reins.home.grants.write_text(whole[:-1])
+    assert "grants.json cannot be read" in own_reins.cli("grants").stdout
+    assert "grants.json cannot be read" in own_reins.cli("revoke", "g1", check=False).stderr
+    assert "grants.json cannot be read" in own_reins.cli("status").stdout
+    with own_reins.home.grants.open("a") as file:
+        file.write("}")
+    await eventually(lambda: not own_reins.status()["problems"])
+    assert [given["id"] for given in own_reins.status()["grants"]] == ["g1"]
 
 
 async def test_a_dead_broker_means_no_and_a_stop_ends_the_wait(own_reins, counter):

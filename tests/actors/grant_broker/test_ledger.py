@@ -7,6 +7,7 @@ from reins.protocol.errors import Refusal
 from reins.protocol.messages.common import SessionInfo
 from reins.protocol.messages.worker import Approval, Need
 from reins.protocol.settings import Settings
+from tests.support.processes import little_room
 
 SESSION = SessionInfo("s1", Settings(session_ttl_seconds=1000), {}, "/")
 SCRIPT = Need(1, "script", "https://a.test", "1 + 1")
@@ -59,6 +60,14 @@ def test_an_unreadable_grants_file_is_named_and_never_replaced(tmp_path, content
     with pytest.raises(Refusal, match=r"grants\.json cannot be read"):
         lasting.give(("app",), "Calc")
     assert path.read_text() == content
+
+
+def test_a_grant_that_there_is_no_room_for_is_refused_and_costs_no_other(tmp_path):
+    lasting = Lasting(tmp_path / "grants.json")
+    lasting.give(("app",), "Calc")
+    with pytest.raises(Refusal, match=r"grants\.json cannot be written"), little_room():
+        lasting.give(("app",), "Writer")
+    assert [given.scope for given in lasting.live()] == ["Calc"]
 
 
 def test_downloads_stored_in_format_1_wait_again(tmp_path):

@@ -14,12 +14,11 @@ from jeepney.io.trio import open_dbus_connection
 from reins.actors.grant_broker.notify import notify
 from reins.protocol import system
 from tests.support import packages
+from tests.support.bus import bus_config
 from tests.support.opener import Opener
 from tests.support.service import eventually
 
 NAME = "org.freedesktop.Notifications"
-CONFIG = """<busconfig><type>session</type><listen>unix:path={folder}/bus</listen><policy context="default">
-<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
 
 pytestmark = pytest.mark.skipif(system.IS_MAC, reason="macOS has no session bus")
 
@@ -28,7 +27,7 @@ pytestmark = pytest.mark.skipif(system.IS_MAC, reason="macOS has no session bus"
 def bus():
     packages.apt("dbus-daemon")
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "conf").write_text(CONFIG.format(folder=folder))
+        Path(folder, "conf").write_text(bus_config(f"unix:path={folder}/bus"))
         command = ["dbus-daemon", f"--config-file={folder}/conf", "--print-address"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
             daemon.folder = folder

@@ -50,6 +50,12 @@ async def test_a_failure_says_what_was_done(agent, counter, stop_on_error, last,
     assert (error["outcome"], error["short_term"], counter.count()) == ("delivered", False, clicks)
 
 
+async def test_a_failed_batch_says_that_its_screenshot_is_missing(agent, counter):
+    await counter.open(agent)
+    error = await agent.fails("STALE_REF", "batch", actions=[{"name": "screenshot"}, click("zz999999")])
+    assert "! the screenshot is left out" in error["message"]
+
+
 async def test_a_long_batch_says_what_it_left_out(agent, site):
     await agent.ok("navigate", url=site.page("".join(f"<p>Paragraph number {n} of many</p>" for n in range(2000))))
     text = (await agent.ok("batch", actions=[SNAPSHOT] * 20)).text

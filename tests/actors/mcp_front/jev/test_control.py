@@ -112,6 +112,16 @@ async def test_a_stop_ends_the_wait_on_the_model_and_the_run_goes_on_after_a_res
     assert "browser_click" in reins.cli("log", session).stdout
 
 
+async def test_a_stop_before_the_only_step_has_landed_says_that_nothing_did(reins, jev, site):
+    drifting = "<style>button {animation: drift 9s linear} @keyframes drift {to {translate: 900px}}</style>"
+    session = reins.session(jev.agent)["id"]
+    async with in_flight(jev.agent, "jev_run", **button(site, "Go", before=drifting)) as answers:
+        await eventually(lambda: "browser_click" in reins.session(jev.agent)["running"] or did(site))
+        reins.command("Stop", session=session)
+    reins.command("Resume", session=session)
+    assert did(site) or answers[0].error["outcome"] == "not_delivered"
+
+
 async def test_a_takeover_during_an_action_lets_it_finish_and_starts_no_other(reins, jev, model, site):
     session = reins.session(jev.agent)["id"]
     site.routes["/did"] = lambda request: reins.command("Takeover", session=session) and ""

@@ -1,0 +1,20 @@
+"""Text from a page, made fit for one line of a reply."""
+
+import json
+
+URL_SHOWN_CHARS_MAX = 500
+
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)}
+
+
+def one_line(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+def quoted(text: str, chars: int = 1000) -> str:
+    """As the page script would quote it."""
+    return one_line(json.dumps(brief(text, chars), ensure_ascii=False))
+
+
+def brief(text: str, chars: int = URL_SHOWN_CHARS_MAX) -> str:
+    return text if len(text) <= chars else f"{text[:chars]}…"

@@ -1,0 +1,46 @@
+import pytest
+
+from reins.supervisor.memory import Memory
+from tests.support.processes import little_room
+
+# As release 0.1.0 wrote it. Every later release must read this.
+FORMAT_1 = '{"v":1,"hold":"stopped","sessions":{"c7efd1":{"hold":"taken_over","relay_pid":7}},"prefixes_given":3}'
+
+
+@pytest.mark.parametrize("content", [FORMAT_1, f"\ufeff{FORMAT_1}\r\n"])
+def test_state_stored_in_format_1_opens(tmp_path, content):
+    (tmp_path / "state.json").write_text(content)
+    memory = Memory(tmp_path / "state.json")
+    assert (memory.problem, memory.stored.hold, memory.stored.sessions["c7efd1"].hold) == (
+        None,
+        "stopped",
+        "taken_over",
+    )
+    assert memory.next_ref_prefix(()) == "h"
+
+
+def test_every_unreadable_state_is_kept(tmp_path):
+    path = tmp_path / "state.json"
+    contents = [b"", b'{"v":2,"hold":null}', b"\xff\xfe{"]
+    for content in contents:
+        path.write_bytes(content)
+        memory = Memory(path)
+        memory.next_ref_prefix(())
+        assert (memory.stored.hold, path.read_bytes()) == ("stopped", content)
+        assert "cannot be read" in memory.problem
+        memory.stored.hold = None
+        memory.save()
+        assert (memory.problem, Memory(path).stored) == (None, memory.stored)
+    assert [kept.read_bytes() for kept in sorted(tmp_path.glob("state.unreadable-*"))] == contents
+
+
+def test_a_write_that_runs_out_of_room_is_named_and_leaves_the_stored_stop(tmp_path):
+    path = tmp_path / "state.json"
+    path.write_text(FORMAT_1)
+    memory = Memory(path)
+    with little_room():
+        memory.next_ref_prefix(())
+    assert "state.json cannot be written (File too large)" in memory.problem
+    assert [(each, each.read_text()) for each in tmp_path.iterdir()] == [(path, FORMAT_1)]
+    memory.save()
+    assert (memory.problem, Memory(path).stored) == (None, memory.stored)
