@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -7,12 +9,19 @@ from tests.support.service import Reins
 from tests.support.shared import SharedSession
 from tests.support.site import Site
 
+ALONE = [Path(__file__).parent / folder for folder in ("actors/desktop_driver", "bench", "chaos")]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
     parser.addoption("--backend", choices=BACKENDS, default="playwright", help="for the sessions of the shared service")
+
+
+def pytest_itemcollected(item):
+    if any(map(item.path.is_relative_to, ALONE)):
+        item.add_marker(pytest.mark.alone)
 
 
 def pytest_runtest_setup(item):

@@ -16,16 +16,16 @@ from reins.actors.mcp_front.demo.railway import Railway
 from reins.protocol.paths import Home
 from reins.supervisor.cli.status import read_status
 from reins.supervisor.client import ServiceError
-from tests.support.packages import QUIET
+from tests.support.packages import QUIET, UV, wheels
 from tests.support.processes import are_gone, family
 from tests.support.service import REINS
 
 ROOT = Path(__file__).parents[1]
-UV = Path(sys.executable).parent / "uv"
 
 
 def uv(*arguments):
-    subprocess.run([UV, "--quiet", *arguments], env=os.environ | QUIET, check=True)
+    command = [UV, "--quiet", *arguments, "--no-index", "--find-links", wheels()]
+    subprocess.run(command, env=os.environ | QUIET, check=True)
 
 
 def install(requirement, folder):

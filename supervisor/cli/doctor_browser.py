@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from ...protocol import system
 from ...protocol.settings import Settings
+from . import apt
 
 VERSION_DEADLINE_S = 30
 
@@ -47,9 +48,10 @@ def _install() -> None:
     is_root = os.geteuid() == 0
     print("Installing Chromium …", file=sys.stderr, flush=True)
     if is_root and shutil.which("apt-get"):
-        environ = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-        for step in (["update"], ["install", "--no-install-recommends", "chromium", "fonts-liberation"]):
-            subprocess.run(["apt-get", "-qq", *step], env=environ, stdout=subprocess.DEVNULL)
+        try:
+            apt.install("chromium", "fonts-liberation")
+        except apt.AptError as error:
+            print(error, file=sys.stderr)
         if system.find_browser(os.environ):
             return
     libraries = ["--with-deps"] if is_root else []

@@ -13,7 +13,6 @@ import trio
 from mcp import Client, StdioServerParameters
 
 from reins.actors.desktop_driver.cua.process import find_binary
-from tests.support import packages
 from tests.support.desktop import Desktop
 from tests.support.service import PATIENCE_S, Reins
 
@@ -49,7 +48,6 @@ ROWS = tuple(STEPS)
 
 
 async def run(bench):
-    packages.apt(*(row.command[0] for row in STEPS.values()))
     with Desktop() as desktop, ExitStack() as stack:
         reins = Reins(bench.folder())
         stack.callback(reins.stop)

@@ -6,7 +6,6 @@ import time
 from html import escape
 from pathlib import Path
 
-from tests.support.packages import apt
 from tests.support.site import Site
 
 from .contestant import Field
@@ -100,9 +99,7 @@ class RaceSite(Site):
 
     def manual(self, page):
         """The URL of a page of Python's manual."""
-        if "/python/" not in self.folders:
-            apt("python3.11-doc")
-            self.folders["/python/"] = Path("/usr/share/doc/python3.11/html")
+        self.folders["/python/"] = Path("/usr/share/doc/python3.11/html")
         return self.url(f"/python/{page}")
 
     def last(self, path):

@@ -12,7 +12,6 @@ from reins.protocol.system import is_running
 from reins.supervisor.client import ServiceError
 from reins.supervisor.sockets import READER_CHECK_S
 from tests.actors.desktop_driver import applications
-from tests.support import packages
 from tests.support.backends import far_end
 from tests.support.desktop import Desktop
 from tests.support.processes import family
@@ -118,7 +117,6 @@ async def open_world(faults, kind=None):
             await trio.to_thread.run_sync(stage.enter_context, far_end("chrome", world.reins))
             world.reins.environ["REINS_GRANTS_SITE"] = "allow"
         elif kind == "desktop-driver":
-            packages.apt(*applications.PACKAGES)
             desktop = await trio.to_thread.run_sync(stage.enter_context, Desktop())
             world.form = stage.enter_context(applications.Applications(desktop, Path(folder))).form()
             world.reins.environ |= desktop.environ | {"REINS_GRANTS_APP": "allow"}

@@ -8,21 +8,10 @@ import json
 import subprocess
 from pathlib import Path
 
-from tests.support import packages
+from tests.support import packages, pins
 from tests.support.service import eventually
 
 HOSTS = Path(__file__).parent / "hosts"
-MUI = (
-    "react@19.1.0",
-    "react-dom@19.1.0",
-    "@mui/material@7.1.0",
-    "@mui/x-date-pickers@8.5.0",
-    "@emotion/react@11.14.0",
-    "@emotion/styled@11.14.0",
-    "dayjs@1.11.13",
-    "esbuild@0.25.5",
-)
-APPS = ("swagger-ui-dist@5.27.1", "quill@2.0.3", "ag-grid-community@34.1.0")
 
 
 async def saved(site):
@@ -32,7 +21,7 @@ async def saved(site):
 
 @functools.cache
 def _mui_bundle():
-    modules = packages.npm(*MUI)
+    modules = packages.npm(*pins.MUI)
     esbuild = next(modules.glob("@esbuild/*/bin/esbuild"))
     command = [esbuild, HOSTS / "mui.jsx", "--bundle", "--minify", "--jsx=automatic", "--log-level=error"]
     return subprocess.run(command, env={"NODE_PATH": str(modules)}, check=True, stdout=subprocess.PIPE).stdout
@@ -49,16 +38,16 @@ def mui(site):
 
 
 def shoelace(site):
-    return _host(site, "shoelace", "@shoelace-style/shoelace@2.20.1")
+    return _host(site, "shoelace", *pins.SHOELACE)
 
 
 def swagger_ui(site):
-    return _host(site, "swagger-ui", *APPS)
+    return _host(site, "swagger-ui", *pins.APPS)
 
 
 def quill(site):
-    return _host(site, "quill", *APPS)
+    return _host(site, "quill", *pins.APPS)
 
 
 def ag_grid(site):
-    return _host(site, "ag-grid", *APPS)
+    return _host(site, "ag-grid", *pins.APPS)

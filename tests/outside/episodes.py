@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support import packages
+from tests.support import packages, pins
 from tests.support.service import eventually
 
 REWARD_WAIT_S = 10
@@ -26,7 +26,7 @@ ADDED = """<script>
 
 class Task:
     def __init__(self, site, name):
-        html = packages.pypi("miniwob==1.1.0") / "miniwob/html"
+        html = packages.pypi(pins.MINIWOB) / "miniwob/html"
         site.folders["/"] = html
         self._site = site
         self._url = site.page((html / f"miniwob/{name}.html").read_text() + ADDED, f"/miniwob/{name}.html")

@@ -52,7 +52,6 @@ def sample(count):
 @pytest.mark.parametrize("count", [3, pytest.param(20, marks=pytest.mark.timeout(600))])
 @pytest.mark.slow
 async def test_snapshots_hold_chromiums_controls(user, site, count):
-    packages.apt("python3.11-doc")
     site.folders["/"] = MANUAL
     urls = [site.url(f"/{page}") for page in sample(count)]
     total = lost = 0

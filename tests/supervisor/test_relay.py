@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from reins.protocol.version import VERSION
 from reins.supervisor.relay import MESSAGE_BYTES_MAX, LineBuffer
 from tests.support.packages import NODE, node_environ, npm
+from tests.support.pins import INSPECTOR
 from tests.support.processes import are_gone, folders_of, kill
 from tests.support.service import REINS, Agent, eventually
 from tests.support.wire import HELLO, open_wire
@@ -150,7 +151,7 @@ async def test_both_protocol_generations_with_progress(reins, counter, mode, ver
 
 @pytest.mark.slow
 def test_the_mcp_inspector_lists_tools_and_opens_a_page(reins, counter, tmp_path):
-    package = npm("@modelcontextprotocol/inspector@2.19.0") / "@modelcontextprotocol/inspector"
+    package = npm(*INSPECTOR) / "@modelcontextprotocol/inspector"
     entry = package / json.loads((package / "package.json").read_text())["bin"]["mcp-inspector"]
     config = tmp_path / "mcp.json"
     config.write_text(json.dumps({"mcpServers": {"reins": {"command": REINS, "args": ["mcp"], "env": reins.environ}}}))

@@ -11,11 +11,9 @@ from pathlib import Path
 
 from PIL import ImageGrab
 
-from . import packages
 from .bus import bus_config
 
 PATIENCE_S = 60
-PACKAGES = ("xvfb", "openbox", "dbus-daemon", "dbus-bin", "at-spi2-core", "xdotool", "x11-utils", "fonts-dejavu-core")
 
 
 class Desktop(contextlib.ExitStack):
@@ -26,7 +24,7 @@ class Desktop(contextlib.ExitStack):
         self._size = size
 
     def __enter__(self):
-        packages.apt(*PACKAGES)
+        assert "PYTEST_XDIST_WORKER" not in os.environ, "mark a test that needs a desktop `alone`"
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._boot()

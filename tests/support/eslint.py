@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 from .packages import NODE, node_environ, npm
+from .pins import ESLINT
 
 if __name__ == "__main__":
-    modules = npm("eslint@9", "@eslint/js@9", "globals@16")
+    modules = npm(*ESLINT)
     command = [NODE, modules / "eslint/bin/eslint.js", "--config", ".eslint.config.cjs", "--max-warnings", "0", "."]
     environ = node_environ() | {"NODE_PATH": str(modules)}
     sys.exit(subprocess.call(command, cwd=Path(__file__).parents[2], env=environ))

@@ -7,7 +7,6 @@ import time
 from contextlib import contextmanager
 
 from .bus import bus_config
-from .packages import apt
 
 _PING = "dbus-send --print-reply --dest=org.freedesktop.secrets / org.freedesktop.DBus.Peer.Ping"
 
@@ -15,7 +14,6 @@ _PING = "dbus-send --print-reply --dest=org.freedesktop.secrets / org.freedeskto
 @contextmanager
 def private_keyring(folder):
     """Yields the variables that lead to it."""
-    apt("gnome-keyring", "dbus-daemon", "dbus-bin")
     folder.mkdir(mode=0o700)
     (folder / "bus.conf").write_text(bus_config("unix:tmpdir=/tmp"))
     quiet = {"stderr": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}

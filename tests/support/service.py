@@ -22,6 +22,8 @@ from reins.protocol.paths import Home
 from reins.supervisor.cli.status import read_status
 from reins.supervisor.client import Control, is_running
 
+from . import logs
+
 REINS = str(Path(sys.executable).parent / "reins")
 PATIENCE_S = 30
 NAME_WAIT_S = 2  # the service can hear a client's name after the client has had its first answer
@@ -86,6 +88,7 @@ class Agent:
 class Reins:
     def __init__(self, root):
         self.home = Home(root)
+        logs.watch(self.home.log)
         # An empty DISPLAY keeps tests off the developer's own desktop.
         self.environ = {"REINS_HOME": str(root), "DISPLAY": "", "WAYLAND_DISPLAY": ""}
         self._clients = 0
@@ -169,6 +172,7 @@ class Reins:
 
     def stop(self):
         self.cli("service", "stop")
+        logs.collect()
 
 
 async def eventually(condition, within_s=PATIENCE_S):

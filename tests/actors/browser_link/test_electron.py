@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.backends import on_backend
 from tests.support.packages import NODE, npm
+from tests.support.pins import ELECTRON_TYPES
 from tests.support.service import eventually
 
 HOSTS = Path(__file__).parents[3] / "actors/browser_link/hosts"
@@ -47,7 +48,7 @@ async def test_storage_is_temporary_until_a_login_is_kept(tmp_path, site):
 
 @pytest.mark.slow
 def test_the_module_and_the_example_fit_electrons_own_types(tmp_path):
-    modules = npm("electron@45.8.3", "typescript@5.9")
+    modules = npm(*ELECTRON_TYPES)
     shutil.copytree(HOSTS, tmp_path, dirs_exist_ok=True)
     (tmp_path / "node_modules").symlink_to(modules)
     options = {"checkJs": True, "noEmit": True, "module": "nodenext", "target": "esnext", "skipLibCheck": True}

@@ -126,6 +126,7 @@ async def test_the_link_outlasts_idleness_and_is_back_soon_after_a_restart(own_r
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 async def test_cancelling_the_debugging_bar_is_a_stop(own_reins, counter):
     pair(own_reins, "--no-wait")
     with Desktop() as desktop, OwnChrome(own_reins.home.extension, display=desktop.environ) as chrome:

@@ -5,15 +5,12 @@ import json
 import pytest
 
 from tests.support.packages import npm
-
-CODEMIRROR = ["state", "view", "commands", "language", "autocomplete"]
+from tests.support.pins import FRAMEWORKS
 
 
 @pytest.fixture(scope="module")
 def modules():
-    return npm(
-        "react@18.3.1", "react-dom@18.3.1", "vue@3.5.13", "imask@7.6.1", *(f"@codemirror/{n}@6" for n in CODEMIRROR)
-    )
+    return npm(*FRAMEWORKS)
 
 
 @pytest.fixture(autouse=True)

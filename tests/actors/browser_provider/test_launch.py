@@ -23,7 +23,7 @@ def browser_script(path, before="", flags=""):
     return path
 
 
-@pytest.mark.parametrize("window", [contextlib.nullcontext, Desktop])
+@pytest.mark.parametrize("window", [contextlib.nullcontext, pytest.param(Desktop, marks=pytest.mark.alone)])
 async def test_the_browser_reports_nothing_and_keeps_no_history_or_entries(own_reins, site, tmp_path, window):
     site_only = "'--host-resolver-rules=MAP shop.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'"
     logged = browser_script(tmp_path / "browser", flags=f"--log-net-log={tmp_path}/browser.json {site_only}")

@@ -6,6 +6,8 @@ from tests.support.desktop import Desktop
 from tests.support.service import eventually
 from tests.support.shared import SharedSession
 
+pytestmark = pytest.mark.alone
+
 # Counts frames until ten have passed. A throttled tab needs ten seconds for that, far past the wait for it.
 PAINTS = """<button onclick="let n = 0; const next = () => ++n < 10 ? requestAnimationFrame(next) : innerText += '!';
   next()">Go</button>"""

@@ -8,16 +8,6 @@ from pathlib import Path
 from tests.support.processes import kill
 from tests.support.service import eventually
 
-PACKAGES = (
-    "mousepad",
-    "galculator",
-    "gnome-calculator",
-    "featherpad",
-    "python3-gi-cairo",
-    "gir1.2-gtk-3.0",
-    "gir1.2-gtk-4.0",
-    "xterm",
-)
 ALLOWED = [f"--grants.{grant}=allow" for grant in ("app", "foreground", "launch", "clipboard")]
 UNICODE = "héllo Ñ 中文 😀 end"
 FORM = Path(__file__).with_name("form_app.py")

@@ -1,7 +1,6 @@
 import pytest
 
-from tests.actors.desktop_driver.applications import ALLOWED, PACKAGES, Applications
-from tests.support import packages
+from tests.actors.desktop_driver.applications import ALLOWED, Applications
 from tests.support.desktop import Desktop
 from tests.support.shared import SharedSession
 
@@ -16,7 +15,6 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(scope="session")
 def desktop():
-    packages.apt(*PACKAGES)
     with Desktop("1800x900") as started:
         yield started
 

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.actors.desktop_driver.applications import ALLOWED, UNICODE, pages, quoted
-from tests.support import packages
 from tests.support.service import eventually
 
 
@@ -36,7 +35,6 @@ async def _sheet_window(agent, desktop):
 
 @pytest.mark.slow
 async def test_rows_of_a_spreadsheet_go_into_a_web_form(own_reins, desktop, applications, site, tmp_path):
-    packages.apt("libreoffice-calc", "libreoffice-gtk3")
     rows = [[f"Customer é{number}", f"city-{number * 37 % 101}", str(number * 13)] for number in range(1, 201)]
     table = "".join(
         "<t:table-row>" + "".join(f"<t:table-cell><x:p>{cell}</x:p></t:table-cell>" for cell in row) + "</t:table-row>"

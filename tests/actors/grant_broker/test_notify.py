@@ -13,7 +13,6 @@ from jeepney.io.trio import open_dbus_connection
 
 from reins.actors.grant_broker.notify import notify
 from reins.protocol import system
-from tests.support import packages
 from tests.support.bus import bus_config
 from tests.support.opener import Opener
 from tests.support.service import eventually
@@ -25,7 +24,6 @@ pytestmark = pytest.mark.skipif(system.IS_MAC, reason="macOS has no session bus"
 
 @pytest.fixture
 def bus():
-    packages.apt("dbus-daemon")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "conf").write_text(bus_config(f"unix:path={folder}/bus"))
         command = ["dbus-daemon", f"--config-file={folder}/conf", "--print-address"]
