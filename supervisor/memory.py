@@ -24,10 +24,12 @@ class KnownSession(Struct):
 
 
 class Stored(Struct):
-    v: Literal[1] = 1
-    hold: Hold | None = None
-    sessions: dict[str, KnownSession] = {}
-    prefixes_given: int = 0
+    """No field has a default: a file that lacks one may have lost a stop."""
+
+    v: Literal[1]
+    hold: Hold | None
+    sessions: dict[str, KnownSession]
+    prefixes_given: int
 
 
 class Memory:
@@ -40,10 +42,10 @@ class Memory:
         try:
             self.stored = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Stored)
         except FileNotFoundError:
-            self.stored = Stored()
+            self.stored = Stored(1, hold=None, sessions={}, prefixes_given=0)
         except (OSError, ValueError) as error:
             # It may have recorded a stop. Counting from 0 again would repeat the refs of a session that comes back.
-            self.stored = Stored(hold="stopped", prefixes_given=random.randrange(len(REF_PREFIXES)))
+            self.stored = Stored(1, hold="stopped", sessions={}, prefixes_given=random.randrange(len(REF_PREFIXES)))
             self._read_problem = f"{path} cannot be read ({error}), so every session is stopped until `reins resume`."
 
     @property

@@ -21,7 +21,7 @@ def test_state_stored_in_format_1_opens(tmp_path, content):
 
 def test_every_unreadable_state_is_kept(tmp_path):
     path = tmp_path / "state.json"
-    contents = [b"", b'{"v":2,"hold":null}', b"\xff\xfe{"]
+    contents = [b"", b"{}", b'{"v":1}', FORMAT_1.replace('"v":1', '"v":2').encode(), b"\xff\xfe{"]
     for content in contents:
         path.write_bytes(content)
         memory = Memory(path)
