@@ -15,6 +15,7 @@ NO_CHANGE_S = 0.3  # how long an effect may take to begin
 EXPECT_MAX_S = 10
 VALIDATION_S = 0.25
 STARTING_S = 30  # an application younger than this may not have joined the accessibility bus yet
+LOADING_MAX_S = 10
 
 
 class Look(Struct, frozen=True):
@@ -44,18 +45,24 @@ def is_busy(pid: int) -> bool:
         return False
 
 
-def _is_starting(pid: int) -> bool:
+def is_starting(pid: int) -> bool:
     try:
         return time.time() - psutil.Process(pid).create_time() < STARTING_S
     except psutil.Error:
         return False
 
 
-async def first_reading(driver: Driver, window: Window) -> Reading:
-    """An application can show its window before it offers the window's tree."""
-    cap = trio.current_time() + SETTLE_MAX_S
-    while not (reading := await driver.read(window)).nodes and _is_starting(window.pid) and trio.current_time() < cap:
+async def await_tree(driver: Driver, window: Window, reading: Reading, idle_s: float, limit_s: float) -> Reading:
+    """An application can show a window before it offers its tree, and on a busy machine long before."""
+    idle_until = trio.current_time() + idle_s
+    cap = trio.current_time() + min(limit_s, LOADING_MAX_S)
+    while not reading.nodes and is_starting(window.pid):
+        if is_busy(window.pid):
+            idle_until = max(idle_until, trio.current_time() + SETTLE_MAX_S)
+        if trio.current_time() >= min(idle_until, cap):
+            break
         await trio.sleep(FRAME_S)
+        reading = await driver.read(window)
     return reading
 
 

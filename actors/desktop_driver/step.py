@@ -18,12 +18,15 @@ from .applications import Application, identify
 from .desk import WAYLAND, Desk
 from .driver import Node, Reading, Spot, Window
 from .pages import Pages, each_of
-from .settling import NO_CHANGE_S, Look, settle
+from .settling import NO_CHANGE_S, SETTLE_MAX_S, Look, await_tree, is_starting, settle
 from .views import Views, header, quote
 
 DIFF_BYTES_MAX = 6000
 FRESH_S = 0.1
 REPLY_S = 1.5  # kept back from a call's time, to answer in
+NO_TREE_YET = (
+    "This window has no accessibility tree yet, and may still be opening. Observe again, or use screenshot=true."
+)
 
 
 class Step:
@@ -156,8 +159,13 @@ class Step:
         return await self.show(now.reading, tool.screenshot, [*notes, *filter(None, [pending])], as_diff=True)
 
     async def show(self, reading: Reading, screenshot: bool, notes: list[str], as_diff: bool = False) -> Reply:
-        self._check_terminal(reading)
         window, old = self.window, self.views.find(self.window)
+        if not old:
+            idle_s = 0 if self._started else SETTLE_MAX_S  # an action has waited that long already
+            reading = await await_tree(self.driver, window, reading, idle_s, self.call.remaining_s / 2)
+        if reading.gap and not reading.nodes and (not old or is_starting(window.pid)):
+            reading = structs.replace(reading, gap=NO_TREE_YET)
+        self._check_terminal(reading)
         lines: Iterable[str] = (self.views.line(window, node) for node in reading.nodes)
         if as_diff and old:
             changes = self.views.diff(window, old.reading.nodes, reading.nodes)

@@ -14,7 +14,7 @@ from .launching import launch
 from .menus import NoSuchLabel, is_paste
 from .pages import each_of
 from .roles import FIELDS
-from .settling import await_validation, first_reading
+from .settling import await_validation
 from .step import Step
 from .views import header, quote
 
@@ -59,9 +59,7 @@ async def observe(step: Step, tool: desktop.Observe) -> Reply:
         return Reply(text, place=step.application.name)
     await step.admit(tool.window, tool.ref)
     if not tool.ref:
-        is_known = step.views.find(step.window)
-        reading = await (step.driver.read(step.window) if is_known else first_reading(step.driver, step.window))
-        return await step.show(reading, tool.screenshot, [])
+        return await step.show(await step.driver.read(step.window), tool.screenshot, [])
     node = step.views.resolve(tool.ref)[1]
     return await step.reply([], step.lines(step.driver.expand(step.window, node, tool.row or 1)), tool.screenshot)
 

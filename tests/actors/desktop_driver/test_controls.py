@@ -3,9 +3,10 @@
 import re
 
 import pytest
+import trio
 
 from tests.actors.desktop_driver.applications import UNICODE, pages, quoted, window_of
-from tests.support.service import eventually, picture_of
+from tests.support.service import PATIENCE_S, eventually, picture_of
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 direct_only = pytest.mark.parametrize("driver", ["direct"], indirect=True)
@@ -89,16 +90,34 @@ async def test_gtk_4_passwords_stay_hidden(user, applications):
         assert "hunter" not in answer.text
 
 
-@direct_only
-async def test_an_application_that_is_still_starting_is_not_said_to_have_no_tree(user, applications):
+def open_late(applications, delay):
+    """A window whose tree comes only once `delay` has run."""
     script = (
-        "import gi, time; gi.require_version('Gtk', '4.0'); from gi.repository import Gdk, GLib, Gtk;"
-        "Gtk.Window(title='Late', child=Gtk.Button(label='Here')).present(); Gdk.Display.get_default().sync();"
-        "time.sleep(0.5); GLib.MainLoop().run()"
+        "import gi, os, time; gi.require_version('Gtk', '4.0'); from gi.repository import Gdk, GLib, Gtk\n"
+        "Gtk.Window(title='Late', child=Gtk.Button(label='Here')).present(); Gdk.Display.get_default().sync()\n"
+        f"{delay}\nGLib.MainLoop().run()"
     )
+    return applications.open("/usr/bin/python3", "-c", script, title="Late").window
+
+
+@direct_only
+@pytest.mark.parametrize(
+    "delay", ["time.sleep(0.5)", "end = time.time() + 3\nwhile time.time() < end: pass"], ids=["idle", "busy"]
+)
+async def test_the_tree_of_an_application_that_is_still_starting_is_waited_for(user, applications, delay):
     await user.ok("desktop_windows")  # so that starting the driver does not use up the delay
-    late = applications.open("/usr/bin/python3", "-c", script, title="Late")
-    assert 'button "Here"' in (await user.ok("desktop_observe", window=late.window)).text
+    assert 'button "Here"' in (await user.ok("desktop_observe", window=open_late(applications, delay))).text
+
+
+@direct_only
+async def test_a_new_window_is_not_declared_to_have_no_tree(user, applications, tmp_path):
+    window = open_late(applications, f"while not os.path.exists('{tmp_path}/go'): time.sleep(0.1)")
+    for _ in range(2):
+        assert "no accessibility tree yet" in (await user.ok("desktop_observe", window=window)).text
+    (tmp_path / "go").touch()
+    with trio.fail_after(PATIENCE_S):
+        while 'button "Here"' not in (shown := await user.ok("desktop_observe", window=window)).text:
+            assert "no accessibility tree yet" in shown.text
 
 
 async def test_a_covered_window_shows_its_new_pixels(user, desktop, applications):
