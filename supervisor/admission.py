@@ -184,6 +184,8 @@ class Admission:
         )
 
     async def _await_handback(self, session: Session, call: Admit) -> Reply:
+        if self._service.is_stopping:
+            raise service_stopping()
         if session.state == "ready" and not session.awaits_handback:
             if session.info.settings.unattended:
                 raise Refusal("GRANT_DENIED", "Nobody can take over, because the setting unattended is true.")
@@ -192,7 +194,9 @@ class Admission:
             self._service.broker.tell(Alert(session.info, session.help))
         session.awaits_handback = True
         with trio.move_on_after(max(0, call.expires_at - time.monotonic())):
-            await session.wait_until(lambda: session.hold != "taken_over")
+            await self._service.wait_until(lambda: session.hold != "taken_over" or self._service.is_stopping)
+        if self._service.is_stopping:
+            raise service_stopping()
         if session.hold == "taken_over":
             raise Refusal("TAKEN_OVER", "The person has not handed back yet. Call request_takeover to keep waiting.")
         session.awaits_handback = False

@@ -14,6 +14,7 @@ from ..protocol.version import VERSION
 
 START_DEADLINE_S = 30
 ANSWER_DEADLINE_S = 40
+LAST_ANSWERS_S = 10  # for the answers to finished calls to reach their clients, when the service stops
 
 
 class ServiceError(Exception):

@@ -18,7 +18,7 @@ from typing import Any
 
 from ..protocol.errors import Refusal
 from ..protocol.paths import Home
-from .client import Control, Gone, ServiceError, connect
+from .client import LAST_ANSWERS_S, Control, Gone, ServiceError, connect
 
 MESSAGE_BYTES_MAX = 32 * 2**20
 READ_BYTES = 2**16
@@ -208,6 +208,12 @@ class Relay:
         self._in_flight.clear()
 
     def _lose_service(self) -> None:
+        """A service that is stopping keeps the front until this relay hangs up. After a crash the front just exits."""
+        deadline = time.monotonic() + LAST_ANSWERS_S
+        while self._front and self._in_flight:
+            if not select.select([self._front], [], [], max(0, deadline - time.monotonic()))[0]:
+                break
+            self._read_front()
         self._close_control()
         self._lose_front()
 

@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import signal
+import socket
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from ..protocol.settings import load_settings
 from . import sockets
 from .actor import Actor
 from .admission import Admission, service_stopping
+from .client import LAST_ANSWERS_S
 from .footprint import clear_leftovers
 from .holds import Holds
 from .journal import Journal
@@ -58,6 +60,7 @@ class Service:
         self.holds = Holds(self)
         self.admission = Admission(self)
         self._on_demand = on_demand
+        self._relays: dict[str, trio.SocketStream] = {}  # the control connection of each session that has one
         self._stopping = trio.Event()
         self._housekeeping_pause = trio.CancelScope()
         self._active_at = trio.current_time()
@@ -68,6 +71,7 @@ class Service:
 
     def stop(self) -> None:
         self._stopping.set()
+        self.changed()
 
     def stay_warm(self) -> None:
         self._on_demand = False
@@ -98,10 +102,18 @@ class Service:
         for session in self.sessions.values():
             session.halt_flights(service_stopping())
         await self.wait_until(lambda: not any(session.flights for session in self.sessions.values()))
-        await trio.sleep(0.05)  # the last replies are on their way to the fronts
+        await self._release_relays()
         await self.pool.close()
 
-    async def open_session(self, hello: Hello) -> Session:
+    async def _release_relays(self) -> None:
+        """Only a relay knows when its client has every answer. It hangs up then, and until then needs its front."""
+        for relay in self._relays.values():
+            with contextlib.suppress(OSError):
+                relay.socket.shutdown(socket.SHUT_WR)
+        with trio.move_on_after(LAST_ANSWERS_S):
+            await self.wait_until(lambda: not self._relays)
+
+    async def open_session(self, hello: Hello, relay: trio.SocketStream) -> Session:
         environ = await trio.to_thread.run_sync(system.with_desktop, hello.environ, hello.pid)
         if self.is_stopping:
             raise Refusal("STOPPED", "The service is shutting down.")
@@ -117,6 +129,7 @@ class Service:
         )
         hold = self.holds.enrol(info.id, hello.pid)
         session = self.sessions[info.id] = Session(info, hold, self.pool, self.changed)
+        self._relays[info.id] = relay
         if hello.session:
             session.record_loss("browser-provider", "Reins was restarted")
         self.pool.refill(("browser-provider",))
@@ -138,6 +151,7 @@ class Service:
 
     async def end_session(self, session: Session) -> None:
         session.is_connected = False
+        del self._relays[session.id]
         session.front.dismiss()
         session.halt_flights(Refusal("STOPPED", "The client has left."))
         self.changed()

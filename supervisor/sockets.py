@@ -49,7 +49,7 @@ async def _listen(service: "Service", path: Path, handle: Any, task_status: trio
     async def guarded(stream: trio.SocketStream) -> None:
         try:
             await handle(service, stream)
-        except trio.BrokenResourceError:
+        except (trio.BrokenResourceError, trio.ClosedResourceError):  # it has left, or the service is leaving
             pass
         except Exception as error:
             service.report_fault(error)
@@ -83,7 +83,7 @@ async def _report(service: "Service", stream: trio.SocketStream) -> None:
 
 
 async def _control(service: "Service", stream: trio.SocketStream) -> None:
-    connection = _Connection(service)
+    connection = _Connection(service, stream)
     try:
         async for line in Lines(stream, REQUEST_BYTES_MAX):
             await stream.send_all(msgspec.json.encode(await connection.answer(line)) + b"\n")
@@ -95,8 +95,9 @@ async def _control(service: "Service", stream: trio.SocketStream) -> None:
 
 
 class _Connection:
-    def __init__(self, service: "Service") -> None:
+    def __init__(self, service: "Service", stream: trio.SocketStream) -> None:
         self.session: Session | None = None
+        self._stream = stream
         self._service = service
 
     async def answer(self, line: bytes) -> dict[str, Any]:
@@ -124,7 +125,7 @@ class _Connection:
     async def _perform(self, request: control.Inbox) -> object:
         match request:
             case Hello() if self.session is None:
-                self.session = await self._service.open_session(request)
+                self.session = await self._service.open_session(request, self._stream)
                 return await self._service.welcome(self.session)
             case Reconnect() if self.session:
                 self._service.workers.void(self.session)  # the replies that its front took along were never seen

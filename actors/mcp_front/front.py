@@ -19,8 +19,6 @@ from ...protocol.settings import Settings
 from .jobs import Jobs
 from .server import make_server
 
-LAST_REPLIES_S = 0.1
-
 
 class _TextStream:
     """As much of a text file as the SDK's stdio transport uses."""
@@ -77,4 +75,4 @@ async def start(channel: Channel) -> AsyncIterator[Handler]:
     async with trio.open_nursery() as nursery:
         await _rehearse(channel, nursery)
         yield handle
-        nursery.cancel_scope.relative_deadline = LAST_REPLIES_S
+        nursery.cancel_scope.cancel()

@@ -7,8 +7,9 @@ from functools import partial
 import pytest
 import trio
 
+from reins.supervisor.children import CHILDREN
 from reins.supervisor.client import is_running
-from tests.support.processes import are_gone, browser_of, freeze, kill
+from tests.support.processes import are_gone, browser_of, freeze, kill, send
 from tests.support.service import eventually, in_flight
 
 
@@ -132,8 +133,7 @@ async def test_a_taken_over_browser_outlives_its_client_until_it_is_released(rei
         reins.cli("takeover", session)
     await eventually(lambda: not reins.session(agent)["connected"])
     reins.cli("stop", session)
-    await trio.sleep(1)
-    assert not are_gone([browser])
+    assert browser_of(reins.pid("browser-provider", agent)) == browser  # a session that had ended would not be listed
     reins.cli("resume", session, person=True)
     await eventually(lambda: are_gone([browser]))
 
@@ -150,6 +150,14 @@ async def test_the_agent_asks_for_help_rejoins_the_wait_and_hears_of_a_handback_
         assert "unattended" in (await agent.fails("GRANT_DENIED", "request_takeover"))["message"]
 
 
+async def begin_shutdown(reins, agent):
+    """Returns once the service refuses new calls."""
+    os.kill(reins.status()["pid"], signal.SIGTERM)
+    while not (answer := await agent.call("tabs", action="list")).error:
+        pass
+    assert (answer.code, answer.error["outcome"]) == ("STOPPED", "not_delivered")
+
+
 async def test_sigterm_settles_admitted_work_first(own_reins, counter):
     async with own_reins.connect() as agent:
         button = await counter.open(agent)
@@ -157,12 +165,36 @@ async def test_sigterm_settles_admitted_work_first(own_reins, counter):
         counter.answering.clear()
         async with in_flight(agent, "click", ref=button) as answers:
             await eventually(counter.count)
-            os.kill(supervisor, signal.SIGTERM)
-            await trio.sleep(0.3)
+            await begin_shutdown(own_reins, agent)
             counter.answering.set()
         assert "1 clicks" in answers[0].text
         await eventually(lambda: are_gone([supervisor]))
         assert list(own_reins.home.actors.iterdir()) == []
+
+
+async def test_a_shutdown_waits_for_a_slow_front_to_pass_on_a_finished_click(own_reins, counter):
+    async with own_reins.connect() as agent:
+        button = await counter.open(agent)
+        supervisor, front = own_reins.status()["pid"], own_reins.pid("mcp-front", agent)
+        session = own_reins.session(agent)["id"]
+        counter.answering.clear()
+        async with in_flight(agent, "click", ref=button) as answers:
+            await eventually(counter.count)
+            freeze(front)
+            os.kill(supervisor, signal.SIGTERM)
+            counter.answering.set()
+            await eventually(lambda: journal_outcomes(own_reins, session))
+            await trio.sleep(CHILDREN["mcp-front"].grace_s + 0.5)  # the fault: it is slower than a dismissal allows
+            send(signal.SIGCONT, front)
+        assert answers[0].error is None, answers[0].text
+        await eventually(lambda: are_gone([supervisor]))
+
+
+async def test_a_shutdown_ends_the_wait_for_a_handback(own_reins):
+    async with own_reins.connect() as agent, in_flight(agent, "request_takeover", reason="Sign in") as answers:
+        await eventually(lambda: own_reins.session(agent)["help"])
+        os.kill(own_reins.status()["pid"], signal.SIGTERM)
+    assert (answers[0].code, answers[0].error["outcome"]) == ("STOPPED", "not_delivered")
 
 
 def journal_outcomes(reins, session):
@@ -204,9 +236,9 @@ async def test_stops_takeovers_and_cancels_at_random_moments(own_reins, counter)
                 await agent.ok("snapshot")  # it queues behind whatever still runs in the tab
                 await eventually(lambda: not own_reins.session(agent)["running"])
             else:
-                await trio.sleep(0.02)
-                assert counter.count() == count_when_held, f"seed {seed}: input landed after the hold"
                 own_reins.command("Resume", session=session)
+                await agent.ok("snapshot")  # the page handles any late input before it
+                assert counter.count() == count_when_held, f"seed {seed}: input landed after the hold"
             recorded = [step["outcome"] for step in journal_outcomes(own_reins, session)[steps_before:]]
             assert interruption == "cancel" or sorted(told) == sorted(recorded), f"seed {seed}"
             landed = counter.count() - count_before
