@@ -70,7 +70,7 @@ async def test_a_spare_provider_waits_only_while_some_session_could_need_it(own_
         await eventually(lambda: own_reins.status()["warm"])
         assert spares() == ["mcp-front"]
         async with own_reins.connect():
-            assert "browser-provider" in spares()
+            await eventually(lambda: "browser-provider" in spares())
         await eventually(lambda: spares() == ["mcp-front"])
     await eventually(lambda: spares() == ["browser-provider", "mcp-front"])
 

@@ -83,11 +83,11 @@ async def test_input_pauses_while_a_request_waits_and_a_takeover_blinds(own_rein
         while (shown := await agent.call("desktop_observe", window=form.window)).code == "TIMEOUT":
             pass  # a loaded machine can need longer than this session's short calls
         await agent.fails("GRANT_PENDING", "desktop_launch", app="mousepad")
+        paused = await agent.fails("GRANT_PENDING", "desktop_click", ref=shown.ref('"Gift"'))
+        assert (paused["outcome"], form.got("gift")) == ("not_delivered", [])
         async with trio.open_nursery() as nursery:
             nursery.start_soon(lambda: agent.ok("desktop_click", ref=shown.ref('"Gift"')))
             await eventually(lambda: own_reins.session(agent)["running"])
-            await trio.sleep(0.4)
-            assert form.got("gift") == []
             own_reins.command("Deny", id=(await own_reins.pending())["id"])
         assert form.got("gift") == [True]
 

@@ -1,5 +1,7 @@
 """Grants end to end. `script` stands for all of them: the page's server counts the scripts that ran."""
 
+import json
+
 import pytest
 import trio
 from mcp.types import ElicitResult
@@ -79,22 +81,28 @@ async def test_always_survives_a_restart_but_not_a_deny_setting(own_reins, count
 
 
 async def test_a_request_shows_no_typed_password_and_one_no_answers_all_who_wait(reins, site):
+    waiting, answers = set(), []
+
+    async def run_script(tab):
+        async def hear(progress, total, message):
+            if "waiting for the person" in message:
+                waiting.add(tab)
+
+        script = {"tabId": tab, "expression": "signIn('tr0ub4dor&3')"}
+        answers.append(await agent.client.call_tool("browser_eval_js", script, progress_callback=hear))
+
     async with reins.connect() as agent:
         url = site.page("<input type=password aria-label=Password>")
         await agent.ok("type", ref=(await agent.ok("navigate", url=url)).ref("Password"), text="tr0ub4dor&3")
         await agent.ok("tabs", action="new", url=url)
-        script = {"expression": "signIn('tr0ub4dor&3')"}
-        async with (
-            in_flight(agent, "eval_js", tabId=1, **script) as one,
-            in_flight(agent, "eval_js", tabId=2, **script) as two,
-        ):
+        async with trio.open_nursery() as nursery:
+            for tab in (1, 2):
+                nursery.start_soon(run_script, tab)
             request = await reins.pending()
-            await eventually(lambda: len(reins.session(agent)["running"]) >= 2)
-            await agent.ok("tabs", action="list")  # once this is answered, the provider has both
-            await trio.sleep(1)  # nothing shows that the second call has joined the request
+            await eventually(lambda: waiting == {1, 2})
             reins.command("Deny", id=request["id"])
         assert "tr0ub4dor" not in request["detail"]
-        assert one[0].code == two[0].code == "GRANT_DENIED"
+        assert [json.loads(answer.content[0].text)["code"] for answer in answers] == ["GRANT_DENIED"] * 2
 
 
 @pytest.mark.slow
@@ -154,7 +162,7 @@ async def test_the_client_can_ask_and_a_silent_decline_leaves_the_request_open(r
         await counter.open(agent)
         async with in_flight(agent, "eval_js", **SCRIPT) as first:
             await eventually(lambda: forms)
-            await trio.sleep(0.3)
+            await agent.ok("tabs", action="list")  # it reaches the front after the decline
             assert counter.count() == 0
             reins.command("Allow", id=(await reins.pending())["id"])
         assert first[0].error is None
