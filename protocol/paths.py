@@ -26,10 +26,11 @@ class Home:
         self.profiles = self.root / "profiles"
         self.quarantine = self.root / "quarantine"
         self.node_cache = self.root / "node-cache"
+        self.short_name = f"reins-{os.getuid()}-{zlib.crc32(bytes(self.root)):08x}"  # for its folders elsewhere
         self.run = self.root / "run"
         if len(bytes(self.run)) > RUN_DIR_BYTES_MAX:
             # Not TMPDIR: clients strip it, and they must all arrive at the same folder.
-            self.run = Path(f"/tmp/reins-{os.getuid()}-{zlib.crc32(bytes(self.root)):08x}")
+            self.run = Path("/tmp", self.short_name)
         self.status_socket = self.run / "status.sock"
         self.control_socket = self.run / "control.sock"
 

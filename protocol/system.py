@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 IS_MAC = sys.platform == "darwin"
+MEMORY_ROOT = Path("/dev/shm")  # its files are on no disk; macOS has no such folder
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY")
 _DESKTOP_VARIABLES = (

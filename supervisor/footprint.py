@@ -16,12 +16,23 @@ class Footprint:
     def __init__(self, home: Home, kind: str, number: int) -> None:
         self.profile = home.actors / f"{kind}-{number}"
         self.temp = home.run / f"t{number}"
+        self._memory = system.MEMORY_ROOT / f"{home.short_name}-{number}"
+        self._folders = [self.profile, self.temp]
         self._groups: dict[int, str | None] = {}
 
     def create(self) -> None:
         self.profile.parent.mkdir(mode=0o700, exist_ok=True)
         self.profile.mkdir(mode=0o700)
         self.temp.mkdir(mode=0o700)
+
+    def create_memory_dir(self) -> str | None:
+        """None where the system has no place for it, or another user has taken the name."""
+        try:
+            self._memory.mkdir(mode=0o700)
+        except OSError:
+            return None
+        self._folders.append(self._memory)
+        return str(self._memory)
 
     def add_group(self, leader: int) -> None:
         self._groups[leader] = system.identity(leader)
@@ -38,8 +49,8 @@ class Footprint:
 
     async def remove_files(self) -> None:
         for _ in range(20):  # a process that is still dying can create a file behind us
-            await trio.to_thread.run_sync(_remove, self.profile, self.temp)
-            if not (self.profile.exists() or self.temp.exists()):
+            await trio.to_thread.run_sync(_remove, *self._folders)
+            if not any(folder.exists() for folder in self._folders):
                 return
             await trio.sleep(0.05)
 
@@ -54,6 +65,10 @@ def _is_still_ours(leader: int, identity: str, home: Home) -> bool:
     return system.identity(leader) == identity or system.group_mentions(leader, home.root)
 
 
+def memory_dirs(home: Home) -> list[Path]:
+    return list(system.MEMORY_ROOT.glob(f"{home.short_name}-*"))
+
+
 def clear_leftovers(home: Home) -> None:
     """Clear what a killed service left."""
     for record in home.actors.glob(f"*/{_GROUPS_FILE}"):
@@ -61,6 +76,6 @@ def clear_leftovers(home: Home) -> None:
             leader, _, identity = line.partition(" ")
             if leader.isdecimal() and _is_still_ours(int(leader), identity, home):
                 system.kill_group(int(leader), identity)
-    _remove(*home.actors.glob("*"), *home.run.glob("t[0-9]*"))
+    _remove(*home.actors.glob("*"), *home.run.glob("t[0-9]*"), *memory_dirs(home))
     for socket in home.run.glob("*.sock"):
         socket.unlink()

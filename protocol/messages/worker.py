@@ -26,6 +26,7 @@ class Attach(Message):
     session: SessionInfo
     ref_prefix: str  # letters that no other live or earlier actor of the session has; a ref is this and a number
     temp_dir: str  # short, private, and removed with the actor
+    memory_dir: str | None = None  # the same, but not on a disk; only a provider has one, if the system can give it
     after_crash: bool = False  # its predecessor died: what the agent saw is gone, and keys may still be held
 
 

@@ -10,6 +10,7 @@ import trio
 
 from reins.protocol.system import is_running
 from reins.supervisor.client import ServiceError
+from reins.supervisor.footprint import memory_dirs
 from reins.supervisor.sockets import READER_CHECK_S
 from tests.actors.desktop_driver import applications
 from tests.support.backends import far_end
@@ -94,6 +95,7 @@ class World:
             "grants or requests": [*status["grants"], *status["pending"]],
             "processes": [line for pid, line in _working_in(home.root) if pid not in living],
             "folders": folders if len(folders) > 2 * len(status["actors"]) else [],
+            "folders in memory": memory_dirs(home),
             "descriptors": [descriptors] if descriptors > 14 else [],
         }
         return [f"leaked {what}: {found}" for what, found in leaks.items() if found]

@@ -112,6 +112,13 @@ def chromium():
     return str(_once("browser", [script], write) / "chromium")
 
 
+def browser_script(path, before="", flags=""):
+    """Not `chromium`, whose own flags would cover for any that Reins forgot."""
+    path.write_text(f'#!/bin/sh\n{before}\nexec "{_find(os.environ)}" "$@" {flags}\n')
+    path.chmod(0o700)
+    return path
+
+
 def apt(*names):
     """Install the Debian packages that are missing."""
     query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", *names]

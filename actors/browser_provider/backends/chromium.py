@@ -1,12 +1,6 @@
 """The private browser's switches and preferences: it tells its maker nothing, and keeps nothing that was typed."""
 
 import json
-import shutil
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
-
-from ....protocol.paths import write_atomically
 
 # Chromium reads only the last such flag, so the first group repeats what Playwright turns off. The second spares a
 # renderer for the address bar's popup (80 MB, and a slower start) and a new frame host for every navigation. The third
@@ -36,7 +30,7 @@ FLAGS = (
     *NO_CALLS_HOME,
 )
 
-_PREFERENCES = {
+PREFERENCES = {
     "alternate_error_pages.enabled": False,  # or a failed load would probe the network
     "autofill.credit_card_enabled": False,
     "autofill.profile_enabled": False,
@@ -44,32 +38,9 @@ _PREFERENCES = {
     "credentials_enable_service": False,
     "history.saving_disabled": True,
     "profile.password_manager_leak_detection": False,
+    "safebrowsing.enabled": False,  # Chrome would ask Google about pages and downloads
     "search.suggest_enabled": False,
     "spellcheck.dictionaries": [],  # it would download one even with checking off
     "spellcheck.dictionary": "",
     "translate.enabled": False,
 }
-
-
-def prepare_profile(user_data: Path, temp_dir: Path) -> None:
-    """Before each launch."""
-    profile = user_data / "Default"
-    tabs, passing_tabs = profile / "Sessions", temp_dir / "tabs"
-    for folder in (user_data, profile, passing_tabs):
-        folder.mkdir(mode=0o700, exist_ok=True)
-    _set_preferences(profile / "Preferences")
-    # The record of open tabs holds what their fields do, and cannot be turned off. There, it ends with the session.
-    shutil.rmtree(tabs, ignore_errors=True)
-    tabs.unlink(missing_ok=True)
-    tabs.symlink_to(passing_tabs)
-
-
-def _set_preferences(path: Path) -> None:
-    """A kept profile's other preferences, such as a site's permissions, stay."""
-    stored: dict[str, Any] = {}
-    with suppress(FileNotFoundError, ValueError):  # the browser too would start a damaged file anew
-        stored = json.loads(path.read_bytes())
-    for dotted, value in _PREFERENCES.items():
-        group, _, name = dotted.rpartition(".")
-        (stored.setdefault(group, {}) if group else stored)[name] = value
-    write_atomically(path, json.dumps(stored).encode())

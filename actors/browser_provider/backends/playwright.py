@@ -21,7 +21,8 @@ from ..bridge import start, wait
 from ..safety import sockets
 from ..safety.logins import Logins
 from .base import NEW_PAGE_WAIT_S, Backend
-from .chromium import FLAGS, prepare_profile
+from .chromium import FLAGS
+from .profile_folder import prepare_profile
 
 LAUNCH_TIMEOUT_MS = 30_000
 ERROR_CHARS_MAX = 600
@@ -64,21 +65,23 @@ class PrivateBrowser(Backend):
         # A launch that outlasted its call goes on and holds the profile, so the next call takes it over.
         is_taken_over = self._launch is not None
         if self._launch is None:
+            memory_dir, temp_dir = self.attach.memory_dir, self.attach.temp_dir
             try:
-                prepare_profile(self._logins.folder, Path(self.attach.temp_dir))
+                profile_flags = prepare_profile(self._logins.folder, Path(memory_dir) if memory_dir else None)
             except OSError as error:
                 raise Refusal("TOOL_ERROR", f"The browser's profile could not be written: {error}.") from None
             self._launch = start(
                 self.playwright.chromium.launch_persistent_context(
                     self._logins.folder,
-                    args=self._flags,
+                    args=[*self._flags, *profile_flags],
                     executable_path=executable,
                     headless=headless,
                     chromium_sandbox=self.settings.sandbox and os.geteuid() != 0,
-                    env={**environ, "TMPDIR": self.attach.temp_dir},
+                    # Crash dumps would join those of the person's own browser, which may upload them.
+                    env={**environ, "TMPDIR": temp_dir, "BREAKPAD_DUMP_LOCATION": memory_dir or temp_dir},
                     viewport={"width": 1280, "height": 720} if headless else None,
                     no_viewport=not headless,
-                    artifacts_dir=Path(self.attach.temp_dir, "artifacts"),
+                    artifacts_dir=Path(temp_dir, "artifacts"),
                     timeout=LAUNCH_TIMEOUT_MS,
                 )
             )
