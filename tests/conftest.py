@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from tests.support.backends import BACKENDS, on_backend
 from tests.support.counter import Counter
+from tests.support.desktop import Desktop
 from tests.support.service import Reins
 from tests.support.shared import SharedSession
 from tests.support.site import Site
@@ -24,7 +25,9 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.alone)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
+    Desktop.is_allowed = bool(item.get_closest_marker("alone"))
     if (fit := item.get_closest_marker("backends")) and item.config.getoption("backend") not in fit.args:
         pytest.skip("docs/backends.md lists how this backend differs")
 

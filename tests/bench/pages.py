@@ -99,7 +99,7 @@ class RaceSite(Site):
 
     def manual(self, page):
         """The URL of a page of Python's manual."""
-        self.folders["/python/"] = Path("/usr/share/doc/python3.11/html")
+        self.folders["/python/"] = Path("/usr/share/doc/python3/html")
         return self.url(f"/python/{page}")
 
     def last(self, path):

@@ -27,13 +27,15 @@ def run_pytest(*commands):
         with tempfile.NamedTemporaryFile("r") as record:
             own = ["-p", "tests.gate.plugin", f"--outcomes={record.name}"]
             status = subprocess.call([sys.executable, "-m", "pytest", *own, *arguments])
-            reports = [json.loads(line) for line in record]
+            rows = [json.loads(line) for line in record]
+        reports = [row for row in rows if row[1] != "selected"]
         for test, outcome, details in reports:
             if outcome == "failed":
                 run.failures[test] = run.failures.get(test, "") + details
             run.outcomes[test] = "failed" if test in run.failures else outcome
         has_failures = any(outcome == "failed" for _, outcome, _ in reports)
         run.is_broken |= status != (pytest.ExitCode.TESTS_FAILED if has_failures else pytest.ExitCode.OK)
+        run.is_broken |= {row[0] for row in rows} != {report[0] for report in reports}
     return run
 
 

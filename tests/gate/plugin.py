@@ -34,9 +34,19 @@ class _Recorder:
     def __init__(self, path):
         self._path = path
 
+    def pytest_collection_finish(self, session):
+        self.pytest_xdist_node_collection_finished([item.nodeid for item in session.items])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids):
+        self._write(*([test, "selected", ""] for test in ids))
+
     def pytest_runtest_logreport(self, report):
         if report.when == "call" or not report.passed:
             sections = [f"--- {title} ---\n{text}" for title, text in report.sections]
             details = "\n".join([report.longreprtext, *sections]) if report.failed else ""
-            with self._path.open("a") as file:
-                print(json.dumps([report.nodeid, report.outcome, details]), file=file)
+            self._write([report.nodeid, report.outcome, details])
+
+    def _write(self, *rows):
+        with self._path.open("a") as file:
+            file.writelines(json.dumps(row) + "\n" for row in rows)

@@ -78,9 +78,11 @@ def test_a_fourth_failed_test_fails_without_a_second_try(gate):
     [
         "import missing",
         "import os, pytest\n@pytest.mark.alone\ndef test_dies(): os._exit(1)",
+        "import os, pytest\nfrom test_suite import attempt\npytestmark = pytest.mark.alone\n"
+        "def test_flaky(): attempt('first', 1)\ndef test_dies(): os._exit(1)",
         "import os, pytest\ndef test_hides():\n  if os.environ.get('PYTEST_XDIST_WORKER'): 1 / 0\n  pytest.skip()",
     ],
-    ids=["collection", "death", "skipped the second time"],
+    ids=["collection", "death", "death after a flaky test", "skipped the second time"],
 )
 def test_a_test_that_did_not_run_to_its_end_fails(gate, extra):
     status, output, _ = gate([0], extra=extra)

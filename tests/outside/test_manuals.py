@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support import packages
 
-MANUAL = Path("/usr/share/doc/python3.11/html")
+MANUAL = Path("/usr/share/doc/python3/html")
 VIEWPORT = {"width": 1280, "height": 720}
 SHARE_MIN = 0.99
 CONTROLS = "button checkbox combobox link listbox menuitem option radio searchbox slider spinbutton switch tab textbox"

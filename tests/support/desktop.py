@@ -19,12 +19,14 @@ PATIENCE_S = 60
 class Desktop(contextlib.ExitStack):
     """`with Desktop() as desktop:`, then `reins.connect(env=desktop.environ)`. Leaving ends all that it started."""
 
+    is_allowed = True
+
     def __init__(self, size="1280x800"):
         super().__init__()
         self._size = size
 
     def __enter__(self):
-        assert "PYTEST_XDIST_WORKER" not in os.environ, "mark a test that needs a desktop `alone`"
+        assert Desktop.is_allowed, "mark a test that needs a desktop `alone`"
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._boot()

@@ -41,6 +41,6 @@ DEBIAN = (
     *("xvfb", "openbox", "dbus-daemon", "dbus-bin", "at-spi2-core", "xdotool", "x11-utils", "fonts-dejavu-core"),
     *("mousepad", "galculator", "gnome-calculator", "featherpad", "xterm"),
     *("python3-gi-cairo", "gir1.2-gtk-3.0", "gir1.2-gtk-4.0"),
-    *("gnome-keyring", "iproute2", "openssl", "python3.11-doc"),
+    *("gnome-keyring", "iproute2", "openssl", "python3-doc"),
 )
 SLOW_DEBIAN = ("libreoffice-calc", "libreoffice-gtk3")
