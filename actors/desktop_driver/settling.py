@@ -45,23 +45,25 @@ def is_busy(pid: int) -> bool:
         return False
 
 
-def is_starting(pid: int) -> bool:
+def _is_starting(pid: int) -> bool:
     try:
         return time.time() - psutil.Process(pid).create_time() < STARTING_S
     except psutil.Error:
         return False
 
 
-async def await_tree(driver: Driver, window: Window, reading: Reading, idle_s: float, limit_s: float) -> Reading:
-    """An application can show a window before it offers its tree, and on a busy machine long before."""
+async def await_tree(driver: Driver, window: Window, reading: Reading, idle_s: float, limit_s: float) -> Reading | None:
+    """A window can come before its tree, on a busy machine long before. None if it closes, as a splash screen does."""
     idle_until = trio.current_time() + idle_s
     cap = trio.current_time() + min(limit_s, LOADING_MAX_S)
-    while not reading.nodes and is_starting(window.pid):
+    while not reading.nodes and _is_starting(window.pid):
         if is_busy(window.pid):
             idle_until = max(idle_until, trio.current_time() + SETTLE_MAX_S)
         if trio.current_time() >= min(idle_until, cap):
             break
         await trio.sleep(FRAME_S)
+        if all(each.id != window.id for each in await driver.windows(window.pid)):
+            return None
         reading = await driver.read(window)
     return reading
 

@@ -18,7 +18,7 @@ from .applications import Application, identify
 from .desk import WAYLAND, Desk
 from .driver import Node, Reading, Spot, Window
 from .pages import Pages, each_of
-from .settling import NO_CHANGE_S, SETTLE_MAX_S, Look, await_tree, is_starting, settle
+from .settling import NO_CHANGE_S, SETTLE_MAX_S, STARTING_S, Look, await_tree, settle
 from .views import Views, header, quote
 
 DIFF_BYTES_MAX = 6000
@@ -162,8 +162,13 @@ class Step:
         window, old = self.window, self.views.find(self.window)
         if not old:
             idle_s = 0 if self._started else SETTLE_MAX_S  # an action has waited that long already
-            reading = await await_tree(self.driver, window, reading, idle_s, self.call.remaining_s / 2)
-        if reading.gap and not reading.nodes and (not old or is_starting(window.pid)):
+            first = await await_tree(self.driver, window, reading, idle_s, self.call.remaining_s / 2)
+            if first is None:
+                closed = f"Window {window.id} has closed. Call desktop_windows."
+                return Reply("\n".join([*notes, closed]), place=self.application.name)
+            reading = first
+        is_new = not old or trio.current_time() < old.first_seen_at + STARTING_S
+        if reading.gap and not reading.nodes and is_new:
             reading = structs.replace(reading, gap=NO_TREE_YET)
         self._check_terminal(reading)
         lines: Iterable[str] = (self.views.line(window, node) for node in reading.nodes)

@@ -5,6 +5,8 @@ import json
 import re
 from collections.abc import Hashable, Sequence
 
+import trio
+
 from ...protocol.errors import Refusal
 from .applications import Application
 from .driver import TEXT_LINE_CHARS_MAX, Node, Reading, Window, WindowKey, stale
@@ -30,6 +32,7 @@ class View:
     def __init__(self, window: Window, reading: Reading) -> None:
         self.window = window
         self.reading = reading
+        self.first_seen_at = trio.current_time()
         self.picture: tuple[tuple[int, int], tuple[int, int]] | None = None  # the window's size, and the screenshot's
 
 

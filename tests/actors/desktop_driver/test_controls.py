@@ -120,6 +120,15 @@ async def test_a_new_window_is_not_declared_to_have_no_tree(user, applications, 
             assert "no accessibility tree yet" in shown.text
 
 
+@direct_only
+async def test_a_splash_screen_that_closes_is_not_waited_for(user, applications):
+    await user.ok("desktop_windows")
+    spin = "end = time.time() + {}\nwhile time.time() < end: pass"
+    close = "Gtk.Window.list_toplevels()[0].destroy(); Gdk.Display.get_default().sync()"
+    window = open_late(applications, "\n".join([spin.format(4), close, spin.format(30)]))
+    assert f"Window {window} has closed" in (await user.ok("desktop_observe", window=window)).text
+
+
 async def test_a_covered_window_shows_its_new_pixels(user, desktop, applications):
     form, cover = applications.form(), applications.form(title="Cover")
     for window in (form.window, cover.window):
