@@ -41,6 +41,8 @@ def prepare_profile(user_data: Path, memory_dir: Path | None) -> list[str]:
     for name in (*_RECORD_FILES, *_RECORD_FOLDERS, *_OLDER_RECORDS):
         for suffix in ("", "-journal", "-wal", "-shm"):
             _remove(profile / f"{name}{suffix}")
+    if memory_dir and not memory_dir.is_dir():  # systemd can remove it when the person logs out
+        memory_dir = None
     elsewhere = memory_dir or Path(os.devnull)  # nothing can be made under it
     for name in (*_RECORD_FILES, *_RECORD_FOLDERS):
         (profile / name).symlink_to(elsewhere / name)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,7 +16,7 @@ from reins.protocol.profiles import Profile
 from reins.supervisor.footprint import memory_dirs
 from tests.support.desktop import Desktop
 from tests.support.packages import browser_script, chromium
-from tests.support.processes import kill
+from tests.support.processes import are_gone, browser_of, kill
 from tests.support.service import eventually
 
 KEPT = ("--profile=work", "--grants.keep_login=allow", "--grants.site=allow")
@@ -145,6 +146,16 @@ async def test_a_system_with_no_folder_in_memory_keeps_no_records(own_reins, sho
             assert (memory_dirs(own_reins.home), holding_typed_values(own_reins.home.root)) == ([], [])
         own_reins.stop()
     assert holding_typed_values(own_reins.home.root) == []
+
+
+async def test_the_browser_starts_again_after_the_system_removes_the_folder_in_memory(own_reins, shop):
+    async with own_reins.connect() as agent:
+        await agent.ok("navigate", url=shop.url())
+        kill(browser := browser_of(own_reins.pid("browser-provider", agent)))
+        await eventually(lambda: are_gone([browser]))
+        shutil.rmtree(*memory_dirs(own_reins.home), ignore_errors=True)
+        await agent.call("snapshot")  # it may be the one that finds the browser gone
+        await search_and_download(agent, await sign_in(agent, shop.url()))
 
 
 def make_profile_as_first_released(profile, shop):
