@@ -60,7 +60,6 @@ class Service:
         self.holds = Holds(self)
         self.admission = Admission(self)
         self._on_demand = on_demand
-        self._relays: dict[str, trio.SocketStream] = {}  # the control connection of each session that has one
         self._stopping = trio.Event()
         self._housekeeping_pause = trio.CancelScope()
         self._active_at = trio.current_time()
@@ -107,11 +106,12 @@ class Service:
 
     async def _release_relays(self) -> None:
         """Only a relay knows when its client has every answer. It hangs up then, and until then needs its front."""
-        for relay in self._relays.values():
-            with contextlib.suppress(OSError):
-                relay.socket.shutdown(socket.SHUT_WR)
+        for session in self.sessions.values():
+            if session.relay:
+                with contextlib.suppress(OSError):
+                    session.relay.socket.shutdown(socket.SHUT_WR)
         with trio.move_on_after(LAST_ANSWERS_S):
-            await self.wait_until(lambda: not self._relays)
+            await self.wait_until(lambda: not any(session.relay for session in self.sessions.values()))
 
     async def open_session(self, hello: Hello, relay: trio.SocketStream) -> Session:
         environ = await trio.to_thread.run_sync(system.with_desktop, hello.environ, hello.pid)
@@ -129,7 +129,7 @@ class Service:
         )
         hold = self.holds.enrol(info.id, hello.pid)
         session = self.sessions[info.id] = Session(info, hold, self.pool, self.changed)
-        self._relays[info.id] = relay
+        session.relay = relay
         if hello.session:
             session.record_loss("browser-provider", "Reins was restarted")
         self.pool.refill(("browser-provider",))
@@ -150,8 +150,7 @@ class Service:
         return Welcome(session.id, session.info.settings, str(front.footprint.temp / "mcp"))
 
     async def end_session(self, session: Session) -> None:
-        session.is_connected = False
-        del self._relays[session.id]
+        session.relay = None
         session.front.dismiss()
         session.halt_flights(Refusal("STOPPED", "The client has left."))
         self.changed()

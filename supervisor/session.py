@@ -53,7 +53,7 @@ class Session:
         self.client = ""
         self.place = ""
         self.help: str | None = None
-        self.is_connected = True
+        self.relay: trio.SocketStream | None = None  # its control connection, until the client leaves
         self.awaits_handback = False
         self.has_lapsed = False
         self.started_at = time.time()

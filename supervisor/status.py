@@ -32,7 +32,7 @@ def describe(service: "Service") -> Status:
                 state=states.shown(session.state),
                 backend=session.info.settings.backend,
                 cwd=session.info.cwd,
-                connected=session.is_connected,
+                connected=session.relay is not None,
                 started_at=session.started_at,
                 running=tuple(flight.tool for flight in session.flights.values()),
                 place=session.place,
