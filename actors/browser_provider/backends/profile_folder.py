@@ -28,6 +28,7 @@ _RECORD_FILES = (
 )
 _DOWNLOADS_DATABASE = "shared_proto_db"
 _RECORD_FOLDERS = ("Sessions", "Sessions_Encrypted", _DOWNLOADS_DATABASE)
+_RECORDS = (*_RECORD_FILES, *_RECORD_FOLDERS)
 # A profile from before the browser stopped writing these to its folder may have them.
 _OLDER_RECORDS = ("Cache", "Code Cache", "Segmentation Platform", "Visited Links", "../segmentation_platform")
 
@@ -38,23 +39,31 @@ def prepare_profile(user_data: Path, memory_dir: Path | None) -> list[str]:
     for folder in (user_data, profile):
         folder.mkdir(mode=0o700, exist_ok=True)
     _set_preferences(profile / "Preferences")
-    for name in (*_RECORD_FILES, *_RECORD_FOLDERS, *_OLDER_RECORDS):
+    for name in (*_RECORDS, *_OLDER_RECORDS):
         for suffix in ("", "-journal", "-wal", "-shm"):
             _remove(profile / f"{name}{suffix}")
-    if memory_dir and not memory_dir.is_dir():  # systemd can remove it when the person logs out
-        memory_dir = None
-    elsewhere = memory_dir or Path(os.devnull)  # nothing can be made under it
-    for name in (*_RECORD_FILES, *_RECORD_FOLDERS):
-        (profile / name).symlink_to(elsewhere / name)
-    if not memory_dir:
-        # No download starts without this folder. They do if LevelDB cannot open it, as when CURRENT is no file.
-        _remove(profile / _DOWNLOADS_DATABASE)
-        (profile / _DOWNLOADS_DATABASE / "CURRENT").mkdir(parents=True)
-        return [f"--disk-cache-dir={elsewhere}", "--noerrdialogs"]  # or it would warn of each record
+    if memory_dir and memory_dir.is_dir():  # systemd can remove it when the person logs out
+        return _keep_in_memory(profile, memory_dir)
+    return _keep_nothing(profile)
+
+
+def _keep_in_memory(profile: Path, memory_dir: Path) -> list[str]:
+    for name in _RECORDS:
+        (profile / name).symlink_to(memory_dir / name)
     for name in _RECORD_FOLDERS:
         (memory_dir / name).mkdir(exist_ok=True)
     cache_bytes = min(CACHE_BYTES_MAX, int(shutil.disk_usage(memory_dir).free * CACHE_SHARE_MAX))
     return [f"--disk-cache-dir={memory_dir}", f"--disk-cache-size={max(1, cache_bytes)}"]  # 0 means no limit
+
+
+def _keep_nothing(profile: Path) -> list[str]:
+    for name in _RECORDS:
+        if name == _DOWNLOADS_DATABASE:
+            # No download starts without this folder. They do if LevelDB cannot open it, as when CURRENT is no file.
+            (profile / name / "CURRENT").mkdir(parents=True)
+        else:
+            (profile / name).symlink_to(Path(os.devnull, name))  # nothing can be made there
+    return [f"--disk-cache-dir={os.devnull}", "--noerrdialogs"]  # or it would warn of each record
 
 
 def _remove(path: Path) -> None:
