@@ -4,8 +4,8 @@ import json
 import secrets
 import time
 from html import escape
-from pathlib import Path
 
+from tests.support.packages import MANUAL
 from tests.support.site import Site
 
 from .contestant import Field
@@ -99,7 +99,7 @@ class RaceSite(Site):
 
     def manual(self, page):
         """The URL of a page of Python's manual."""
-        self.folders["/python/"] = Path("/usr/share/doc/python3/html")
+        self.folders["/python/"] = MANUAL
         return self.url(f"/python/{page}")
 
     def last(self, path):

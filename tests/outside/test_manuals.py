@@ -2,15 +2,14 @@
 
 import random
 from collections import Counter
-from pathlib import Path
 
 import pytest
 import trio
 from playwright.sync_api import sync_playwright
 
 from tests.support import packages
+from tests.support.packages import MANUAL
 
-MANUAL = Path("/usr/share/doc/python3/html")
 VIEWPORT = {"width": 1280, "height": 720}
 SHARE_MIN = 0.99
 CONTROLS = "button checkbox combobox link listbox menuitem option radio searchbox slider spinbutton switch tab textbox"

@@ -20,6 +20,7 @@ from reins.supervisor.cli.doctor_browser import _find
 from . import pins
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reins-dev"
+MANUAL = Path("/usr/share/doc/python3/html")  # from python3-doc
 CONSTRAINTS = Path(__file__).parents[1] / "constraints.txt"
 UV = Path(sys.executable).parent / "uv"
 
