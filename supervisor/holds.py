@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from ..protocol import system
 from ..protocol.errors import Refusal
 from ..protocol.messages.broker import Helped
-from ..protocol.messages.provider import KeepLogin
+from ..protocol.messages.provider import Held, KeepLogin
 from ..protocol.states import Hold
 from .memory import KnownSession, Stored
 from .session import Session
@@ -31,7 +31,7 @@ class Holds:
         sessions = self._chosen(session_id)
         for session in sessions:
             session.move(event)
-            self._service.pool.nursery.start_soon(self._free_desktop, session)
+            self._service.pool.nursery.start_soon(self._hand_over, session)
         self._record(by or event, session_id, "stopped" if event == "stop" else "taken_over")
         done = "Stopped" if event == "stop" else "Took over"
         whom = f"session {session_id}" if session_id else "every session, new ones too"
@@ -59,6 +59,7 @@ class Holds:
                 session.help = None
                 self._service.broker.tell(Helped(session.id))
                 self._service.workers.void(session)
+                session.provider.tell(Held(False))
                 session.move("resume")
         self._record("resume", session_id, None)
         kept = f" Its login is kept as {keep_login}." if keep_login else ""
@@ -89,10 +90,11 @@ class Holds:
         self._service.memory.save()
         self._service.journal.append("control", session_id or "", name)
 
-    async def _free_desktop(self, session: Session) -> None:
+    async def _hand_over(self, session: Session) -> None:
         await session.wait_settled()
         if session.hold:
             self._service.workers.release_desktop(session)
+            session.provider.tell(Held(True))
 
     async def _keep_login(self, sessions: list[Session], profile: str) -> None:
         providers = [session.provider.actor for session in sessions if session.provider.actor]

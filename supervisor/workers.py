@@ -83,7 +83,8 @@ class Workers:
         prefix = self._service.memory.next_ref_prefix(in_use)
         session.ref_prefixes.add(prefix)
         memory_dir = worker.footprint.create_memory_dir() if worker.kind == "browser-provider" else None
-        await worker.ask(Attach(session.info, prefix, str(worker.footprint.temp), memory_dir, after_crash), type(None))
+        attach = Attach(session.info, prefix, str(worker.footprint.temp), memory_dir, after_crash, session.client)
+        await worker.ask(attach, type(None))
 
     async def _after_driver(self, driver: Actor) -> None:
         """A driver that did not leave by itself may have left a key or a button down. A fresh one lets go."""

@@ -12,10 +12,12 @@ from ...protocol.urls import BLANK
 from ..calls import Call
 from .backends.base import Backend
 from .bridge import start, wait
-from .engine.quoting import brief
+from .engine.handover import Handover
+from .engine.news import News
+from .engine.quoting import address
 from .engine.refs import Refs
 from .engine.tab import Tab
-from .engine.world import HOOK
+from .engine.world import hook_script
 from .records.downloads import Downloads
 from .records.logs import Logs
 from .safety.fence import Fence
@@ -44,8 +46,12 @@ class Browser:
         self.secrets = Secrets(backend.attach.session.environ)
         self.downloads = Downloads(backend)
         self.logs = Logs()
+        self.news = News()
+        self.handover = Handover(backend, self.tabs)
         # Called for each new tab, from a Playwright event.
-        self.on_tab: list[Callable[[Tab], None]] = [self.fence.watch, self.downloads.watch, self.logs.watch]
+        self.on_tab: list[Callable[[Tab], None]] = [
+            watcher.watch for watcher in (self.fence, self.downloads, self.logs, self.news)
+        ]
         self._tab_count = 0
         self._opening = trio.Lock()
         self._expects_page = False
@@ -64,7 +70,8 @@ class Browser:
         return self.context
 
     async def _adopt(self, context: BrowserContext) -> None:
-        await wait(context.add_init_script(HOOK))
+        hook = hook_script(is_private=self.backend.owns_browser, has_window=self.backend.has_window)
+        await wait(context.add_init_script(hook))
         await self.fence.adopt(context)
         self.context = context
         context.on("page", self._on_page)
@@ -72,7 +79,7 @@ class Browser:
         context.on("close", self._on_closed)
         for page in context.pages:
             self._tab_of(page)
-            start(page.evaluate(HOOK))
+            start(page.evaluate(hook))
         self.default = next(iter(self.tabs)) if len(self.tabs) == 1 else None
 
     async def probe(self) -> None:
@@ -138,7 +145,7 @@ class Browser:
         fresh.id = lost.id
         fresh.blind = True
         self.tabs[lost.id] = fresh
-        fresh.notices.append(f"this tab's page {lost.lost} at {brief(lost.url)} and is now blank; navigate to go on")
+        fresh.notices.append(f"this tab's page {lost.lost} at {address(lost.url)} and is now blank; navigate to go on")
         with trio.move_on_after(CLOSE_WAIT_S):
             await wait(lost.page.close())
 
@@ -167,15 +174,19 @@ class Browser:
         return tab
 
     def _on_page(self, page: Page) -> None:
-        opener = next((tab for tab in self.tabs.values() if tab.popups_expected), None)
-        popup = self._tab_of(page)
-        notice = f"tab {popup.id} opened at {brief(page.url)}; give its tabId to use it"
-        if opener and not (self._expects_page and page.url == "about:blank"):
-            opener.popups_expected -= 1
-            opener.notices.append(notice)
+        start(self._announce(self._tab_of(page), is_expected=self._expects_page and page.url == BLANK))
+
+    async def _announce(self, popup: Tab, is_expected: bool) -> None:
+        named = await popup.page.opener()
+        if is_expected and not named:
+            return
+        # The browser names no opener for a link that was opened with a modifier or the middle button.
+        openers = [tab for tab in self.tabs.values() if (tab.page is named if named else tab.popups_expected)]
+        notices = openers[0].notices if len(openers) == 1 else self.notices
+        notices.append(f"tab {popup.id} opened at {address(popup.page.url)}; give its tabId to use it")
+        for opener in openers[:1]:
+            opener.popups_expected = max(0, opener.popups_expected - 1)
             opener.wake()
-        elif not self._expects_page:
-            self.notices.append(notice)
 
     def _on_page_closed(self, tab: Tab) -> None:
         if self.tabs.get(tab.id) is tab:

@@ -21,7 +21,6 @@ from .engine.refs import stale
 from .engine.tab import Tab
 from .safety.access import admit
 from .safety.crossing import Crossing
-from .safety.policy import origin_in
 from .safety.secrets import placeholder
 from .step import HANDLERS, Handler, Step
 
@@ -58,7 +57,7 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
         if tool.effect == "act":
             await browser.backend.save_logins()
         if tab.told is not shown or isinstance(tool, Snapshot | Navigate):
-            await _name_secrets(step)
+            _name_secrets(step)
         if handler.manner == "observes" or tab.told:
             tab.blind = False
         return _reply(step, Reply(body) if isinstance(body, str) else body)
@@ -97,9 +96,9 @@ async def _run(step: Step, handler: Handler, tool: BrowserTool, crossing: Crossi
     return body
 
 
-async def _name_secrets(step: Step) -> None:
+def _name_secrets(step: Step) -> None:
     urls = {step.tab.url, *(world.url for world in step.tab.worlds.values())}
-    if names := await step.browser.secrets.applying_to(filter(None, map(origin_in, urls))):
+    if names := step.browser.secrets.applying_to(urls):
         step.remarks.append(f"secrets that you can type here: {' '.join(map(placeholder, names))}")
 
 

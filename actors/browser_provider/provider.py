@@ -9,7 +9,7 @@ import trio
 from playwright.async_api import Playwright, async_playwright
 
 from ...protocol.channel import Channel, Handler
-from ...protocol.messages.provider import Forbid, KeepLogin, Look, PersonInput
+from ...protocol.messages.provider import Forbid, Held, KeepLogin, Look, PersonInput
 from ...protocol.messages.worker import Attach, Halt, Invoke, Void
 from ...protocol.paths import Home
 from ..calls import Calls
@@ -52,6 +52,8 @@ class Provider:
                     self._calls.halt(message)
                 case Void():
                     browser.void()
+                case Held():
+                    await browser.handover.set(browser.context, message.is_held)
                 case Forbid():
                     browser.fence.forbid(message.ports)
                 case Look():

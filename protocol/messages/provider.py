@@ -14,6 +14,12 @@ class Forbid(Message):
     ports: tuple[int, ...]
 
 
+class Held(Message):
+    """The session was stopped or taken over and its calls have ended, or it was resumed."""
+
+    is_held: bool
+
+
 class LiveFrame(Struct, frozen=True):
     jpeg: bytes
     width: int  # of the viewport, in the CSS pixels that PersonInput uses
@@ -62,5 +68,5 @@ class Quarantined(Message):
     origin: str
 
 
-Inbox = worker.Inbox | Forbid | Look | PersonInput | KeepLogin
+Inbox = worker.Inbox | Forbid | Held | Look | PersonInput | KeepLogin
 Outbox = worker.Outbox | NeedLine | Quarantined

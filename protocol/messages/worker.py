@@ -28,6 +28,7 @@ class Attach(Message):
     temp_dir: str  # short, private, and removed with the actor
     memory_dir: str | None = None  # the same, but not on a disk; only a provider has one, if the system can give it
     after_crash: bool = False  # its predecessor died: what the agent saw is gone, and keys may still be held
+    client: str = ""  # the name that the session's client gave itself
 
 
 class Invoke(Message):

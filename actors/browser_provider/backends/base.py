@@ -27,6 +27,8 @@ class Backend(ABC):
     is_personal = False
     # Whether the whole browser is this session's, so that the fence can stand around all of it and not only its tabs.
     owns_browser = False
+    # Whether it shows on the person's screen, where their keys can reach it.
+    has_window = False
     # Whether its WebSockets, and its connections to IP addresses, go through `may_connect`.
     has_relay = False
 
@@ -73,6 +75,9 @@ class Backend(ABC):
     def forbid(self, ports: tuple[int, ...]) -> None:
         """The service's own ports have changed."""
         self.policy.own_ports = ports
+
+    def give_input(self, to_person: bool) -> None:  # noqa: B027
+        """Whether its windows may take the person's keyboard."""
 
     async def save_logins(self) -> None:  # noqa: B027
         """After each action, before its reply."""

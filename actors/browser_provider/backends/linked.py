@@ -23,6 +23,7 @@ EVICTED = (
 
 class LinkedBrowser(Backend):
     is_personal = True
+    has_window = True
     _ticket: Ticket
     _returned: trio.Event
     _line: CDPSession | None = None

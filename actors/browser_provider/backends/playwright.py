@@ -6,6 +6,7 @@ import re
 import shutil
 import string
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 import trio
@@ -15,14 +16,18 @@ from ....protocol.channel import Channel
 from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Adopt, Attach
 from ....protocol.settings import SECRET_PREFIX
-from ....protocol.system import find_browser, has_display, uses_proxy
+from ....protocol.system import IS_MAC, find_browser, has_display, uses_proxy
+from ....protocol.urls import BLANK
 from ...calls import Call
 from ..bridge import start, wait
 from ..safety import sockets
 from ..safety.logins import Logins
 from .base import NEW_PAGE_WAIT_S, Backend
-from .chromium import FLAGS
+from .chromium import FLAGS, visible_flags
 from .profile_folder import prepare_profile
+
+if TYPE_CHECKING:
+    from .x11_windows import Windows
 
 LAUNCH_TIMEOUT_MS = 30_000
 ERROR_CHARS_MAX = 600
@@ -49,6 +54,7 @@ class PrivateBrowser(Backend):
         self._logins = Logins(attach.session)
         self._launch: asyncio.Future[BrowserContext] | None = None
         self._flags: list[str] | None = None
+        self._windows: Windows | None = None
 
     async def prepare(self, call: Call) -> None:
         await self._logins.open(call)
@@ -61,7 +67,9 @@ class PrivateBrowser(Backend):
             self._flags = [*FLAGS, *await self._relay_flags(environ)]
             self.nursery.start_soon(self._logins.keep_saving)
         headless = self.always_paints = self.settings.headless or not has_display(environ)
+        self.has_window = not headless
         executable = self._executable()
+        has_sandbox = self.settings.sandbox and os.geteuid() != 0
         # A launch that outlasted its call goes on and holds the profile, so the next call takes it over.
         is_taken_over = self._launch is not None
         if self._launch is None:
@@ -70,13 +78,16 @@ class PrivateBrowser(Backend):
                 profile_flags = prepare_profile(self._logins.folder, Path(memory_dir) if memory_dir else None)
             except OSError as error:
                 raise Refusal("TOOL_ERROR", f"The browser's profile could not be written: {error}.") from None
+            if not headless:
+                profile_flags += visible_flags(self._logins.folder, has_sandbox)
             self._launch = start(
                 self.playwright.chromium.launch_persistent_context(
                     self._logins.folder,
                     args=[*self._flags, *profile_flags],
                     executable_path=executable,
                     headless=headless,
-                    chromium_sandbox=self.settings.sandbox and os.geteuid() != 0,
+                    ignore_default_args=not headless,
+                    chromium_sandbox=has_sandbox,
                     # Crash dumps would join those of the person's own browser, which may upload them.
                     env={**environ, "TMPDIR": temp_dir, "BREAKPAD_DUMP_LOCATION": memory_dir or temp_dir},
                     viewport={"width": 1280, "height": 720} if headless else None,
@@ -85,6 +96,8 @@ class PrivateBrowser(Backend):
                     timeout=LAUNCH_TIMEOUT_MS,
                 )
             )
+        if not headless:
+            await self._watch_windows(environ)
         try:
             context = await wait(self._launch)
         except Error as error:
@@ -100,7 +113,23 @@ class PrivateBrowser(Backend):
         if headless and not self.settings.headless:
             self.notices.append("no display was found, so the browser is headless")
         await self._logins.restore(context)
+        if not headless and not context.pages:
+            await self.new_page(context)
         return context
+
+    async def _watch_windows(self, environ: dict[str, str]) -> None:
+        if self._windows is None and environ.get("DISPLAY") and not IS_MAC:
+            from .x11_windows import Windows  # slow to import, so the browser starts meanwhile
+
+            owner = f"Reins: {self.attach.client or 'an agent'}, session {self.attach.session.id}"
+            self._windows = Windows(environ, owner)
+            self.nursery.start_soon(self._windows.watch)
+        if self._windows:
+            self._windows.user_data = self._logins.folder
+
+    def give_input(self, to_person: bool) -> None:
+        if self._windows:
+            self._windows.give_input(to_person)
 
     async def _relay_flags(self, environ: dict[str, str]) -> list[str]:
         """Send WebSockets and IP addresses through the relay, and under origin lists every connection."""
@@ -126,17 +155,20 @@ class PrivateBrowser(Backend):
         await self._logins.keep_as(profile)
 
     async def new_page(self, context: BrowserContext) -> Page:
-        if self.always_paints or not context.pages:
+        if self.always_paints:
             return await super().new_page(context)
-        # Playwright's own way would pull the window in front of the person's work.
+        # Playwright's own way would give the window the focus.
         before = set(context.pages)
-        session = await wait(context.new_cdp_session(context.pages[0]))
-        await wait(session.send("Target.createTarget", {"url": "about:blank", "background": True}))
+        assert context.browser
+        session = await wait(context.browser.new_browser_cdp_session())
+        await wait(session.send("Target.createTarget", {"url": BLANK, "background": True, "newWindow": not before}))
         await wait(session.detach())
-        with trio.move_on_after(NEW_PAGE_WAIT_S):
-            while not (opened := [page for page in context.pages if page not in before]):
+        with trio.move_on_after(NEW_PAGE_WAIT_S if before else LAUNCH_TIMEOUT_MS / 1000):
+            while True:
+                for page in set(context.pages) - before:
+                    if page.url == BLANK and not await wait(page.opener()):  # a popup may open at the same time
+                        return page
                 await trio.sleep(0.005)
-            return opened[0]
         raise Refusal("TIMEOUT", "The browser did not open a tab. Try again.")
 
     def _executable(self) -> str:

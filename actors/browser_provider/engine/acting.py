@@ -9,7 +9,7 @@ import trio
 from ..safety.access import admit
 from ..step import Step
 from .loading import load_failure
-from .quoting import brief, quoted
+from .quoting import address, quoted
 from .reading import REPLY_BYTES, SILENT_FRAME, Part, enter, in_frame, main_world, read_parts, shows_text, snapshot
 from .settling import ACTION_CHANGES, POLL_S, in_each, settle, time_left
 from .tab import Tab
@@ -47,6 +47,7 @@ async def begin(step: Step, *then: Question) -> None:
     step.began_at = step.began_at or time.time()
     step.tab.traffic.start_anew()
     step.tab.popups_expected = 0
+    step.tab.dialog_answers_input = step.tab.unsubmitted = None
 
 
 async def report(step: Step, expect: str | None = None) -> str:
@@ -55,7 +56,7 @@ async def report(step: Step, expect: str | None = None) -> str:
     if expect and not tab.navigation:
         await _await_text(step, expect)
     if pending := tab.navigation:
-        return f"! still waiting for {brief(pending.url)}; browser_wait_for can wait longer"
+        return f"! still waiting for {address(pending.url)}; browser_wait_for can wait longer"
     await admit(step, tab.url)
     if tab.shows_error_page and tab.told is not tab.worlds.get(tab.frame_id):
         step.remarks.append(f"the page did not load: {load_failure(tab.traffic.load_error)}")

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 OPENED = "a file chooser opened; browser_upload_file without a target answers it"
 OPENING_S = 2
-LINGER_S = 1  # after the agent's last action; then the window's own chooser works again, for the person
+# A page may open a chooser for 5 s after a click. Then the window's own chooser works again, for the person.
+LINGER_S = 6
 
 
 class Chooser:
@@ -51,11 +52,12 @@ class Chooser:
             yield
         finally:
             if has_window:
-                self._release = asyncio.get_running_loop().call_later(LINGER_S, self._stop_listening)
+                self._release = asyncio.get_running_loop().call_later(LINGER_S, self.stop_intercepting)
 
-    def _stop_listening(self) -> None:
-        self._is_listening = False
-        self._tab.page.remove_listener("filechooser", self._on_opened)
+    def stop_intercepting(self) -> None:
+        if self._is_listening:
+            self._is_listening = False
+            self._tab.page.remove_listener("filechooser", self._on_opened)
 
     def _on_opened(self, chooser: FileChooser) -> None:
         self.take()

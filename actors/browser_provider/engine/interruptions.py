@@ -10,11 +10,13 @@ from ..bridge import start
 from ..step import Handler, Step
 from .losses import await_news, require_tab, rule_out_crash
 from .quoting import quoted
+from .tab import Tab
 from .world import Gone
 
 HANG_S = 10  # a page that answers nothing for this long is stuck; less if the call's own limit is near
 PING_EVERY_S = 0.25
 REVIVE_S = 1
+DIALOG_CAUSE_S = 1  # the page says it just before the dialog, but by another way
 
 
 def dialog_line(dialog: Dialog) -> str:
@@ -55,17 +57,26 @@ async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | 
     if tab.lost:
         return await _after_loss(step, handler)
     if tab.dialog and (failure is None or isinstance(failure, Error | Gone)):
-        return _after_dialog(step, handler, tab.dialog)
+        return await _after_dialog(step, handler, tab.dialog)
     raise failure or Refusal("DIALOG_OPEN", "A dialog opened and was closed during the call. Take a snapshot.")
 
 
-def _after_dialog(step: Step, handler: Handler, dialog: Dialog) -> str:
+async def _after_dialog(step: Step, handler: Handler, dialog: Dialog) -> str:
     if step.call.outcome == "not_delivered" and handler.manner == "acts":
         raise Refusal("DIALOG_OPEN", f"The page opened {dialog_line(dialog)} first. Answer it with browser_dialog.")
     if step.call.outcome == "uncertain":
-        step.call.outcome = "delivered"  # the dialog is the page's answer to the input
+        if handler.manner == "acts" and dialog.type != "beforeunload" and not await _answers_input(step.tab):
+            doubt = f"The page opened {dialog_line(dialog)} while input was on its way, which may yet arrive or be lost"
+            raise Refusal("DIALOG_OPEN", f"{doubt}. Answer it with browser_dialog, then check the page.", "uncertain")
+        step.call.outcome = "delivered"
     step.remarks.append("this dialog blocks the page; answer it with browser_dialog")
     return dialog_line(dialog)
+
+
+async def _answers_input(tab: Tab) -> bool:
+    with trio.move_on_after(DIALOG_CAUSE_S):
+        await tab.until(lambda: tab.dialog_answers_input is not None)
+    return bool(tab.dialog_answers_input)
 
 
 async def _after_loss(step: Step, handler: Handler) -> str:

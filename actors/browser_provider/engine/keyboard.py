@@ -9,6 +9,7 @@ from ....protocol.errors import Refusal
 from ..bridge import start, wait
 from ..safety.filling import Filled, insert
 from ..step import Step
+from .reading import ask_everywhere, main_world
 
 KEYSTROKES_MAX = 64  # longer text is inserted in one piece
 
@@ -23,9 +24,13 @@ _KEYS |= {"esc": "Escape", "return": "Enter", "del": "Delete", "\n": "Enter", "\
 _PLAIN_KEY = re.compile(r"[ -~]|(?!Escape)\w{2,}", re.ASCII)  # Playwright holds Escape back, to look for a drag
 
 
+def split_chord(chord: str) -> list[str]:
+    return re.split(r"(?<=.)\+(?=.)", chord)
+
+
 def chord_of(key: str, modifiers: Iterable[str] = ()) -> str:
     """Playwright's spelling of a key such as "enter" or "Ctrl+A"."""
-    *held, last = re.split(r"(?<=.)\+(?=.)", key)
+    *held, last = split_chord(key)
     names = [_MODIFIERS.get(modifier.lower(), "") for modifier in (*modifiers, *held)]
     name = _KEYS.get(last.lower(), last)
     if not all(names) or not (len(name) == 1 or name in _KEYS.values() or re.fullmatch("Key[A-Z]|Digit[0-9]", name)):
@@ -36,7 +41,28 @@ def chord_of(key: str, modifiers: Iterable[str] = ()) -> str:
     return "+".join([*dict.fromkeys(names), name])
 
 
+async def announce(step: Step, chords: Iterable[str], **more: object) -> None:
+    """In a window, the page takes only the keys that were announced to it: any other is the person's."""
+    if more or step.browser.backend.has_window:
+        keys = [key for chord in chords if (key := _as_the_page_sees(chord))]
+        async for _ in ask_everywhere(await main_world(step.tab), "expectKeys", keys=keys, **more):
+            pass
+
+
+def _as_the_page_sees(chord: str) -> str | None:
+    """The key or code of its keydown, if it has one that the hook looks at."""
+    *held, last = split_chord(chord)
+    if not last.isascii() or last in _MODIFIERS.values():
+        return None
+    return "shifted" if "Shift" in held else last
+
+
 async def press(step: Step, chord: str) -> None:
+    await announce(step, [chord])
+    await send_chord(step, chord)
+
+
+async def send_chord(step: Step, chord: str) -> None:
     keyboard = step.tab.page.keyboard
     with step.call.sending():
         try:
@@ -57,14 +83,23 @@ async def type_text(step: Step, text: str, keystrokes: int) -> None:
     """Type at the focus. The last `keystrokes` characters are key presses, for pages that listen to keys."""
     if isinstance(text, Filled):
         await insert(step, text)
-        await press(step, "Shift")  # for pages that listen to keys
+        await send_chord(step, "Shift")  # for pages that listen to keys
         return
     head = text[: max(0, len(text) - keystrokes)]
     # Line breaks and tabs are text here, and a character built from several code points must arrive whole.
     if awkward := [found.end() for found in re.finditer(r"[^ -~]", text) if not found[0].isalnum()]:
         head = text[: max(len(head), awkward[-1])]
-    if head:
-        with step.call.sending():
-            await step.tab.send("Input.insertText", {"text": head})
-    for character in text[len(head) :]:
-        await press(step, character)
+    sent = 0
+    try:
+        if head:
+            with step.call.sending():
+                sent = len(head)
+                await step.tab.send("Input.insertText", {"text": head})
+        if keys := text[len(head) :]:
+            await announce(step, keys)
+        for character in keys:
+            sent += not step.call.halted
+            await send_chord(step, character)
+    finally:
+        if sent < len(text):
+            step.remarks.append(f"the typing stopped at character {sent} of {len(text)}; the rest was not sent")

@@ -1,7 +1,9 @@
 """Why a page did not load, in words that say what to do."""
 
 from ....protocol.errors import Refusal
+from .quoting import address
 
+_BEFORE_SENDING = ("REFUSED", "SOCKS_", "NOT_RESOLVED", "ERR_CERT_", "SSL_", "UNSAFE_PORT")
 _LOAD_FAILURES = {
     "CONNECTION_REFUSED": "the connection was refused; is the server running on that port?",
     "NAME_NOT_RESOLVED": "the host name is unknown; check its spelling",
@@ -12,6 +14,7 @@ _LOAD_FAILURES = {
     "SSL_PROTOCOL": "the server does not speak https; try http://",
     "TIMED_OUT": "the server did not answer",
     "TOO_MANY_REDIRECTS": "it redirects in a loop",
+    "CACHE_MISS": "it answered a form and was not kept; reload with resubmit=true sends that form again",
     "UNSAFE_PORT": "browsers refuse that port",
     "HTTP_RESPONSE_CODE_FAILURE": "the server answered with an HTTP error and no page",
 }
@@ -22,11 +25,8 @@ def load_failure(error: str) -> str:
     return f"{meaning} ({error})" if error else meaning
 
 
-class LoadFailed(Refusal):
-    def __init__(self, url: str, error: str, status: int = 0) -> None:
-        unsent = any(
-            sign in error for sign in ("REFUSED", "SOCKS_", "NOT_RESOLVED", "ERR_CERT_", "SSL_", "UNSAFE_PORT")
-        )
-        cause = f"the server answered HTTP {status}" if status >= 400 else load_failure(error)
-        super().__init__("TOOL_ERROR", f"{url} did not load: {cause}", "not_delivered" if unsent else "delivered")
-        self.error = error
+def not_loaded(url: str, redirected_to: str, error: str, status: int) -> Refusal:
+    unsent = not redirected_to and any(sign in error for sign in _BEFORE_SENDING)
+    cause = f"the server answered HTTP {status}" if status >= 400 else load_failure(error)
+    page = f"{address(url)} redirected to {address(redirected_to)}, which" if redirected_to else address(url)
+    return Refusal("TOOL_ERROR", f"{page} did not load: {cause}", "not_delivered" if unsent else "delivered")

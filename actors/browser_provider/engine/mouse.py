@@ -16,6 +16,11 @@ PRESS_TRIES_MAX = 3
 
 _MODIFIER_BITS = {"alt": 1, "ctrl": 2, "meta": 4, "shift": 8}
 _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
+# By what endGuard in page/guards.js says. Such a press is not repeated.
+_DOUBTS = {
+    "heard": "The target moved or was covered as the mouse was pressed, and the page may have heard that press.",
+    "unseen": "The press did not reach the target: a frame or a prompt of the browser's came over it.",
+}
 
 
 class Point(NamedTuple):
@@ -101,9 +106,13 @@ async def click(
                 events.append(mouse_event(kind, point, button, clickCount=count, modifiers=bits))
         await send_mouse(step, events)
         if settles:
-            if await settle(step, then=() if is_last else None):
-                return
-        elif isinstance(target, Point) or not await target.world.call("unguard"):
+            missed = await settle(step, then=() if is_last else None)
+        else:
+            missed = "" if isinstance(target, Point) else await target.world.call("unguard")
+        if not missed:
             return
-        step.call.outcome = outcome  # the press was swallowed before the page acted on it
+        if missed in _DOUBTS:
+            step.call.outcome = "uncertain"
+            raise Refusal("COVERED", f"{_DOUBTS[missed]} Take a snapshot before you try again.", "uncertain")
+        step.call.outcome = outcome  # the press was swallowed before the page heard of it
     raise Refusal("COVERED", "The target moves away or gets covered whenever the mouse comes. Take a snapshot.")

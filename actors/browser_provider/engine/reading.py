@@ -10,7 +10,7 @@ import trio
 from ....protocol.errors import Refusal
 from ....protocol.urls import Origin, origin_of
 from ..step import Step
-from .quoting import brief, quoted
+from .quoting import address, quoted
 from .refs import Element
 from .tab import DOCUMENT_TRIES_MAX, Tab
 from .world import Gone, Question, World
@@ -71,7 +71,7 @@ async def main_world(tab: Tab) -> World:
             await tab.until(lambda: not tab.navigation)
     if pending := tab.navigation:
         raise Refusal(
-            "TIMEOUT", f"Tab {tab.id} is still waiting for {brief(pending.url)}. Try again, or navigate elsewhere."
+            "TIMEOUT", f"Tab {tab.id} is still waiting for {address(pending.url)}. Try again, or navigate elsewhere."
         )
     return await tab.world()
 

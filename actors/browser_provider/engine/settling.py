@@ -49,8 +49,8 @@ async def in_each(tab: Tab, work: Callable[[World], Awaitable[Any]], extra_s: fl
 
 async def settle(
     step: Step, *, frames: int = 1, navigation_s: float = NAVIGATION_S, then: Sequence[Question] | None = None
-) -> bool:
-    """Wait until what the action set off is over, or remark on what is not. False if its press was swallowed.
+) -> str:
+    """Wait until what the action set off is over, or remark on what is not. Returns how its press missed, if it did.
 
     Giving `then` says that only those calls and the report follow, so a quiet page can answer them along.
     """
@@ -66,16 +66,16 @@ async def settle(
         with trio.move_on_at(load_deadline):
             await tab.until(lambda: not tab.navigation)
         if tab.navigation:
-            return True
+            return ""
         if tab.frame_id not in tab.worlds and tab.commits - commits_before > DOCUMENTS_FOLLOWED_MAX:
             step.remarks.append("the page keeps replacing itself")
-            return True
+            return ""
         is_new |= tab.frame_id not in tab.worlds
         try:
             main = await tab.world()
         except Gone:
             if trio.current_time() > load_deadline:
-                return True
+                return ""
             await trio.sleep(POLL_S)
             continue
         asked_at = time.monotonic()
@@ -90,8 +90,8 @@ async def settle(
             is_simple = tab.told is main and len(tab.worlds) == 1 and not _is_loading(tab)
             foretold = [*then, ACTION_CHANGES] if then is not None and is_simple else []
             answers = await _settle_once(step, max(0, deadline - trio.current_time()), frames, foretold)
-        if any(answer.get("missed") for answer in answers.values()):
-            return False
+        if missed := next((answer["missed"] for answer in answers.values() if answer.get("missed")), None):
+            return str(missed)
         if (main.gone or tab.navigation) and trio.current_time() < load_deadline:
             continue
         # One document's work can set off another's, so all must be quiet in the same round.
@@ -109,7 +109,7 @@ async def settle(
             break
     if waiting := _what_is_pending(tab, pending):
         step.remarks.append(f"still pending: {waiting}; browser_wait_for can wait longer")
-    return True
+    return ""
 
 
 async def _settle_new(step: Step, load_deadline: float, then: list[Question]) -> dict[World, Any]:

@@ -10,10 +10,10 @@ from playwright.async_api import CDPSession, Dialog, Error, Page, Request
 from ..bridge import exit_if_driver_died, start, wait
 from .choosers import Chooser
 from .frame_sessions import FrameSessions
-from .quoting import brief
+from .quoting import address
 from .refs import Refs
 from .traffic import Traffic
-from .world import SCRIPT, WORLD_NAME, Gone, World
+from .world import NEWS_BINDING, SCRIPT, WORLD_NAME, Gone, World
 
 TITLE_CHARS_MAX = 200
 NOTICES_MAX = 20
@@ -26,6 +26,13 @@ Loss = Literal["closed", "crashed", "hung"]
 class Navigation(NamedTuple):
     url: str
     lapses_at: float = float("inf")
+
+
+class Unsubmitted(NamedTuple):
+    """The page changed a field as Enter was pressed, so the submission was held back."""
+
+    differences: list[str]
+    is_sure: bool  # false without a form, where the page may have acted on the key already
 
 
 class Shot(NamedTuple):
@@ -53,6 +60,8 @@ class Tab:
         self.shot = Shot()
         self.needs_clip = False  # its viewport, when last seen, was too large or too dense to be taken as it is
         self.dialog: Dialog | None = None
+        self.dialog_answers_input: bool | None = None  # of a dialog during this action, once the page has said
+        self.unsubmitted: Unsubmitted | None = None
         self.chooser = Chooser(self)
         self.lost: Loss | None = None
         self.stuck = False  # it stayed silent after its script was stopped, and has until the next call
@@ -64,8 +73,10 @@ class Tab:
         self.commits = 0  # of the main frame, those within a document too
         self.documents = 0  # how often the main frame's document has been replaced
         self.shows_error_page = False
+        self.page_method: str | None = None  # of the request that fetched its document, if that was seen
         self.popups_expected = 0
         self.traffic = Traffic()
+        self.on_news: Callable[[str], None] = lambda _: None  # what its documents say unasked
         self.frame_id = ""
         self.session: CDPSession
         self._frame_owners: dict[str, tuple[World, int]] = {}  # of the frames that have been asked for
@@ -123,8 +134,9 @@ class Tab:
 
     @property
     def header(self) -> str:
-        title = " ".join("".join(c if c.isprintable() else " " for c in self.title[:TITLE_CHARS_MAX]).split())
-        return f"tab {self.id} · {title.replace('[ref=', '[ref ') or 'untitled'} · {brief(self.url)}"
+        title = address(self.title)[:TITLE_CHARS_MAX]  # a page without a title may be named after its address
+        title = " ".join("".join(c if c.isprintable() else " " for c in title).split())
+        return f"tab {self.id} · {title.replace('[ref=', '[ref ') or 'untitled'} · {address(self.url)}"
 
     async def refresh_title(self) -> None:
         """Asks the browser, so it works while the page is blocked."""
@@ -231,6 +243,7 @@ class Tab:
         on("Page.frameDetached", lambda event: self._on_document_left(event["frameId"]))
         on("Page.windowOpen", lambda _: setattr(self, "popups_expected", self.popups_expected + 1))
         on("Page.javascriptDialogClosed", lambda _: setattr(self, "dialog", None))
+        on("Runtime.bindingCalled", lambda event: event["name"] == NEWS_BINDING and self.on_news(event["payload"]))
         on("close", lambda _: self._on_session_closed(session))
 
     def _on_requested(self, event: Any) -> None:
@@ -255,6 +268,7 @@ class Tab:
             self.documents += replaced
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.shows_error_page = "unreachableUrl" in frame
+            self.page_method = self.traffic.take_page_method()
             self.title = ""
             self.shot = Shot()
 

@@ -16,13 +16,22 @@ class Traffic:
         self.code_arrived_at = -math.inf  # the last of them, by the monotonic clock
         self.finished: deque[str] = deque(maxlen=REQUESTS_KEPT_MAX)  # URLs
         self.load_error = ""  # why the last navigation failed, as net::ERR_…
+        self.redirected_to = ""  # where a server last sent the tab's navigation on to
+        self._page_request: Request | None = None  # of the navigation that has yet to commit
 
     def start_anew(self) -> None:
         self.loading_code.clear()
         self.finished.clear()
-        self.load_error = ""
+        self.load_error = self.redirected_to = ""
+
+    def take_page_method(self) -> str | None:
+        request, self._page_request = self._page_request, None
+        return request.method if request else None
 
     def on_start(self, request: Request) -> None:
+        if _loads_page(request):
+            self._page_request = request
+            self.redirected_to = request.url if request.redirected_from else ""
         if request.resource_type in ("script", "stylesheet") and len(self.loading_code) < REQUESTS_KEPT_MAX:
             self.loading_code.add(request)
 
@@ -32,11 +41,17 @@ class Traffic:
             self.loading_code.remove(request)
             self.code_arrived_at = time.monotonic()
         self.finished.append(request.url[:URL_KEPT_CHARS_MAX])
-        if request.failure and request.is_navigation_request() and request.frame.parent_frame is None:
+        if request.failure and _loads_page(request):
             self.load_error = request.failure
             if "ABORTED" in request.failure:
+                if request is self._page_request:
+                    self._page_request = None
                 return _first_url(request)
         return None
+
+
+def _loads_page(request: Request) -> bool:
+    return request.is_navigation_request() and request.frame.parent_frame is None
 
 
 def _first_url(request: Request) -> str:

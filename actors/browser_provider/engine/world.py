@@ -19,13 +19,17 @@ SHADOW_ROUNDS_MAX = 12  # closed shadow roots inside one another
 EARLY_ANSWER_KEPT_S = 0.1
 
 _FOLDER = Path(__file__).parents[1] / "page"
-_PARTS = """dom roles names unlabelled lines hosts watch changes pager markdown search aim fields settle viewport
-developer api"""
-_SOURCE = "".join((_FOLDER / f"{part}.js").read_text(encoding="utf-8") for part in _PARTS.split())
+_PARTS = """dom news roles names unlabelled lines hosts watch sameness meaning changes pager markdown search aim fields
+guards settle viewport developer api"""
+_HOOK_PARTS = "hook/base hook/input hook/work hook/prompts hook/clipboard"
+_SOURCE, _HOOK_SOURCE = (
+    "".join((_FOLDER / f"{part}.js").read_text(encoding="utf-8") for part in parts.split())
+    for parts in (_PARTS, _HOOK_PARTS)
+)
 _START = 'globalThis[Symbol.for("reins")]'
 WORLD_NAME = "reins"
 SCRIPT = f'{_START} = () => {{"use strict";\n{_SOURCE}\nreturn api;}};'  # defines it; nothing runs yet
-HOOK = (_FOLDER / "hook.js").read_text(encoding="utf-8")
+NEWS_BINDING = "reinsTell"
 
 _GONE = re.compile("context|Could not find object|navigated or closed|No frame|has been closed|\\bSession|detached")
 _WITH_SHADOW_ROOTS = {
@@ -33,6 +37,17 @@ _WITH_SHADOW_ROOTS = {
     "maxDepth": 2,
     "additionalParameters": {"includeShadowTree": "all", "maxNodeDepth": 0},
 }
+
+
+def hook_command(name: str, *value: object) -> str:
+    """A script for a page's own world. It is false if the hook is there."""
+    detail = json.dumps("\n".join([name, *map(json.dumps, value)]))
+    return f'dispatchEvent(new CustomEvent("reins:ask", {{detail: {detail}, cancelable: true}}))'
+
+
+def hook_script(*, is_private: bool, has_window: bool) -> str:
+    settings = json.dumps({"isPrivate": is_private, "hasWindow": has_window})
+    return f"if ({hook_command('present')}) ((settings) => {{\n{_HOOK_SOURCE}}})({settings});"
 
 
 class Gone(Refusal):
@@ -73,6 +88,7 @@ class World:
     async def install(self) -> None:
         created = await self._send("Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": WORLD_NAME})
         self._context_id = created["executionContextId"]
+        start(self.session.send("Runtime.addBinding", {"name": NEWS_BINDING, "executionContextName": WORLD_NAME}))
         # Documents that are older than the tab's session lack the script, and sending it takes 10 ms.
         for expression in (f"{_START}?.()", f"{SCRIPT}{_START}()"):
             answer = await self._send("Runtime.evaluate", {"expression": expression, "contextId": self._context_id})

@@ -1,26 +1,13 @@
-// Bringing a target into view, finding a point where input reaches it, and making sure that it does.
+// Bringing a target into view, and finding a point where input reaches it.
 /* global Refusal, URGENT, areasOf, boxOf, childrenOf, closest, descendant, describe, elementOf, idOf, inRoots,
    isControl, isDisabled, isElement, isField, isRendered, isWithin, labelsOf, log, nextFrame, parentOf, shadowOf,
    styleOf, textOf */
-/* exported PRESS_EVENTS, contentBox, elementAt, endGuard, guardPress, onPress, openModal, pointOn, pointThrough,
-   probe, requireEnabled, surfacesOf, unreachable */
+/* exported contentBox, elementAt, openModal, pointOn, pointThrough, probe, reaches, requireEnabled, surfacesOf,
+   unreachable */
 
 const STILL_WAIT_MS = 600;
 const UNCOVER_WAIT_MS = 400;
-const GUARD_MS = 3000;
 const SPOTS = [0.5, 0.2, 0.8].flatMap((y) => [0.5, 0.2, 0.8, 0.04, 0.96].map((x) => [x, y]));
-const PRESS_EVENTS = [
-  "pointerdown",
-  "mousedown",
-  "pointerup",
-  "mouseup",
-  "click",
-  "auxclick",
-  "dblclick",
-  "contextmenu",
-];
-
-let guard = null;
 
 function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
@@ -167,29 +154,6 @@ const openModal = () => inRoots(":modal, [aria-modal=true]").findLast((modal) =>
 function requireEnabled(element) {
   if (isDisabled(element))
     throw new Refusal("WRONG_ELEMENT_KIND", `${describe(element)} takes no input while it is disabled.`);
-}
-
-/** The page can move between our look and the press. A press that would land elsewhere is swallowed. */
-function guardPress(target) {
-  guard = { target, until: performance.now() + GUARD_MS, missed: false };
-}
-
-function onPress(event) {
-  if (!guard || !event.isTrusted || performance.now() > guard.until) return;
-  if (event.type === "pointerdown" && !guard.missed) {
-    guard.missed = !reaches(elementAt(event.clientX, event.clientY), guard.target);
-    if (!guard.missed) guard = null;
-  }
-  if (guard?.missed) {
-    event.preventDefault();
-    event.stopImmediatePropagation();
-  }
-}
-
-function endGuard() {
-  const missed = guard?.missed ?? false;
-  guard = null;
-  return missed;
 }
 
 /** Where a frame's content lies in this document's viewport, and at what scale. */

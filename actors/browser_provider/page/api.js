@@ -1,12 +1,16 @@
 // What the provider calls. The files of this folder run as one function in an isolated world, and return `api`.
-/* global DEVELOPER_METHODS, PRESS_EVENTS, Refusal, adoptRoot, beginAction, chooseOptions, closest,
-   contentBox, controlsInSight, customOption, describe, drawLabels, elementAt, elementOf, elementOfId, endGuard,
-   expected, findLines, focusField, focusedElement, guardPress, idOf, insertUnwatched, inspectField, isControl, isRendered,
-   likelyHosts, listenForActivity, listenForHints, log, lostInput, matchTarget, namesOutsideText, nextFrame, noteHost,
-   offerPaste, onPress, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, recordPending,
+/* global DEVELOPER_METHODS, Refusal, adoptRoot, beginAction, checkRows, chooseOptions, closest, contentBox,
+   controlsInSight, customOption, describe, differences, drawLabels, elementAt, elementOf, elementOfId, endGuard,
+   expected, findLines, focusField, focusedElement, forgetChecks, guardPress, guardSubmit, idOf, insertUnwatched,
+   inspectField, isControl, isFrame, isRendered, likelyHosts, listenForActivity, listenForHints, listenForInput,
+   listenForNews, log, lostInput, matchTarget, meantBy, namesOutsideText, nextFrame, noteHost, noteTold, offerPaste,
+   onFieldInput, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, recordPending,
    requireEnabled, rootBlock, scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeAwaited, takeChanges,
-   takeLikelyHosts, tellHook, topmost, viewportMetrics, watchDocument, watchPasswords, watchesFields, words */
+   takeLikelyHosts, tellHiddenValues, tellHook, topmost, viewportMetrics, watchDocument, watchPasswords, watchesFields,
+   words */
 /* exported api */
+
+const OTHER_DOCUMENTS = "iframe, frame, embed, object, audio[controls], video[controls]"; // they keep a press to themselves
 
 let actedOn = null;
 let offered = null; // changes that were given early; they open the next diff unless the provider says it used them
@@ -26,6 +30,8 @@ function surveyAhead() {
   surveyOnce();
   namesOutsideText();
 }
+
+const connected = (ids) => ids.map((id) => elementOfId.get(id)?.deref()).filter((one) => one?.isConnected);
 
 const pageFacts = () => ({
   title: document.title,
@@ -67,13 +73,16 @@ const METHODS = {
     const changes = untoldChanges();
     surveyOnce();
     beginAction();
+    forgetChecks();
+    guardSubmit([]);
     actedOn = null;
     return changes;
   },
   arm: beginAction,
   /** A new document gets `parseMs` to be parsed first, and `allMs` for both. */
   async settle({ ms, frames, mayHurry, parseMs, allMs }) {
-    if (endGuard()) return { missed: true };
+    const missed = endGuard();
+    if (missed) return { missed };
     const start = performance.now();
     const unparsed = parseMs !== undefined && !(await parsed(parseMs));
     const end = unparsed ? 0 : Math.min(performance.now() + ms, start + (allMs ?? ms));
@@ -94,10 +103,12 @@ const METHODS = {
 
   // Pointing.
   async aim({ id, press, scroll }) {
-    const element = (actedOn = elementOf(id));
+    const element = (actedOn = meantBy(id));
     if (press) requireEnabled(element);
     const { skin, ...point } = await pointOn(element, { scroll });
-    if (press && element.localName !== "area") guardPress(skin ?? element);
+    meantBy(id); // scrolling is what makes a list give its rows to other data
+    const goesElsewhere = element.localName === "area" || elementAt(point.x, point.y)?.matches(OTHER_DOCUMENTS);
+    if (press && !goesElsewhere) guardPress(skin ?? element, element);
     return point;
   },
   through: ({ id, x, y, scroll }) => pointThrough(elementOf(id), x, y, scroll),
@@ -109,7 +120,7 @@ const METHODS = {
   isShown: ({ id }) => isRendered(elementOf(id)),
 
   // Fields.
-  fields: ({ ids }) => ({ fields: ids.map((id) => inspectField(elementOf(id))), watched: watchesFields() }),
+  fields: ({ ids }) => ({ fields: ids.map((id) => inspectField(meantBy(id))), watched: watchesFields() }),
   focus: ({ id, ...how }) => focusField((actedOn = elementOf(id)), how),
   insertUnwatched({ entries }) {
     const fields = entries.map(([id, text]) => [elementOfId.get(id)?.deref(), text]);
@@ -124,11 +135,22 @@ const METHODS = {
   offers: ({ id, value }) => !!optionFor(elementOf(id), value),
   expectChecked: ({ id, checked }) => void expected.set(elementOfId.get(id).deref(), checked),
   lost: ({ ids }) => ids.filter((id) => lostInput(elementOfId.get(id)?.deref())),
-  readBack: ({ ids }) =>
-    ids
-      .map((id) => elementOfId.get(id)?.deref())
-      .filter((field) => field?.isConnected)
-      .flatMap(readBack),
+  readBack: ({ ids }) => connected(ids).flatMap(readBack),
+  /** What speaks against submitting. If nothing does, the Enter that follows is guarded. */
+  beforeSubmit({ ids }) {
+    const found = differences(connected(ids));
+    guardSubmit(found.length ? [] : connected(ids));
+    return found;
+  },
+
+  /** Tell the hook of the agent's next keys, here and in the frame that has the focus. */
+  expectKeys(request) {
+    const focused = focusedElement();
+    const frames = focused && isFrame(focused) ? [idOf(focused)] : [];
+    tellHook("keys", frames.length ? [] : request.keys);
+    if ("clipboard" in request && !frames.length) tellHook("clipboardKey", request.clipboard);
+    return { frames };
+  },
 
   // The viewport.
   scroll: scrollStep,
@@ -145,6 +167,22 @@ const METHODS = {
 };
 const REPEATABLE = words("read find match contains controls");
 const READS_LINES = words("read find match contains controls begin changes");
+const ACTS = words("begin aim spot expectKeys settle");
+const ENDS_ACTION = words("read changes");
+const SHOWN = words("read find match controls changes fileInputs"); // the agent gets the refs in their answers
+
+async function run(method, request) {
+  if (ACTS.has(method)) tellHook("acting");
+  if (REPEATABLE.has(method)) {
+    recordPending();
+    checkRows(log);
+  }
+  const value = await METHODS[method](request);
+  if (ENDS_ACTION.has(method)) tellHook("acted");
+  if (SHOWN.has(method) || method === "begin") noteTold(JSON.stringify(value), method !== "begin");
+  tellHiddenValues();
+  return value;
+}
 
 /** Before a diff, which cannot be run twice, look for closed shadow roots in what was added. */
 function noteAddedHosts() {
@@ -168,7 +206,7 @@ async function answerEarly(questions) {
   try {
     for (const [method, request] of questions) {
       if (needsHosts(method)) break;
-      const value = await METHODS[method](request);
+      const value = await run(method, request);
       answers.push([++earlyCount, value]);
       if (method === "changes") offered = { changes: value, number: earlyCount };
     }
@@ -181,7 +219,9 @@ async function answerEarly(questions) {
 function listen() {
   listenForHints(window);
   listenForActivity();
-  for (const type of PRESS_EVENTS) addEventListener(type, onPress, true);
+  listenForInput();
+  listenForNews();
+  addEventListener("input", onFieldInput, true);
   watchPasswords(document);
 }
 listen();
@@ -201,7 +241,7 @@ const api = {
     if (lastUsed === offered?.number) offered = null;
     try {
       if (needsHosts(method)) return '{"hosts":"before"}';
-      const value = await METHODS[method](request);
+      const value = await run(method, request);
       const early = value && !value.missed && !value.pending ? await answerEarly(foretold) : [];
       const hasRead = (name) => likelyHosts.size > 0 && REPEATABLE.has(name);
       const hosts = hasRead(method) ? "after" : early.length && hasRead(foretold[0][0]) ? "early" : undefined;

@@ -1,7 +1,7 @@
 // The diff. `known` mirrors the blocks that have been read; only those that the log points at are read again.
-/* global Line, NAME_CHARS_MAX, UNREAD_TAGS, bytesOf, childrenOf, closest, describe, expand, fits, focusedElement,
-   forgetSurvey, hostOrSelf, idOf, isControl, isElement, isField, isFrame, isRendered, isWithin, namedBy, parentOf,
-   quote, shorten, takeLog, tidy, topmost, visibility */
+/* global Line, NAME_CHARS_MAX, UNREAD_TAGS, bytesOf, checkRows, childrenOf, closest, describe, expand, fits,
+   focusedElement, forgetSurvey, hostOrSelf, idOf, isControl, isElement, isField, isFrame, isRendered,
+   isWithin, namedBy, parentOf, quote, shorten, takeLog, tidy, topmost, visibility */
 /* exported isLine, known, nodeOf, openBlock, ownerOf, reach, rootBlock, takeChanges, withFocus */
 
 const DIFF_BYTES_MAX = 6000;
@@ -125,7 +125,7 @@ class Diff {
       before.pop();
       after.pop();
     }
-    const identity = (item) => (isLine(item) ? (item.element ? idOf(item.element) : item.text) : item);
+    const identity = (item) => (isLine(item) ? (item.id ?? item.text) : item);
     const places = Map.groupBy(before.keys(), (index) => identity(before[index]));
     const matched = new Set();
     const news = [];
@@ -233,6 +233,7 @@ const selectedText = (focused) =>
  */
 function takeChanges(around, target) {
   const taken = takeLog();
+  checkRows(taken);
   const focused = focusedElement();
   const focusMoved = focused && focused !== lastFocused && !isFrame(focused) && !(target && isWithin(target, focused));
   lastFocused = focused;

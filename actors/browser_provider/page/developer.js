@@ -1,7 +1,7 @@
 // What the developer tools, uploads and secrets need from a document.
-/* global PASSWORD_MASK, Refusal, descendant, describe, elementOf, focusedElement, idOf, inRoots, isChecked,
-   isDisabled, isField, isPassword, isRendered, isTypable, listening, nameOf, passwords, requireEnabled, roleOf,
-   textOf, typedValue */
+/* global PASSWORD_MASK, Refusal, descendant, describe, elementOf, focusedElement, hiddenValues, idOf, inRoots,
+   isChecked, isDisabled, isField, isPassword, isRendered, isTypable, listening, meantBy, nameOf, passwords,
+   requireEnabled, roleOf, tellProvider, textOf, typedValue */
 /* exported DEVELOPER_METHODS, takeAwaited */
 
 const SIGN_IN_FIELDS = "input:is([type=password], [autocomplete~=username], [autocomplete~=one-time-code])";
@@ -98,7 +98,7 @@ const DEVELOPER_METHODS = {
   request: sendRequest,
 
   fileInputOf({ id }) {
-    const element = elementOf(id);
+    const element = meantBy(id);
     const input = [element, element.control].find((one) => one && isFileInput(one)) ?? descendant(element, isFileInput);
     // A form or a page with several does not stand for its first one.
     if (!input || (input !== element && descendant(element, (other) => other !== input && isFileInput(other)))) return null;
@@ -113,6 +113,9 @@ const DEVELOPER_METHODS = {
     if (!field || !isTypable(field)) throw new Refusal("COVERED", "The field lost the keyboard focus, so the secret was not typed.");
     if (!isField(field)) throw new Refusal("WRONG_ELEMENT_KIND", "A secret goes only into an input or a text area, where it can be masked.");
     passwords.add(field);
+    hiddenValues.set(field, text);
+    // Said first, because the page's answer to the input may be a dialog or another page.
+    if (field.maxLength > 0 && field.maxLength < text.length) tellProvider("password", text.slice(0, field.maxLength));
     // A field that shows its text would let the secret be carried to another origin.
     for (const type of ["copy", "cut", "dragstart"]) field.addEventListener(type, (event) => event.preventDefault());
     document.execCommand("insertText", false, text);

@@ -1,7 +1,7 @@
 // The flat tree (what is rendered, through shadow roots and slots), element ids, and quoting.
 /* exported Refusal, bytesOf, childrenOf, closedRoots, closest, descendant, elementOf, elementOfId, focusedElement,
-   hostOrSelf, idOf, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, refOf, runsOn,
-   shadowOf, shorten, styleOf, tidy, unspaced */
+   hostOrSelf, idOf, idOfElement, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, refOf,
+   runsOn, shadowOf, shorten, staleRef, styleOf, tidy, unspaced */
 
 const closedRoots = new WeakMap();
 const idOfElement = new WeakMap();
@@ -87,8 +87,11 @@ function idOf(element) {
 function elementOf(id) {
   const element = elementOfId.get(id)?.deref();
   if (element?.isConnected) return element;
-  throw new Refusal("STALE_REF", "That element has left the page. Take a new snapshot and use a ref from it.");
+  throw staleRef();
 }
+
+const staleRef = () =>
+  new Refusal("STALE_REF", "That element has left the page, or now stands for something else. Take a new snapshot.");
 
 /** The provider turns this into the session's ref. Quoting escapes control characters, so no page can write one. */
 const refOf = (element) => `[ref=\x01${idOf(element)}\x02]`;

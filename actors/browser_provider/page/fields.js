@@ -1,10 +1,11 @@
 // Getting fields ready for input, and reading them back.
 /* global PICKED_TYPES, Refusal, SUMMARY_CHARS_MAX, TEXT_ROLES, VALUE_CHARS_MAX, closest, descendant, describe,
    editorText, focusedElement, folded, hasHabit, idOf, inRoots, isDisabled, isEditingHost, isField, isPassword,
-   isRendered, isToggle, isWithin, nameOf, openModal, optionLabel, probe, quote, refOf, requireEnabled, roleOf,
-   settle, shorten, tidy, unreachable */
-/* exported chooseOptions, customOption, expected, focusField, insertUnwatched, inspectField, isChecked, isTypable, lostInput,
-   offerPaste, optionFor, pickValue, readBack, typedValue, watchesFields */
+   isRendered, isSameValue, isToggle, isWithin, nameOf, openModal, optionLabel, probe, quote, refOf, requireEnabled,
+   roleOf, settle, shorten, styleOf, tellProvider, tidy, unreachable */
+/* exported chooseOptions, customOption, differences, expected, focusField, hiddenValues, insertUnwatched, inspectField,
+   isChecked, isTypable, lostInput, offerPaste, optionFor, pickValue, readBack, tellHiddenValues, typedValue,
+   watchesFields */
 
 const OPTIONS_IN_ERROR_MAX = 60;
 const PASTE_WAIT_MS = 2000;
@@ -13,6 +14,8 @@ const PASTE_WAIT_MS = 2000;
 const expected = new WeakMap();
 // A field may replace its content with what is typed, as a date's month does.
 const typed = new WeakMap();
+// Each field that was given a secret or a password → the value that the provider knows of.
+const hiddenValues = new Map();
 
 const isChecked = (field) => (isToggle(field) ? field.checked : field.ariaChecked === "true");
 const isTypable = (element) =>
@@ -98,6 +101,7 @@ function focusField(field, { clear, clicked, text }) {
   if (text !== null) {
     expected.set(field, clear ? text : value + text);
     typed.set(field, text);
+    if (isPassword(field)) hiddenValues.set(field, text);
   }
   return { id: idOf(field), empty: !value, watched: hasHabit("keys") };
 }
@@ -221,14 +225,51 @@ function lostInput(field) {
   return field?.isConnected && !core(typedValue(field)).includes(core(expected.get(field)));
 }
 
+/** What was typed may have gone on into the next fields, as into the boxes of a code. */
+function runsOver(field, wanted) {
+  const inputs = inRoots("input").filter(isTypable);
+  let held = "";
+  for (const input of inputs.slice(inputs.indexOf(field))) if (held.length < wanted.length) held += input.value;
+  return field.value !== "" && held === wanted;
+}
+
+function holdsWhatWasTyped(field) {
+  const [wanted, value] = [expected.get(field), typedValue(field)];
+  if (wanted === undefined || value === typed.get(field)) return true;
+  if (field.isContentEditable) return tidy(value) === tidy(wanted);
+  if (field.localName === "textarea") return value === wanted.replace(/\r\n?/g, "\n");
+  return (field.type === "password" ? value === wanted : isSameValue(wanted, value)) || runsOver(field, wanted);
+}
+
 /** A remark if the field does not hold what it was given. */
 function readBack(field) {
   const wanted = expected.get(field);
   if (typeof wanted === "boolean")
     return isChecked(field) === wanted ? [] : `${refOf(field)} is ${wanted ? "not" : "still"} checked`;
-  const plain = (text) => (field.isContentEditable ? tidy(text) : text.replace(/\r\n?/g, "\n"));
-  const value = typedValue(field);
-  if (wanted === undefined || plain(value) === plain(wanted) || value === typed.get(field)) return [];
-  const shown = isPassword(field) ? "something else" : quote(shorten(value, VALUE_CHARS_MAX));
-  return `${refOf(field)} holds ${shown}, which differs from what was typed`;
+  if (holdsWhatWasTyped(field)) return [];
+  const shown = isPassword(field) ? "something else" : quote(shorten(typedValue(field), VALUE_CHARS_MAX));
+  const limit = field.maxLength > 0 && wanted.length > field.maxLength ? `; it takes ${field.maxLength} characters` : "";
+  return `${refOf(field)} holds ${shown}, which differs from what was typed${limit}`;
+}
+
+/** An editor draws its text in its own way, and a terminal keeps none in its unseen field. Only a cut is certain. */
+function showsItsValue(field) {
+  const [wanted, value] = [expected.get(field), typedValue(field)];
+  if (field.isContentEditable) return !!value && tidy(wanted).startsWith(tidy(value));
+  return field.localName !== "textarea" || (styleOf(field).opacity !== "0" && field.offsetHeight > 2 && field.offsetWidth > 2);
+}
+
+/** The remarks that are reason not to submit. */
+function differences(fields) {
+  tellHiddenValues();
+  return fields.filter((field) => typeof expected.get(field) === "boolean" || showsItsValue(field)).flatMap(readBack);
+}
+
+/** A field can cut or format a secret or a password, and what it then holds must be redacted too. */
+function tellHiddenValues() {
+  for (const [field, known] of hiddenValues) {
+    if (field.value !== known) tellProvider("password", field.value);
+    if (field.isConnected) hiddenValues.set(field, field.value);
+    else hiddenValues.delete(field);
+  }
 }

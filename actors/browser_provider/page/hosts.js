@@ -1,6 +1,6 @@
 // Finding shadow roots. A script cannot see closed ones, so it names likely hosts and the provider asks the browser.
 /* global boxOf, closedRoots, known, listening, passwords, shadowOf, touch, watchRoot, words */
-/* exported adoptRoot, likelyHosts, listenForHints, noteHost, shadowRoots, takeLikelyHosts, tellHook */
+/* exported adoptRoot, likelyHosts, listenForHints, noteHost, shadowRoots, takeLikelyHosts */
 
 const PLAIN_HOSTS = words("article aside blockquote div footer h1 h2 h3 h4 h5 h6 header main nav p section span");
 const MISSES_PER_TAG_MAX = 3;
@@ -70,5 +70,3 @@ function listenForHints(scope) {
     }
   });
 }
-
-const tellHook = (command) => dispatchEvent(new CustomEvent("reins:ask", { detail: command }));

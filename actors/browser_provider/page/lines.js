@@ -1,10 +1,10 @@
 // The page as lines. A block is an element that starts on a new line; `expand` reads one block into its own lines
 // and the blocks directly inside it, so a reader pays only for the blocks that it opens.
 /* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, closest, descendant,
-   heldValue, iconIn, isClickable, isCollapsed, isControl, isElement, isField, isHidden, isHiddenButton,
-   isIconInSentence, isInline, isRendered, isToggle, markupOf, nameOf, noteHost, optionLabel, parentOf, pieces, quote,
-   refOf, roleOf, runsOn, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy, transformed, watchField,
-   words */
+   heldValue, iconIn, idOf, isClickable, isCollapsed, isControl, isElement, isField, isHidden, isHiddenButton,
+   isIconInSentence, isInline, isRendered, isToggle, markupOf, nameOf, noteHost, noteLine, optionLabel, parentOf,
+   pieces, quote, refOf, roleOf, runsOn, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy,
+   transformed, watchField, words */
 /* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
    areasOf, cellsOf, describe, expand, lineOf, textLines */
 
@@ -29,7 +29,9 @@ class Line {
     this.node = node;
     this.element = element;
     this.tail = tail;
+    this.id = element && idOf(element);
     this.text = this.written(element);
+    if (element) noteLine(this);
   }
 
   written(element) {

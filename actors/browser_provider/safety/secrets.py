@@ -13,6 +13,7 @@ from ....protocol.secrets import ORIGINS_SUFFIX, Keyring, Secret, from_environme
 from ....protocol.settings import SECRET_PREFIX
 from ....protocol.urls import Origin, matches_any
 from ...redaction import redactor
+from .policy import origin_in
 
 PLACEHOLDER = re.compile(r"\{\{\s*secret\s*:\s*([^{}\s]{1,64})\s*\}\}", re.IGNORECASE)
 EARLY_READ_S = 3
@@ -29,21 +30,26 @@ class Secrets:
         self._environ = environ
         self._keyring = Keyring(Home())
         self._given = from_environment(environ)
-        self._read_early: set[str] = set()
+        self._learnt: set[str] = set()
+        self._learning = trio.Lock()
         for name, secret in self._given.items():
             redactor.add(secret.value, placeholder(name))
 
-    async def applying_to(self, origins: Iterable[Origin]) -> list[str]:
-        """Their values are read now, in case the page shows one that it got in an earlier session."""
+    def applying_to(self, urls: Iterable[str]) -> list[str]:
         bound = {name: secret.origins for name, secret in self._given.items()}
         with suppress(Refusal):
             bound = self._keyring.listed() | bound
-        names = [name for origin in origins for name, patterns in bound.items() if matches_any(patterns, origin)]
-        for name in set(names) - self._read_early:
-            self._read_early.add(name)
-            with trio.move_on_after(EARLY_READ_S), suppress(Refusal):
-                await self._read(name)
-        return sorted(set(names))
+        origins = set(filter(None, map(origin_in, urls))) if bound else set()
+        return sorted(name for name, patterns in bound.items() if any(matches_any(patterns, one) for one in origins))
+
+    async def learn_values(self, urls: Iterable[str]) -> None:
+        """So that they are redacted if one of these pages shows a secret that it got in an earlier session."""
+        if unread := set(self.applying_to(urls)) - self._learnt:
+            async with self._learning:
+                for name in unread - self._learnt:
+                    with trio.move_on_after(EARLY_READ_S), suppress(Refusal):
+                        await self._read(name)
+                    self._learnt.add(name)
 
     async def fill(self, text: str, origin: Origin | None) -> str:
         values = {}
@@ -67,6 +73,12 @@ class Secrets:
             raise Refusal("INVALID_ARGUMENT", f"There is no secret {name}. A snapshot names those for its page.")
         # The library finds the keyring through this process's environment, and this process serves one session.
         os.environ.update({key: value for key, value in self._environ.items() if key.startswith(_KEYRING_VARIABLES)})
-        secret = await trio.to_thread.run_sync(self._keyring.get, name, abandon_on_cancel=True)
-        redactor.add(secret.value, placeholder(name))
-        return secret
+        token = trio.lowlevel.current_trio_token()
+
+        def read() -> Secret:
+            secret = self._keyring.get(name)
+            # Also when the call has stopped waiting, as it does while the person unlocks the keyring.
+            trio.from_thread.run_sync(redactor.add, secret.value, placeholder(name), trio_token=token)
+            return secret
+
+        return await trio.to_thread.run_sync(read, abandon_on_cancel=True)

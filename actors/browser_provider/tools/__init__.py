@@ -1,5 +1,7 @@
 """The tools, one module for each family. Importing a module puts its handlers in the table."""
 
+from collections.abc import Iterator
+
 from playwright.async_api import Error
 
 from ....protocol.errors import Refusal
@@ -29,6 +31,7 @@ __all__ = [
 
 
 async def perform(browser: Browser, call: Call, tool: BrowserTool) -> Reply:
+    await browser.secrets.learn_values(_addresses(browser))
     try:
         if isinstance(tool, Tabs):  # it chooses its own tab, then passes the gate
             return await tabs.manage(browser, call, tool)
@@ -38,3 +41,11 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool) -> Reply:
         if isinstance(error, Error) and means_loss(error):
             await require_browser(browser)
         raise error if isinstance(error, Refusal) else refusal_for(error) from None
+    finally:
+        await browser.secrets.learn_values(_addresses(browser))
+
+
+def _addresses(browser: Browser) -> Iterator[str]:
+    for tab in browser.tabs.values():
+        yield tab.url
+        yield from (frame.url for frame in tab.page.frames)

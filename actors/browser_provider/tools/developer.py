@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Awaitable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
@@ -9,11 +10,11 @@ from urllib.parse import urljoin
 import trio
 from playwright.async_api import Error
 
-from ....protocol.errors import Outcome, Refusal
+from ....protocol.errors import Refusal
 from ....protocol.tools.developer import REQUEST_BODY_CHARS_MAX, EvalJs, GetCookie, Inspect, Request
 from ....protocol.urls import normalize_url, origin_of
 from ...redaction import redactor
-from ..bridge import start
+from ..bridge import start, wait
 from ..engine.acting import NO_CHANGE, begin, finish
 from ..engine.quoting import one_line, quoted
 from ..engine.reading import REPLY_BYTES, fitting, main_world
@@ -31,6 +32,7 @@ _RESULT = (Path(__file__).parents[1] / "page" / "result.js").read_text(encoding=
 _RESULT = _RESULT[_RESULT.index("async function") :]
 _OBJECTS = "reins-script"
 _LEFT = "Reins: the page left"
+_PARSED = "Reins: it parses"
 
 
 @handles(EvalJs, "acts")
@@ -75,12 +77,19 @@ async def _evaluate(step: Step, tool: EvalJs, origin: str) -> Any:
         forms = [source, f"(async () => {{{source}\n}})()"]  # the second for a body that ends in `return`
     # A page cannot forge `location`, and a document that replaces this one at the last moment must not get the script.
     guard = f'if (location.origin !== "null" && location.origin !== {json.dumps(origin)}) throw "{_LEFT}";'
+
+    def send(script: str) -> Awaitable[Any]:
+        request = {"expression": script, "replMode": True, "objectGroup": _OBJECTS}
+        return start(step.tab.session.send("Runtime.evaluate", request))
+
     for form in forms:
-        request = {"expression": f"{guard}\n{form}", "replMode": True, "objectGroup": _OBJECTS}
-        answer = await step.tab.send("Runtime.evaluate", request)
-        if not _did_not_parse(answer):
+        # A running script can throw any error, so only a copy that cannot run tells whether the form parses.
+        trial, running = send(f'throw "{_PARSED}";\n{form}'), send(f"{guard}\n{form}")
+        if (thrown := _thrown_by(await wait(trial))) == _PARSED:
             break
-    value = _value_of(answer)
+    else:
+        raise Refusal("TOOL_ERROR", f"The script did not run: {quoted(thrown or '')}")
+    value = _value_of(await wait(running))
     if value.get("subtype") == "null":  # an extension's debugger drops its value
         return "null", 4
     if value["type"] == "symbol" or "objectId" not in value:  # and the script may have left the page by now
@@ -96,22 +105,19 @@ async def _evaluate(step: Step, tool: EvalJs, origin: str) -> Any:
     return _value_of(answer)["value"]
 
 
-def _did_not_parse(answer: Any) -> bool:
-    """A SyntaxError from running, as JSON.parse throws, has a stack. Only a script that never ran is tried again."""
-    failure = answer.get("exceptionDetails", {})
-    thrown = failure.get("exception", {})
-    is_bare = "stackTrace" not in failure and "\n" not in thrown.get("description", "")
-    return thrown.get("className") == "SyntaxError" and failure["text"] == "Uncaught" and is_bare
+def _thrown_by(answer: Any) -> str | None:
+    if failure := answer.get("exceptionDetails"):
+        thrown = failure.get("exception", {})
+        return str(thrown.get("description", thrown.get("value", failure["text"])))
+    return None
 
 
 def _value_of(answer: Any) -> Any:
-    if failure := answer.get("exceptionDetails"):
-        thrown = failure.get("exception", {})
-        if thrown.get("value") == _LEFT:
-            raise _left()
-        text = str(thrown.get("description", thrown.get("value", failure["text"])))
-        outcome: Outcome = "not_delivered" if _did_not_parse(answer) else "delivered"
-        raise Refusal("TOOL_ERROR", f"The script threw {quoted(text)}", outcome)
+    thrown = _thrown_by(answer)
+    if thrown == _LEFT:
+        raise _left()
+    if thrown is not None:
+        raise Refusal("TOOL_ERROR", f"The script threw {quoted(thrown)}", "delivered")
     return answer["result"]
 
 

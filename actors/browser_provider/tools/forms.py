@@ -1,11 +1,13 @@
 """Typing, keys, choosing options, and whole forms."""
 
+from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import FillForm, PressKey, Select, Type
 from ..engine.acting import begin, finish, report
+from ..engine.clipboard import clipboard_verb, press_clipboard_key, require_clipboard
 from ..engine.keyboard import KEYSTROKES_MAX, chord_of, press, type_text
 from ..engine.mouse import Point, click, find_target
 from ..engine.reading import main_world
@@ -16,6 +18,9 @@ from ..safety.filling import Filled, filled
 from ..step import Step, handles
 
 TEXT_KINDS = ("line", "lines", "editor", "keys")
+# Remarks that stand from the first input until they stop being true, for a reply that a dialog or a failure cuts short.
+NOT_TYPED = "the text was not typed"
+NOT_SUBMITTED = "Enter was not pressed"
 _TRUTHS = {"true": True, "on": True, "yes": True, "1": True, "checked": True}
 _TRUTHS |= {"false": False, "off": False, "no": False, "0": False, "unchecked": False, "": False}
 
@@ -57,11 +62,17 @@ def _require_writable(field: Field, kinds: tuple[str, ...]) -> None:
         raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} is {field.locked}. Clicking it may open a picker.")
 
 
+def _withdraw(step: Step, remark: str) -> None:
+    if remark in step.remarks:
+        step.remarks.remove(remark)
+
+
 async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: bool, keystrokes: int) -> Element | None:
     """Put text in a field. Returns the element to read back."""
     world, element_id = field.element
     step.acted_in = world
     if field.kind == "picked":
+        _withdraw(step, NOT_TYPED)
         with step.call.sending():
             await world.call("pick", id=element_id, value=text)
         return field.element
@@ -72,6 +83,7 @@ async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: b
         )  # an editor renders only part of its text
     if clear and not focus["empty"] and (not text or field.kind == "editor"):
         await press(step, "Backspace")
+    _withdraw(step, NOT_TYPED)
     if field.kind == "editor" and "\n" in text and not isinstance(text, Filled):
         with step.call.sending():
             if await world.call("paste", text=text):
@@ -82,23 +94,35 @@ async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: b
     return Element(world, focus["id"]) if field.kind != "keys" else None
 
 
-async def _read_back(step: Step, written: list[Element]) -> None:
+async def _read_back(step: Step, written: list[Element], method: str = "readBack") -> list[str]:
+    remarks: list[str] = []
     for world in dict.fromkeys(element.world for element in written):
         if not world.gone and not step.tab.navigation:
-            try:
-                remarks = await world.ask(_about("readBack", [one for one in written if one.world is world]))
-            except Gone:
-                continue
-            step.remarks += [world.named(remark) for remark in remarks]
+            with suppress(Gone):
+                remarks += map(world.named, await world.ask(_about(method, [e for e in written if e.world is world])))
+    return remarks
+
+
+async def _submit(step: Step, written: list[Element], expect: str | None) -> str:
+    advice = "Correct it, or press Enter with browser_press_key if that value will do."
+    differences = await _read_back(step, written, "beforeSubmit")
+    _withdraw(step, NOT_SUBMITTED)
+    if differences:
+        raise Refusal("TOOL_ERROR", f"Nothing was submitted: {'; '.join(differences)}. {advice}")
+    await press(step, "Enter")
+    await settle(step, then=None if expect else ())
+    if held := step.tab.unsubmitted:
+        said = "Nothing was submitted" if held.is_sure else "Enter's release was held back, so it may not be submitted"
+        changed = written[-1].world.named("; ".join(held.differences))
+        raise Refusal("TOOL_ERROR", f"{said}: the page changed a value at the last moment, and {changed}. {advice}")
+    return await report(step, expect)
 
 
 async def _conclude(step: Step, written: list[Element], submit: bool, expect: str | None) -> str:
     if submit:
-        await _read_back(step, written)
-        await press(step, "Enter")
-        return await finish(step, expect)
+        return await _submit(step, written, expect)
     await settle(step, then=None if expect else [_about("readBack", written)] * bool(written))
-    await _read_back(step, written)
+    step.remarks += await _read_back(step, written)
     return await report(step, expect)
 
 
@@ -109,6 +133,7 @@ async def type_into(step: Step, tool: Type) -> str:
     (field,) = await _fields(elements)
     _require_writable(field, (*TEXT_KINDS, "picked"))
     text = await filled(step, tool.text, field.element, field.is_password)
+    step.remarks += [NOT_TYPED, *[NOT_SUBMITTED] * tool.submit]
     if field.kind != "picked":
         await click(step, field.element, settles=False)
     keystrokes = len(text) if len(text) <= KEYSTROKES_MAX else 1
@@ -130,6 +155,7 @@ async def fill_form(step: Step, tool: FillForm) -> str:
     lines = [field for field in fields if field.kind == "line"]
     if tool.submit and not lines:
         raise Refusal("INVALID_ARGUMENT", "submit needs a one-line text field. Leave it out and click the button.")
+    step.remarks += [NOT_SUBMITTED] * tool.submit
     written = []
     done = 0
     try:
@@ -149,7 +175,7 @@ async def fill_form(step: Step, tool: FillForm) -> str:
             step.remarks.append(f"{entry.ref} got the text, but no option was chosen; browser_select chooses one")
     if tool.submit:
         world, last = lines[-1].element
-        then = [_about("readBack", written)] * all(one.world is world for one in written)
+        then = [_about("beforeSubmit", written)] * all(one.world is world for one in written)
         await world.ask(Question("focus", {"id": last, "clear": False, "clicked": False, "text": None}), *then)
     return await _conclude(step, written, tool.submit, tool.expect)
 
@@ -248,7 +274,15 @@ async def select(step: Step, tool: Select) -> str:
 @handles(PressKey, "acts")
 async def press_key(step: Step, tool: PressKey) -> str:
     chord = chord_of(tool.key, tool.modifiers)
+    verb = clipboard_verb(chord)
+    if tool.system_clipboard:
+        if not verb:
+            raise Refusal("INVALID_ARGUMENT", "systemClipboard goes with the keys for copy, cut and paste.")
+        await require_clipboard(step, verb)
     await begin(step)
     step.may_scroll = True
-    await press(step, chord)
+    if verb:
+        await press_clipboard_key(step, chord, verb, uses_system=tool.system_clipboard)
+    else:
+        await press(step, chord)
     return await finish(step, tool.expect)

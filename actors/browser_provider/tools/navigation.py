@@ -11,9 +11,10 @@ from ....protocol.tools.page import Dialog, Navigate
 from ....protocol.urls import BLANK, normalize_url
 from ..bridge import start, wait
 from ..engine.acting import finish, report
-from ..engine.loading import LoadFailed
+from ..engine.loading import not_loaded
+from ..engine.quoting import address
 from ..engine.settling import settle, time_left
-from ..engine.tab import NAVIGATION_START_S, Navigation
+from ..engine.tab import NAVIGATION_START_S, Navigation, Tab
 from ..engine.world import Gone
 from ..safety.entry import prepare_entry
 from ..safety.filling import filled
@@ -66,7 +67,7 @@ async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
             raise await _failure(step, url, error, before)
     if error:
         tab.navigations.pop(tab.frame_id, None)
-        step.remarks.append(f"{url} is a download" if answer.get("isDownload") else f"{url} gave no page to show")
+        step.remarks.append(f"{address(url)} {'is a download' if answer.get('isDownload') else 'gave no page to show'}")
     elif tab.commits == before and not tab.navigation:  # its first event may still be on the way
         tab.navigations[tab.frame_id] = Navigation(url, trio.current_time() + NAVIGATION_START_S)
 
@@ -75,6 +76,9 @@ async def _destination(step: Step, tool: Navigate) -> tuple[str, str, dict[str, 
     if tool.url:
         return tool.url, "Page.navigate", {"url": tool.url}
     if tool.action == "reload":
+        if not tool.resubmit and await _may_answer_form(step.tab):
+            advice = "Give its url to fetch it afresh, or resubmit=true to send the form twice."
+            raise Refusal("INVALID_ARGUMENT", f"Reloading would repeat the form that led to this page. {advice}")
         return step.tab.url, "Page.reload", {}
     history = await step.tab.send("Page.getNavigationHistory")
     index = history["currentIndex"] + (1 if tool.action == "forward" else -1)
@@ -84,7 +88,15 @@ async def _destination(step: Step, tool: Navigate) -> tuple[str, str, dict[str, 
     return normalize_url(entry["url"] or BLANK), "Page.navigateToHistoryEntry", {"entryId": entry["id"]}
 
 
-async def _failure(step: Step, url: str, error: str, commits_before: int) -> LoadFailed:
+async def _may_answer_form(tab: Tab) -> bool:
+    if tab.page_method:
+        return tab.page_method != "GET"
+    # It was loaded before Reins had the tab, as a popup is. The history does not keep the method.
+    history = await tab.send("Page.getNavigationHistory")
+    return history["entries"][history["currentIndex"]]["transitionType"] in ("form_submit", "reload")
+
+
+async def _failure(step: Step, url: str, error: str, commits_before: int) -> Refusal:
     tab = step.tab
     status = 0
     tab.told = None
@@ -92,7 +104,7 @@ async def _failure(step: Step, url: str, error: str, commits_before: int) -> Loa
         await tab.until(lambda: tab.commits > commits_before)
         if "RESPONSE_CODE" in error:
             status = (await (await tab.world()).call("facts"))["status"]
-    return LoadFailed(url, error, status)
+    return not_loaded(url, tab.traffic.redirected_to, error, status)
 
 
 async def _give_up(step: Step, limit_s: float) -> Refusal:

@@ -7,7 +7,7 @@ import trio
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import WaitFor
 from ..engine.acting import report
-from ..engine.quoting import brief
+from ..engine.quoting import address
 from ..engine.reading import shows_text
 from ..engine.settling import POLL_S, time_left
 from ..engine.world import Gone
@@ -22,7 +22,9 @@ async def wait_for(step: Step, tool: WaitFor) -> str:
     if tool.text or tool.text_gone or tool.ref_exists or tool.url_pattern or tool.request_pattern:
         while not (matched := await _match(step, tool)):
             if trio.current_time() - started >= limit_s:
-                state = f"still waiting for {brief(tab.navigation.url)}" if tab.navigation else f"at {brief(tab.url)}"
+                state = (
+                    f"still waiting for {address(tab.navigation.url)}" if tab.navigation else f"at {address(tab.url)}"
+                )
                 raise Refusal(
                     "TIMEOUT", f"Nothing matched within {limit_s:.1f} s; the tab is {state}. Take a snapshot."
                 )

@@ -23,6 +23,11 @@ class Pages:
     async def open(self, html):
         return await self._agent.ok("navigate", url=self.serve(html))
 
+    async def park_mouse(self):
+        """For a page that reacts to the mouse's coming: an earlier test may have left it there."""
+        await self.open("")
+        await self._agent.ok("hover", x=900, y=600)
+
     @property
     def told(self):
         return [entry[2] for entry in sorted(json.loads(request.body) for request in self._site.received("/told"))]

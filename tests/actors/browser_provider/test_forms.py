@@ -23,7 +23,8 @@ async def test_a_form_that_nothing_watches_gets_what_typing_would_give(agent, pa
     )
     values = {"A": "Åse 李雷", "B": "", "C": "12345", "D": "one\n\ntwo"}
     fields = [{"ref": page.ref(f'"{name}"'), "value": value} for name, value in values.items()]
-    assert 'holds "123", which differs' in (await agent.ok("fill_form", fields=fields, submit=True)).text
+    assert 'holds "123", which differs' in (await agent.ok("fill_form", fields=fields)).text
+    await agent.ok("click", text="Send")
     assert [sent.form for sent in site.received("/sent")] == [
         {"a": "Åse 李雷", "b": "", "c": "123", "d": "one\r\n\r\ntwo"}
     ]

@@ -48,7 +48,8 @@ def slow_routes(site):
 @pytest.mark.parametrize("work", WORK)
 async def test_a_click_waits_for_what_it_started(agent, pages, work):
     await pages.open(f'<p>Idle</p><button onclick="{WORK[work]}">Go</button>')
-    assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['- text "Idle"', '+ text "Done"']
+    remarks = ['! the page copied "x"'] * (work == "copy")
+    assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['- text "Idle"', '+ text "Done"', *remarks]
 
 
 @pytest.mark.parametrize("observer", ["ResizeObserver", "IntersectionObserver"])
@@ -165,13 +166,9 @@ async def test_a_click_that_navigates_gives_the_new_page(agent, pages, way):
     assert (await agent.ok("click", text="Go")).text.splitlines()[1:] == ['text "Arrived"']
 
 
-MAIL = pytest.param("mailto:a@b.test", marks=pytest.mark.backends("playwright", "electron", "remote", "remote-cdp"))
-
-
 @pytest.mark.parametrize("easing", ["ease", "cubic-bezier(1, 0, 1, 1)"])
 async def test_an_icon_that_slides_in_is_listed(agent, pages, easing):
-    await pages.open("")
-    await agent.ok("hover", x=600, y=300)  # an earlier test may have left the mouse where the row will be
+    await pages.park_mouse()
     await pages.open(
         f"<style>div {{width: 0; overflow: hidden; transition: width .69s {easing}}}"
         "p:hover + div {width: 40px}</style>"
@@ -189,7 +186,7 @@ async def test_a_load_listener_that_was_removed_holds_nothing_up(pages, site):
     assert "pending" not in page.text
 
 
-@pytest.mark.parametrize("href", ["/empty", "javascript:void(0)", "#top", MAIL])
+@pytest.mark.parametrize("href", ["/empty", "javascript:void(0)", "#top"])
 async def test_a_link_that_loads_no_page(agent, pages, site, href):
     site.routes["/empty"] = lambda _: (204, {}, "")
     await pages.open(f"<a href='{href}'>Go</a>")

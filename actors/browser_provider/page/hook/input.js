@@ -1,0 +1,89 @@
+// Whose input is this? While the agent drives, the person's keys stay out, and nothing takes their pointer or focus.
+/* global Signal, afterPage, capture, dispatch, listen, now, onCommand, settings, swallow, tell, wrap */
+/* exported isAgentDriving */
+
+const ACTING_MS_MAX = 3000; // in case an action's end is never told, as when the link is cut
+const MODIFIERS = new Set(["Alt", "Control", "Meta", "Shift"]);
+const GUARDED = "pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu submit keyup".split(" ");
+
+let isHeld = false; // the session is stopped or taken over
+let wasTouched = false; // in their own browser, the person has used the page since the agent did
+let actingUntil = 0;
+let expectedKeys = [];
+const swallowedKeys = new Set();
+
+const isActing = () => now() < actingUntil;
+
+/** A frame that the page has just made, as for printing, goes by its parent. */
+function isAgentDriving() {
+  if (isHeld || wasTouched) return false;
+  return isActing() || !window.frameElement || dispatch.call(parent, new Signal("reins:who", { cancelable: true }));
+}
+
+listen.call(window, "reins:who", (event) => isAgentDriving() || event.preventDefault());
+onCommand("held", (held) => (isHeld = held));
+onCommand("acting", () => {
+  isHeld = wasTouched = false;
+  actingUntil = now() + ACTING_MS_MAX;
+});
+onCommand("acted", () => {
+  actingUntil = 0;
+  expectedKeys = [];
+});
+onCommand("keys", (keys) => (expectedKeys = keys));
+
+function noteTouch() {
+  wasTouched ||= !settings.isPrivate && settings.hasWindow && !isActing();
+}
+
+/** The browser does not say who pressed a key, so the provider announces the agent's, in order. */
+function isAgentsKey({ key, code, shiftKey }) {
+  const [next] = expectedKeys;
+  if (!(next === key || next === code || (next === "shifted" && shiftKey))) return false;
+  expectedKeys.shift();
+  actingUntil = now() + ACTING_MS_MAX;
+  return true;
+}
+
+capture("pointerdown", noteTouch);
+if (settings.hasWindow) {
+  capture("keydown", (event) => {
+    noteTouch();
+    swallowedKeys.delete(event.code);
+    if (MODIFIERS.has(event.key) || isAgentsKey(event) || !isAgentDriving()) return;
+    swallowedKeys.add(event.code);
+    swallow(event);
+  });
+  capture("keyup", (event) => swallowedKeys.delete(event.code) && swallow(event));
+
+  // What the browser would open for these holds the person's pointer until they click it away.
+  const withoutPopup = (type, opens, what) =>
+    capture(type, (event) => {
+      const [target] = event.composedPath();
+      if (!isAgentDriving() || !opens(target, event)) return;
+      afterPage(event, () => {
+        event.preventDefault();
+        if (type === "mousedown") target.focus();
+        if (what) tell("prompt", what);
+      });
+    });
+  withoutPopup("contextmenu", () => true, "menu");
+  withoutPopup("mousedown", (target) => target.matches?.("select:not([multiple], [size])"));
+  withoutPopup("click", (target) => target.localName === "input" && /^(color|date|month|time|week)/.test(target.type));
+
+  // A new window would take the focus before anything could stop it. A new tab has the same opener, and does not.
+  wrap(window, "open", (native, self, [url, name, features = ""]) => {
+    const kept = isAgentDriving() ? (String(features).match(/no(opener|referrer)[^,]*/gi) ?? []).join() : features;
+    return Reflect.apply(native, self, [url, name, kept]);
+  });
+}
+
+// The isolated world's guards listen later than the page does. Asked from here, they come first.
+if (document.readyState === "loading") {
+  for (const type of GUARDED) {
+    capture(type, (event) => {
+      const detail = `${type} ${event.clientX} ${event.clientY}`;
+      if (!dispatch.call(window, new Signal("reins:input", { detail, cancelable: true }))) swallow(event);
+    });
+  }
+}

@@ -1,0 +1,106 @@
+// The browser's own prompts. The agent can neither see nor answer one, and some block the page. While it drives, each
+// is declined as a person would dismiss it, and named. The names are the keys of PROMPTS in engine/news.py.
+/* global NativePromise, afterPage, isAgentDriving, later, listen, settings, tell, then, wrap */
+
+const PAGE_SCHEMES = /^(https?|about|blob|data|javascript|file|chrome[\w-]*):/;
+
+const rejection = (name) => () => NativePromise.reject(new DOMException("The prompt was dismissed.", name));
+const denied = rejection("NotAllowedError");
+const aborted = rejection("AbortError");
+const answering = (value) => () => NativePromise.resolve(value);
+
+/** `asks` says whether a call with these arguments would show the prompt. */
+function decline(prompt, owner, methods, answer = denied, asks = () => true) {
+  for (const method of methods.split(" ")) {
+    wrap(owner, method, (native, self, values) => {
+      if (!isAgentDriving() || !asks(...values)) return Reflect.apply(native, self, values);
+      tell("prompt", prompt);
+      return answer(...values);
+    });
+  }
+}
+
+async function wouldAsk(permissions) {
+  const states = await NativePromise.allSettled(permissions.map((name) => navigator.permissions.query({ name })));
+  return states.some(({ value }) => value?.state === "prompt");
+}
+
+/** For what the person may have allowed or blocked already. Their answer then stands. */
+function declineUnanswered(prompt, owner, methods, permissionsOf, answer = denied) {
+  for (const method of methods.split(" ")) {
+    wrap(owner, method, (native, self, values) => {
+      if (!isAgentDriving()) return Reflect.apply(native, self, values);
+      return then(wouldAsk(permissionsOf(...values)), (asks) => {
+        if (!asks) return Reflect.apply(native, self, values);
+        tell("prompt", prompt);
+        return answer(...values);
+      });
+    });
+  }
+}
+
+const prototypeOf = (name) => window[name]?.prototype;
+
+decline("print", window, "print", () => undefined);
+decline("print", Document.prototype, "execCommand", () => false, (command) => /^print$/i.test(command));
+
+// A conditional request only offers passkeys in a field's suggestions.
+const asksForCredential = (options) => !!options && !/^(conditional|silent)$/.test(options.mediation);
+const signsIn = (options) => asksForCredential(options) && !!(options.publicKey ?? options.identity ?? options.digital);
+decline("passkey", prototypeOf("CredentialsContainer"), "get create", denied, signsIn);
+
+decline("file", window, "showOpenFilePicker showSaveFilePicker showDirectoryPicker", aborted);
+decline("share", Navigator.prototype, "share", aborted);
+decline("payment", prototypeOf("PaymentRequest"), "show", aborted);
+decline("screen", prototypeOf("MediaDevices"), "getDisplayMedia");
+decline("screen", prototypeOf("EyeDropper"), "open", aborted);
+for (const kind of ["Bluetooth", "HID", "Serial", "USB"])
+  decline("device", prototypeOf(kind), "requestDevice requestPort", rejection("NotFoundError"));
+
+const hasNoAnswer = () => window.Notification?.permission === "default";
+const dismissed = (callback) => (later(() => callback?.("default")), NativePromise.resolve("default"));
+decline("notifications", window.Notification, "requestPermission", dismissed, hasNoAnswer);
+decline("notifications", prototypeOf("PushManager"), "subscribe", denied, hasNoAnswer);
+
+const mediaIn = (wanted) => [wanted?.video && "camera", wanted?.audio && "microphone"].filter(Boolean);
+declineUnanswered("camera", prototypeOf("MediaDevices"), "getUserMedia", mediaIn);
+declineUnanswered("device", Navigator.prototype, "requestMIDIAccess", () => ["midi"]);
+declineUnanswered("permission", window, "queryLocalFonts", () => ["local-fonts"]);
+declineUnanswered("permission", window, "getScreenDetails", () => ["window-management"]);
+declineUnanswered("permission", window.IdleDetector, "requestPermission", () => ["idle-detection"], answering("denied"));
+
+const NO_LOCATION = { code: 1, message: "User denied Geolocation", PERMISSION_DENIED: 1, POSITION_UNAVAILABLE: 2, TIMEOUT: 3 };
+const noLocation = (_, onError) => void later(() => onError?.(NO_LOCATION));
+const geolocation = prototypeOf("Geolocation");
+declineUnanswered("location", geolocation, "getCurrentPosition watchPosition", () => ["geolocation"], noLocation);
+// A watch now begins a moment later, so its id is a stand-in for the real one.
+const watches = [];
+wrap(geolocation, "watchPosition", (native, self, values) => watches.push(Reflect.apply(native, self, values)));
+wrap(geolocation, "clearWatch", (native, self, [id]) => {
+  then(NativePromise.resolve(watches[id - 1]), (real) => real && Reflect.apply(native, self, [real]));
+});
+
+// Such a link starts another program, or asks whether it may in a dialog over the page.
+const isForApplication = (url) => URL.canParse(url, document.baseURI) && !PAGE_SCHEMES.test(new URL(url, document.baseURI));
+decline("application", window, "open", () => null, (url) => !!url && isForApplication(url));
+function declineLink(event) {
+  const link = event.composedPath().find((node) => node.localName === "a" && node.href);
+  if (!link || !isAgentDriving() || !isForApplication(link.href)) return;
+  afterPage(event, () => {
+    event.preventDefault();
+    tell("prompt", "application");
+  });
+}
+// A link for a new tab is no navigation of this one.
+for (const type of ["click", "auxclick"]) listen.call(window, type, declineLink, true);
+listen.call(window.navigation ?? window, "navigate", (event) => {
+  if (!event.cancelable || !isAgentDriving() || !isForApplication(event.destination.url)) return;
+  event.preventDefault();
+  tell("prompt", "application");
+});
+
+if (settings.hasWindow) {
+  decline("display", Element.prototype, "requestFullscreen requestPointerLock");
+  decline("display", Element.prototype, "webkitRequestFullscreen webkitRequestFullScreen", () => undefined);
+  decline("display", prototypeOf("DocumentPictureInPicture"), "requestWindow");
+}
