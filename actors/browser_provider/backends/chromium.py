@@ -48,10 +48,8 @@ unsafely-disable-devtools-self-xss-warnings use-mock-keychain
 
 
 def visible_flags(user_data: Path, has_sandbox: bool) -> list[str]:
-    flags = [*_AS_PLAYWRIGHT.split(), f"user-data-dir={user_data}", *["no-sandbox"] * (not has_sandbox)]
-    # On X11 a middle click would paste what the person has selected.
-    flags += ["no-startup-window", "blink-settings=selectionClipboardBufferAvailable=false"]
-    return [f"--{flag}" for flag in flags]
+    flags = [*_AS_PLAYWRIGHT.split(), "no-startup-window", f"user-data-dir={user_data}"]
+    return [f"--{flag}" for flag in flags + ["no-sandbox"] * (not has_sandbox)]
 
 
 PREFERENCES = {

@@ -172,7 +172,10 @@ const ENDS_ACTION = words("read changes");
 const SHOWN = words("read find match controls changes fileInputs"); // the agent gets the refs in their answers
 
 async function run(method, request) {
-  if (ACTS.has(method)) tellHook("acting");
+  if (ACTS.has(method)) {
+    listenForActions(); // again, because `document.open()` removes listeners
+    tellHook("acting");
+  }
   if (REPEATABLE.has(method)) {
     recordPending();
     checkRows(log);
@@ -216,12 +219,16 @@ async function answerEarly(questions) {
   return answers;
 }
 
-function listen() {
-  listenForHints(window);
-  listenForActivity();
+function listenForActions() {
   listenForInput();
   listenForNews();
   addEventListener("input", onFieldInput, true);
+}
+
+function listen() {
+  listenForHints(window);
+  listenForActivity();
+  listenForActions();
   watchPasswords(document);
 }
 listen();

@@ -11,7 +11,6 @@ let submit = null;
 
 /** The page can move between our look and the press. */
 function guardPress(target, element) {
-  listenForInput(); // `document.open()` removes listeners
   press = { target, element, until: performance.now() + GUARD_MS, miss: "unseen" };
 }
 

@@ -9,10 +9,10 @@ const tellHook = (command, ...value) =>
 
 const tellProvider = (kind, value) => reinsTell(JSON.stringify([kind, value, navigator.userActivation.isActive]));
 
-function listenForNews() {
-  addEventListener("reins:news", (event) => {
-    event.preventDefault();
-    const [kind, value] = JSON.parse(event.detail);
-    if (FROM_HOOK.includes(kind)) tellProvider(kind, value);
-  });
+function onNews(event) {
+  event.preventDefault();
+  const [kind, value] = JSON.parse(event.detail);
+  if (FROM_HOOK.includes(kind)) tellProvider(kind, value);
 }
+
+const listenForNews = () => addEventListener("reins:news", onNews);

@@ -114,7 +114,9 @@ async def test_a_press_that_the_page_may_have_heard_is_not_repeated(agent, pages
     page = f"""{SPY}<button id=b style="position: absolute; top: 200px"
       onmouseover="style.left = offsetLeft + 150 + 'px'">Go</button>"""
     await pages.park_mouse()
-    await agent.ok("eval_js", expression=f"document.open(); document.write({page!r}); document.close()")
+    # By another frame's function, which leaves the page without the hook.
+    rewriting = "document.body.appendChild(document.createElement('iframe')).contentDocument.open.call(document)"
+    await agent.ok("eval_js", expression=f"{rewriting}; document.write({page!r}); document.close()")
     await agent.ok("snapshot")
     assert (await agent.fails("COVERED", "click", text="Go"))["outcome"] == "uncertain"
     await eventually(lambda: "click" in pages.told)

@@ -69,7 +69,9 @@ async def test_a_changed_value_is_not_submitted(agent, pages, site, tool, attrib
 async def test_a_page_without_a_form_does_not_get_a_rounded_value(agent, pages):
     page = await pages.open("""<input aria-label=A onchange="value = Math.round(value)"
       onkeyup="event.key == 'Enter' ? tell(value) : event.key == 'Escape' && tell('end')">""")
-    assert '"13"' in (await agent.fails("TOOL_ERROR", "type", ref=page.ref('"A"'), text="12.75", submit=True))["message"]
+    assert (
+        '"13"' in (await agent.fails("TOOL_ERROR", "type", ref=page.ref('"A"'), text="12.75", submit=True))["message"]
+    )
     await agent.ok("press_key", key="Escape")
     await pages.were_told("end")
 

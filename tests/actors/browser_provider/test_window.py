@@ -121,8 +121,8 @@ async def test_the_persons_keys_reach_the_page_only_in_a_takeover(reins, agent, 
 
 CLIPBOARD = """import gi, sys; gi.require_version("Gtk", "3.0"); from gi.repository import Gtk, Gdk
 boards = [Gtk.Clipboard.get(name) for name in (Gdk.SELECTION_CLIPBOARD, Gdk.SELECTION_PRIMARY)]
-for board in boards:
-    board.set_text(sys.argv[1], -1) if sys.argv[1:] else print(board.wait_for_text())
+for number, board in enumerate(boards, 1):
+    board.set_text(sys.argv[number], -1) if sys.argv[1:] else print(board.wait_for_text())
 sys.argv[1:] and Gtk.main()"""
 
 
@@ -130,9 +130,9 @@ async def test_the_persons_clipboard_needs_their_grant(reins, agent, pages, desk
     def theirs():
         return desktop.run("/usr/bin/python3", "-c", CLIPBOARD).split()
 
-    desktop.start("/usr/bin/python3", "-c", CLIPBOARD, "private")
-    await eventually(lambda: theirs() == ["private"] * 2)
-    # `document.open()` rids a page of the hook's listeners.
+    desktop.start("/usr/bin/python3", "-c", CLIPBOARD, "private", "selected")
+    await eventually(lambda: theirs() == ["private", "selected"])
+    # Rewriting a document removes its listeners.
     rewritten = "<input aria-label=A oninput=tell(value) onpaste=tell(event.clipboardData.getData(`text`))>"
     page = await pages.open(f"<script>onload = () => {{ document.write('{rewritten}'); document.close() }}</script>")
     await agent.ok("click", ref=page.ref('"A"'), button="middle")
@@ -168,7 +168,10 @@ PROMPTS = {
     f"navigator.clipboard.readText().catch({FAILING})": ("to read the clipboard", ["NotAllowedError"]),
     f"navigator.mediaDevices.getDisplayMedia().catch({FAILING})": ("to see the screen", ["NotAllowedError"]),
     f"showOpenFilePicker().catch({FAILING})": ("for a file", ["AbortError"]),
-    f"document.body.requestPointerLock().catch({FAILING})": ("for the whole screen or the pointer", ["NotAllowedError"]),
+    f"document.body.requestPointerLock().catch({FAILING})": (
+        "for the whole screen or the pointer",
+        ["NotAllowedError"],
+    ),
     "location = 'other-app:open'": ("to open another application", []),
     "$('a').click()": ("to open another application", []),
 }
@@ -203,7 +206,9 @@ async def test_the_person_gets_the_real_prompt_in_a_takeover(reins, agent, pages
     window = desktop.window("^Reins: ")
     with taken_over(reins, agent):
         await eventually(lambda: takes_input(desktop, window))
-        desktop.run("xdotool", "windowactivate", "--sync", window, "mousemove", "--window", window, 500, 500, "click", 1)
+        desktop.run(
+            "xdotool", "windowactivate", "--sync", window, "mousemove", "--window", window, 500, 500, "click", 1
+        )
         await pages.were_told("asked")
     assert "asked for" not in (await agent.ok("snapshot")).text
     assert pages.told == ["asked"]

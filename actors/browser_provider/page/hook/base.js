@@ -1,7 +1,7 @@
 // The files of this folder run as one function in the page's own world, before its scripts. They talk to the isolated
 // world by events. A page can tamper with them, so they are given nothing that the page may not have.
-/* exported NativePromise, Signal, Weak, afterPage, cancel, capture, dispatch, later, listen, now, onCommand, swallow,
-   tell, then, wrap */
+/* exported NativePromise, Signal, Weak, afterPage, cancel, capture, dispatch, later, listen, listenFirst, now,
+   onCommand, swallow, tell, then, wrap */
 
 const UNHEARD_MAX = 20;
 
@@ -18,8 +18,29 @@ function wrap(owner, name, apply) {
   if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply });
 }
 
-/** Hear the browser's own events of this type before the page does. */
-const capture = (type, hear) => listen.call(window, type, (event) => event.isTrusted && hear(event), true);
+const lasting = [];
+
+/** Listen on the window, before the page does. */
+function listenFirst(type, hear) {
+  lasting.push([type, hear]);
+  listen.call(window, type, hear, true);
+}
+
+// Rewriting a document removes all listeners, and what is written may add the page's own at once.
+const openDocument = Document.prototype.open;
+for (const name of ["open", "write", "writeln"]) {
+  wrap(Document.prototype, name, (native, self, values) => {
+    const isRewrite = self === document && (name === "open" ? values.length < 3 : self.readyState === "complete");
+    if (isRewrite) {
+      openDocument.call(self);
+      for (const [type, hear] of lasting) listen.call(window, type, hear, true);
+    }
+    return isRewrite && name === "open" ? self : Reflect.apply(native, self, values);
+  });
+}
+
+/** For the browser's own events. */
+const capture = (type, hear) => listenFirst(type, (event) => event.isTrusted && hear(event));
 
 function swallow(event) {
   event.preventDefault();
@@ -41,7 +62,7 @@ function afterPage(event, act) {
 
 const commands = new Map();
 const onCommand = (name, obey) => commands.set(name, [...(commands.get(name) ?? []), obey]);
-listen.call(window, "reins:ask", (event) => {
+listenFirst("reins:ask", (event) => {
   event.preventDefault();
   const [name, json] = event.detail.split("\n");
   for (const obey of commands.get(name) ?? []) obey(json && parse(json));

@@ -1,5 +1,5 @@
 // Whose input is this? While the agent drives, the person's keys stay out, and nothing takes their pointer or focus.
-/* global Signal, afterPage, capture, dispatch, listen, now, onCommand, settings, swallow, tell, wrap */
+/* global Signal, afterPage, capture, dispatch, listenFirst, now, onCommand, settings, swallow, tell, wrap */
 /* exported isAgentDriving */
 
 const ACTING_MS_MAX = 3000; // in case an action's end is never told, as when the link is cut
@@ -20,7 +20,7 @@ function isAgentDriving() {
   return isActing() || !window.frameElement || dispatch.call(parent, new Signal("reins:who", { cancelable: true }));
 }
 
-listen.call(window, "reins:who", (event) => isAgentDriving() || event.preventDefault());
+listenFirst("reins:who", (event) => isAgentDriving() || event.preventDefault());
 onCommand("held", (held) => (isHeld = held));
 onCommand("acting", () => {
   isHeld = wasTouched = false;

@@ -1,6 +1,6 @@
 // The browser's own prompts. The agent can neither see nor answer one, and some block the page. While it drives, each
 // is declined as a person would dismiss it, and named. The names are the keys of PROMPTS in engine/news.py.
-/* global NativePromise, afterPage, isAgentDriving, later, listen, settings, tell, then, wrap */
+/* global NativePromise, afterPage, isAgentDriving, later, listen, listenFirst, settings, tell, then, wrap */
 
 const PAGE_SCHEMES = /^(https?|about|blob|data|javascript|file|chrome[\w-]*):/;
 
@@ -92,7 +92,7 @@ function declineLink(event) {
   });
 }
 // A link for a new tab is no navigation of this one.
-for (const type of ["click", "auxclick"]) listen.call(window, type, declineLink, true);
+for (const type of ["click", "auxclick"]) listenFirst(type, declineLink);
 listen.call(window.navigation ?? window, "navigate", (event) => {
   if (!event.cancelable || !isAgentDriving() || !isForApplication(event.destination.url)) return;
   event.preventDefault();
