@@ -148,10 +148,10 @@ async def test_the_persons_clipboard_needs_their_grant(reins, agent, pages, desk
     assert theirs()[0] == "private"
     async with reins.answering("Deny", "clipboard"):
         await agent.fails("GRANT_DENIED", "press_key", key="Ctrl+V", systemClipboard=True)
-    await pages.were_told("page", "copied")
+    await pages.were_told("", "page", "copied")
     async with reins.answering("Allow", "clipboard", span="once"):
         await agent.ok("press_key", key="Ctrl+V", systemClipboard=True)
-    await pages.were_told("page", "copied", "private")
+    await pages.were_told("", "page", "copied", "private")
 
 
 FAILING = "(error) => tell(error.name ?? error.code)"

@@ -1,6 +1,6 @@
 // Counts the timers and requests that an action set off, and hints at click handlers, shadow roots and revealed
 // passwords. That decides only how long Reins waits, where Reins looks and what more it hides.
-/* global NativePromise, Signal, Weak, cancel, dispatch, later, listen, now, onCommand, tell, then, wrap */
+/* global NativePromise, Signal, Weak, cancel, dispatch, later, listen, listenFirst, now, onCommand, tell, then, wrap */
 
 const TIMER_MS_MAX = 500;
 const REPEATING_MS_MAX = 700; // a loop that an action started holds it this long; a loop of a loading page less
@@ -336,7 +336,7 @@ for (const type of ["pointerover", "pointerdown", "pointerup", "pointermove", "k
     lastInput = type;
     loops.clear(); // a debounce that each key starts anew is no loop, however long the typing takes
   };
-  listen.call(window, type, onInput, { capture: true, passive: true });
+  listenFirst(type, onInput);
 }
 
 // A dialog keeps the browser from confirming input. It proves that the input arrived only if it is the answer to it.
