@@ -6,13 +6,13 @@ from ..bridge import start, wait
 from ..safety.access import admit, true_origin
 from ..step import Step
 from .keyboard import announce, send_chord, split_chord
+from .mouse import MODIFIER_BITS
 from .reading import ask_everywhere, main_world
 
 Verb = Literal["copy", "cut", "paste"]
 
 _LETTERS: dict[str, Verb] = {"C": "copy", "X": "cut", "V": "paste"}
 _KEY_CODES = {"Insert": 45, "Delete": 46}
-_MODIFIER_BITS = {"Alt": 1, "Control": 2, "ControlOrMeta": 2, "Meta": 4, "Shift": 8}
 
 
 def _key_of(chord: str) -> tuple[set[str], str]:
@@ -54,7 +54,7 @@ async def press_clipboard_key(step: Step, chord: str, verb: Verb, *, uses_system
     event = {
         "key": shown,
         "code": key if key in _KEY_CODES else f"Key{key}",
-        "modifiers": sum({_MODIFIER_BITS[name] for name in held}),
+        "modifiers": sum({MODIFIER_BITS.get(name.lower(), MODIFIER_BITS["ctrl"]) for name in held}),
     }
     with step.call.sending():
         send = step.tab.session.send

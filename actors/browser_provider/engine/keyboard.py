@@ -10,6 +10,7 @@ from ..bridge import start, wait
 from ..safety.filling import Filled, insert
 from ..step import Step
 from .reading import ask_everywhere, main_world
+from .settling import in_each
 
 KEYSTROKES_MAX = 64  # longer text is inserted in one piece
 
@@ -45,6 +46,8 @@ async def announce(step: Step, chords: Iterable[str], **more: object) -> None:
     """In a window, the page takes only the keys that were announced to it: any other is the person's."""
     if more or step.browser.backend.has_window:
         keys = [key for chord in chords if (key := _as_the_page_sees(chord))]
+        if len(keys) > 1 and len(step.tab.worlds) > 1:  # the page may move the focus to another frame meanwhile
+            await in_each(step.tab, lambda world: world.call("expectKeys", keys=keys))
         async for _ in ask_everywhere(await main_world(step.tab), "expectKeys", keys=keys, **more):
             pass
 

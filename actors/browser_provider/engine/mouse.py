@@ -14,7 +14,7 @@ from .world import Question
 
 PRESS_TRIES_MAX = 3
 
-_MODIFIER_BITS = {"alt": 1, "ctrl": 2, "meta": 4, "shift": 8}
+MODIFIER_BITS = {"alt": 1, "ctrl": 2, "meta": 4, "shift": 8}
 _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
 # By what endGuard in page/guards.js says. Such a press is not repeated.
 _DOUBTS = {
@@ -96,7 +96,7 @@ async def click(
     settles: bool = True,
     is_last: bool = False,
 ) -> None:
-    bits = sum(_MODIFIER_BITS[modifier] for modifier in set(modifiers))
+    bits = sum(MODIFIER_BITS[modifier] for modifier in set(modifiers))
     outcome = step.call.outcome
     for _ in range(PRESS_TRIES_MAX):
         point = await aim(step, target, press=True)

@@ -36,6 +36,7 @@ _REMARKS = {
     for name, what in PROMPTS.items()
 } | {
     "clipboard": "the page asked to read the clipboard, which was declined; Ctrl+V pastes the session's",
+    "picker": "the browser's own list or picker was not opened; browser_select or browser_type sets the value",
     "menu": "the page has no context menu here, and the browser's own was not opened",
 }
 

@@ -74,6 +74,7 @@ class Tab:
         self.documents = 0  # how often the main frame's document has been replaced
         self.shows_error_page = False
         self.page_method: str | None = None  # of the request that fetched its document, if that was seen
+        self.is_rerouted = False  # the page has made its place in the history, which is then reloaded by GET
         self.popups_expected = 0
         self.traffic = Traffic()
         self.on_news: Callable[[str], None] = lambda _: None  # what its documents say unasked
@@ -134,7 +135,8 @@ class Tab:
 
     @property
     def header(self) -> str:
-        title = address(self.title)[:TITLE_CHARS_MAX]  # a page without a title may be named after its address
+        # A page without a title may be named after its address.
+        title = (self.title if " " in self.title else address(self.title))[:TITLE_CHARS_MAX]
         title = " ".join("".join(c if c.isprintable() else " " for c in title).split())
         return f"tab {self.id} · {title.replace('[ref=', '[ref ') or 'untitled'} · {address(self.url)}"
 
@@ -268,6 +270,7 @@ class Tab:
             self.documents += replaced
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.shows_error_page = "unreachableUrl" in frame
+            self.is_rerouted = False
             self.page_method = self.traffic.take_page_method()
             self.title = ""
             self.shot = Shot()
@@ -275,6 +278,7 @@ class Tab:
     def _on_routed(self, event: Any) -> None:
         if event["frameId"] == self.frame_id:
             self.url = event["url"]
+            self.is_rerouted = event.get("navigationType") == "historyApi"
             self.commits += 1
         if (going := self.navigations.get(event["frameId"])) and going.lapses_at < float("inf"):
             del self.navigations[event["frameId"]]

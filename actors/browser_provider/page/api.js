@@ -8,7 +8,7 @@
    requireEnabled, rootBlock, scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeAwaited, takeChanges,
    takeLikelyHosts, tellHiddenValues, tellHook, topmost, viewportMetrics, watchDocument, watchPasswords, watchesFields,
    words */
-/* exported api */
+/* exported actedOn, api */
 
 const OTHER_DOCUMENTS = "iframe, frame, embed, object, audio[controls], video[controls]"; // they keep a press to themselves
 

@@ -1,11 +1,12 @@
 // What a ref means: the name that the agent was told, and what the element's row said. A list can give a row's
 // elements to other data, and a ref must not follow them there.
-/* global NAME_CHARS_MAX, Refusal, SUMMARY_CHARS_MAX, UNREAD_TAGS, childrenOf, closest, elementOf, elementOfId,
-   focusedElement, idOfElement, isElement, isField, isSameText, isTypable, labelsOf, log, nameOf, parentOf, quote,
-   roleOf, shorten, staleRef, tidy, topmost */
+/* global NAME_CHARS_MAX, Refusal, SUMMARY_CHARS_MAX, UNREAD_TAGS, actedOn, childrenOf, closest, elementOf, elementOfId,
+   focusedElement, idOfElement, isElement, isField, isSameText, isTypable, isWithin, labelsOf, log, nameOf, parentOf,
+   quote, roleOf, shorten, staleRef, tidy, topmost */
 /* exported checkRows, forgetChecks, isRecycled, meantBy, noteLine, noteTold, onFieldInput */
 
 const ROW_TEXT_CHARS_MAX = 1000; // more than this is a part of the page, not a row
+const ROW_GROWTH_MAX = 20; // times that, for a row that has been opened since
 const ROW_DEPTH_MAX = 10;
 const ROWS_KEPT_MAX = 5000; // past this, those that have left the page are forgotten
 const TWINS_MAX = 20; // of one kind of control in a row
@@ -27,7 +28,7 @@ const noteLine = (line) => lastLines.set(line.element, line);
 /** What the row says, in order, or null if that is too much. */
 function contentOfRow(row) {
   const content = { texts: [], values: [], labels: [] };
-  let room = ROW_TEXT_CHARS_MAX;
+  let room = ROW_TEXT_CHARS_MAX * (toldRows.has(row) ? ROW_GROWTH_MAX : 1);
   const keep = (text, list) => text?.trim() && (room -= text.length) > 0 && list.push(text);
   const read = (node, list) => {
     if (node.nodeType === Node.TEXT_NODE) keep(node.data, list);
@@ -85,17 +86,22 @@ function retell(row, texts = textsOf(row)) {
 
 function saysTheSame(row) {
   const others = () => neighboursOf(row).map((other) => textsOf(other) ?? []);
-  return isSameText(toldRows.get(row).texts, textsOf(row) ?? [tidy(row.textContent)], others);
+  return isSameText(toldRows.get(row).texts, textsOf(row) ?? [], others);
 }
 
-/** An edit leaves a row its first words, if only in a field, and leaves its neighbours alone. Recycling does not. */
+/**
+ * An edit leaves a row's neighbours alone, and leaves it the first words that tell it from them, if only in a field.
+ * Where the agent has acted in the row, any such words will do: the first may be a status. Recycling does neither.
+ */
 function isRowRecycled(row) {
   if (saysTheSame(row)) return false;
   const { texts, neighbours } = toldRows.get(row);
-  const first = texts.find((text) => NAMING.test(text));
-  const present = Object.values(contentOfRow(row) ?? {}).flat();
-  if (!first || !present.some((text) => tidy(text) === tidy(first))) return true;
-  return neighbours.some((other) => !other.isConnected || (toldRows.has(other) && !saysTheSame(other)));
+  if (neighbours.some((other) => !other.isConnected || (toldRows.has(other) && !saysTheSame(other)))) return true;
+  const beside = neighbours.map((other) => textsOf(other) ?? []);
+  const own = texts.filter((text) => NAMING.test(text) && !(beside.length && beside.every((list) => list.includes(text))));
+  const present = Object.values(contentOfRow(row) ?? {}).flat().map(tidy);
+  const wasActedIn = beside.length && actedOn && isWithin(actedOn, row);
+  return !own.slice(0, wasActedIn ? undefined : 1).some((text) => present.includes(tidy(text)));
 }
 
 const isRecycled = (element) => rowOfElement.has(element) && isRowRecycled(rowOfElement.get(element));

@@ -2,20 +2,27 @@
 /* global tidy */
 /* exported isSameText, isSameValue */
 
-const DURATION = /\b(?:\d[\d.,]*|an?|a few) ?(?:m?s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)\b(?: ago)?|just now/g;
-// Digits that hang on a letter or a # are part of a name, as in A7, INV-12 and #12.
-const NUMBER = /\0|(?<![\p{L}\d#]|\p{L}-)\d+(?:[.,:]\d+)*/gu;
+const LONG_NUMBER_DIGITS = 7;
+const STEP_MAX = 20; // of a counter that stands where a row's number could
+// These are counters wherever they stand: times, durations and percentages.
+const GAUGE =
+  /\b(?:\d[\d.,]*|an?|a few) ?(?:m?s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)\b(?: ago)?|just now|\b\d+(?::\d\d)+|[\d.]+ ?%/g;
+// These never are: digits that hang on a letter or a #, as in A7, INV-12 and #12; dates, versions and addresses.
+const NUMBER = /\0|(?<![\p{L}\d#.,/-])\d+(?:,\d{3})*(?:[.,]\d+)?(?![./-]?\d)/gu;
 
-/** A text's words, and its numbers. A number may name something if it follows a word ("User 12") or is long. */
+/** A text's words, and its numbers. A gauge's is NaN. */
 function parts(text) {
   const numbers = [];
-  const plain = tidy(text).toLowerCase().replace(DURATION, "\0");
-  const words = plain.replace(NUMBER, (value, at) => {
-    numbers.push({ value, mayName: value !== "\0" && (/^\d{4,}$/.test(value) || /\p{L} $/u.test(plain.slice(0, at))) });
+  const plain = tidy(text).toLowerCase().replace(GAUGE, "\0");
+  const words = plain.replace(NUMBER, (digits, at) => {
+    numbers.push({ value: Number(digits.replace(/[.,]/g, "").replace("\0", "x")), followsWord: /\p{L} $/u.test(plain.slice(0, at)) });
     return "\0";
   });
   return { words: words.replace(/(\0 \p{L}+?)s\b/gu, "$1"), numbers };
 }
+
+/** Whether the list has a text like `part`, whose numbers pass `fits`. */
+const hasPart = (list, { words }, fits) => list.some((one) => one.words === words && one.numbers.every(fits));
 
 /**
  * Whether `is` still has all the texts of `was`, in order. Numbers may differ if what is left tells the texts from each
@@ -24,26 +31,30 @@ function parts(text) {
 function isSameText(was, is, others) {
   if (was.length === is.length && was.every((text, index) => text === is[index])) return true;
   const present = is.map(parts);
-  const kept = []; // { words, names }: what has not changed, up to the first number that may name the row and has
+  const matched = []; // the present parts, each with what its numbers were
   let at = 0;
-  let hasTicked = false;
-  let isCut = false;
   for (const { words, numbers } of was.map(parts)) {
     while (at < present.length && present[at].words !== words) at++;
     if (at === present.length) return false;
-    const changed = numbers.filter(({ value }, index) => value !== present[at].numbers[index].value);
-    const names = numbers.map((number) => (number.mayName && !changed.includes(number) ? number.value : null));
-    if (!isCut) kept.push({ words, names });
-    hasTicked ||= changed.length > 0;
-    isCut ||= changed.some(({ mayName }) => mayName);
-    at++;
+    matched.push({ ...present[at++], before: numbers.map(({ value }) => value) });
   }
-  if (!hasTicked) return true;
   const lists = others().map((texts) => texts.map(parts));
-  if (!lists.length) return !isCut || kept.map(({ words }) => words).join(" ").match(/\p{L}+/gu)?.length > 1;
-  const has = (list, { words, names }) =>
-    list.some((one) => one.words === words && names.every((name, index) => !name || name === one.numbers[index].value));
-  return !lists.some((list) => kept.every((part) => has(list, part)));
+  // A row's place in its list says nothing about its data.
+  const isPlace = (part) => part === matched[0] && part.words.length < 3 && part.numbers[0]?.value < 1000;
+  const isKept = (part, index) => part.numbers[index].value === part.before[index] && !isPlace(part);
+  const isLike = (list) => (part) =>
+    hasPart(list, part, ({ value }, index) => !isKept(part, index) || value === part.before[index]);
+  const tellsApart = (count) => !lists.some((list) => matched.slice(0, count).every(isLike(list)));
+  return matched.every((part, place) =>
+    part.numbers.every(({ value, followsWord }, index) => {
+      if (Number.isNaN(value) || value === part.before[index]) return true;
+      if (lists.length ? tellsApart(place + 1) : place > 0) return true;
+      if (!lists.length) return !followsWord && (part.words.length > 2 || Math.abs(value - part.before[index]) <= STEP_MAX);
+      // It comes before the row's name, as votes do, and as the row's own number does.
+      const isInSequence = lists.some((list) => hasPart(list, part, (other, at) => at !== index || Math.abs(other.value - value) === 1));
+      return tellsApart(matched.length) && !isInSequence && Math.abs(value - part.before[index]) <= STEP_MAX;
+    }),
+  );
 }
 
 /** Each number that the text can be read as, with either mark for decimals. A currency or a unit may stand beside it. */
@@ -62,8 +73,17 @@ function isSameValue(typed, held) {
   if (typed === held) return true;
   const amounts = /\p{L}/u.test(typed) ? [] : amountsIn(typed).slice(0, 1);
   if (amounts.length && amountsIn(held).length) return amountsIn(held).includes(amounts[0]);
-  const separators = /\p{L}/u.test(typed) ? /[\s_()-]/g : /[\s_()./:+-]/g;
-  const wanted = typed.replace(separators, "").toLowerCase();
+  // The punctuation of a telephone or card number is only for the eye. Any other must stay, though a mask may add more.
+  const isLongNumber = /^[\d\s()_+-]+$/.test(typed) && typed.replace(/\D/g, "").length >= LONG_NUMBER_DIGITS;
+  const wanted = typed.replace(isLongNumber ? /\D/g : /\s/g, "").toLowerCase();
   const essence = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, (mark) => (wanted.includes(mark) ? mark : ""));
-  return essence(held) === wanted || essence(held.replace(/^\s*\+\d{1,3}\b/, "")) === wanted; // a mask's country code
+  const withoutCountry = held.replace(/^\s*\+\d{1,3}\b/, "");
+  return essence(held) === wanted || essence(withoutCountry) === wanted || hasSameGroups(typed, held);
+}
+
+/** As in a date, whose parts a mask may pad and separate in its own way. */
+function hasSameGroups(typed, held) {
+  const [given, kept] = [typed, held].map((text) => text.trim().split(/[\s./:-]+/));
+  const isSame = (group, index) => /^\d+$/.test(group) && group.padStart(kept[index].length, "0") === kept[index];
+  return given.length > 1 && given.length === kept.length && given.every(isSame);
 }

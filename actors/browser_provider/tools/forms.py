@@ -104,15 +104,17 @@ async def _read_back(step: Step, written: list[Element], method: str = "readBack
 
 
 async def _submit(step: Step, written: list[Element], expect: str | None) -> str:
-    advice = "Correct it, or press Enter with browser_press_key if that value will do."
+    advice = "Unless the page has taken the value itself, correct it, or press Enter with browser_press_key."
     differences = await _read_back(step, written, "beforeSubmit")
     _withdraw(step, NOT_SUBMITTED)
     if differences:
-        raise Refusal("TOOL_ERROR", f"Nothing was submitted: {'; '.join(differences)}. {advice}")
+        raise Refusal("TOOL_ERROR", f"Stopped before submitting: {'; '.join(differences)}. {advice}")
     await press(step, "Enter")
     await settle(step, then=None if expect else ())
     if held := step.tab.unsubmitted:
-        said = "Nothing was submitted" if held.is_sure else "Enter's release was held back, so it may not be submitted"
+        said = (
+            "Stopped before submitting" if held.is_sure else "Enter's release was held back, so it may not be submitted"
+        )
         changed = written[-1].world.named("; ".join(held.differences))
         raise Refusal("TOOL_ERROR", f"{said}: the page changed a value at the last moment, and {changed}. {advice}")
     return await report(step, expect)

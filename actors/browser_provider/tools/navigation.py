@@ -89,8 +89,8 @@ async def _destination(step: Step, tool: Navigate) -> tuple[str, str, dict[str, 
 
 
 async def _may_answer_form(tab: Tab) -> bool:
-    if tab.page_method:
-        return tab.page_method != "GET"
+    if tab.is_rerouted or tab.page_method:
+        return not tab.is_rerouted and tab.page_method != "GET"
     # It was loaded before Reins had the tab, as a popup is. The history does not keep the method.
     history = await tab.send("Page.getNavigationHistory")
     return history["entries"][history["currentIndex"]]["transitionType"] in ("form_submit", "reload")

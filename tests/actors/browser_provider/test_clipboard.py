@@ -11,11 +11,13 @@ FIELD = "<textarea aria-label=To oninput=tell(value)></textarea>"
         "navigator.clipboard.writeText('ABC-1')",
         "navigator.clipboard.write([new ClipboardItem({'text/plain': new Blob(['ABC-1'], {type: 'text/plain'})})])",
         "$('input').select(); document.execCommand('copy')",
+        "getSelection().selectAllChildren($('i')); document.execCommand('copy')",
         "document.oncopy = (e) => (e.clipboardData.setData('text', 'ABC-1'), false); document.execCommand('copy')",
     ],
 )
 async def test_what_a_page_copies_is_reported_and_pasted_in_another(agent, pages, copying):
-    await pages.open(f'<input value=ABC-1><button onclick="{copying}">Copy</button>')
+    listening = "<i oncopy=\"event.clipboardData.setData('text', 'ABC-1'); return false\">other</i>"
+    await pages.open(f'<input value=ABC-1>{listening}<button onclick="{copying}">Copy</button>')
     assert '! the page copied "ABC-1"' in (await agent.ok("click", text="Copy")).text
     await agent.ok("navigate", url=pages.serve(FIELD, host="localhost"))
     await agent.ok("click", text="To")
@@ -32,6 +34,14 @@ async def test_cut_and_paste_in_a_frame(agent, pages, cut, paste):
     assert 'copied "moved"' in (await agent.ok("press_key", key=cut)).text
     await agent.ok("press_key", key=paste)
     await pages.were_told("", "moved")
+
+
+async def test_markup_survives_a_cut_and_paste_in_its_page(agent, pages):
+    await pages.open("<div contenteditable oninput=\"tell(!!$('a'))\">See <a href=/x>this</a> now</div>")
+    await agent.ok("click", x=400, y=15)
+    for key in "axv":
+        await agent.ok("press_key", key=f"ControlOrMeta+{key}")
+    await pages.were_told(False, True)
 
 
 async def test_a_page_reads_only_what_is_pasted_into_it(agent, pages):

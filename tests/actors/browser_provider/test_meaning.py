@@ -82,6 +82,11 @@ async def test_a_ref_does_not_follow_its_row_to_another_person(agent, pages, peo
         ([["Ada", "#12"], ["Bo", "#13"]], [["Ada", "#14"], ["Bo", "#13"]]),
         ([["Ada", "Bo"], ["Cy", "Di"]], [["Bo", "Ada"], ["Cy", "Di"]]),
         ([["Invoice 12"]], [["Invoice 13"]]),
+        ([["101", "Open"], ["102", "Paid"]], [["111", "Open"], ["112", "Paid"]]),
+        ([["4821", "Open"], ["977", "Paid"]], [["9313", "Open"], ["12", "Paid"]]),
+        ([["1", "User 12"], ["2", "User 13"]], [["1", "User 13"], ["2", "User 14"]]),
+        ([["2030-01-02", "Tea", "$4"], ["2030-01-03", "Jam", "$5"]], [["2030-02-11", "Tea", "$6"], ["", "Jam", "$5"]]),
+        ([["Database", "10.0.0.2"], ["Web", "10.0.0.3"]], [["Database", "10.0.1.8"], ["Web", "10.0.0.3"]]),
     ],
 )
 async def test_a_row_that_changed_between_calls_is_refused(agent, pages, people, was, now):
@@ -99,6 +104,10 @@ async def test_a_row_that_changed_between_calls_is_refused(agent, pages, people,
         ([["00:59", "User 12"], ["00:59", "User 13"]], [["01:00", "User 12"], ["01:00", "User 13"]]),
         ([["User 12 · 1 like"], ["User 13 · 1 like"]], [["User 12 · 2 likes"], ["User 13 · 1 like"]]),
         ([["Ada", "Views 1041"], ["Bo", "Views 2"]], [["Ada", "Views 1042"], ["Bo", "Views 2"]]),
+        ([["1200", "points", "Ada"], ["900", "points", "Bo"]], [["1203", "points", "Ada"], ["901", "points", "Bo"]]),
+        ([["Votes 5", "Ada"], ["Votes 9", "Bo"]], [["Votes 6", "Ada"], ["Votes 9", "Bo"]]),
+        ([["Job", "1", "5", "%"], ["Job", "2", "5", "%"]], [["Job", "1", "60", "%"], ["Job", "2", "7", "%"]]),
+        ([["Ada", "5"]], [["Ada", "99"]]),
         ([["Ada", ""], ["Bo", ""]], [["Ada", "New"], ["Bo", ""]]),
     ],
 )
@@ -118,6 +127,22 @@ async def test_an_edited_row_keeps_its_refs_once_the_agent_has_heard(agent, page
     await pages.were_told("changed", "Ada,Owner")
 
 
+async def test_a_row_keeps_its_refs_when_the_agent_changes_its_status(agent, pages):
+    row = "<li><i>{}</i> <b>{}</b> <button onclick=\"parentNode.firstChild.innerText = 'Busy'\">Start</button> <a {}"
+    link = "href=# onclick=\"tell('logs')\">Logs</a>"
+    page = await pages.open(row.format("Stopped", "web", link) + row.format("Running", "mail", link))
+    assert "Logs" not in (await agent.ok("click", ref=page.ref('"Start"'))).text
+    await agent.ok("click", ref=page.ref('"Logs"'))
+    await pages.were_told("logs")
+
+
+async def test_shared_first_words_do_not_make_another_row_an_edit(agent, people):
+    bo, _ = await people.open([["Customer", "Bo"], ["Customer", "Cy"]])
+    await people.change([["Customer", "Di"], ["Customer", "Cy"]])
+    await agent.ok("snapshot")
+    await agent.fails("STALE_REF", "click", ref=bo)
+
+
 async def test_a_row_that_is_recycled_as_the_mouse_comes_is_not_pressed(agent, pages, people):
     await pages.park_mouse()
     ada, *_ = await people.open(PEOPLE)
@@ -132,6 +157,7 @@ async def test_a_row_that_is_recycled_as_the_mouse_comes_is_not_pressed(agent, p
     [
         ("Delete", "Delete all", False),
         ("Pay $10", "Pay $100", False),
+        ("Delete invoice 12", "Delete invoice 47", False),
         ("Cart (2)", "Cart (3)", True),
         ("Skip in 5 s", "Skip in 4 s", True),
     ],

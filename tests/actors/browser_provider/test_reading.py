@@ -260,3 +260,11 @@ async def test_other_kinds_of_document(agent, site, kind, body):
     assert "Hello" in (await agent.ok("navigate", url=site.url("/doc"))).text
     assert "Hello" in (await agent.ok("view")).text
     assert "nothing changed" in (await agent.ok("press_key", key="x")).text
+
+
+async def test_a_write_that_the_browser_ignores_leaves_the_page(agent, pages, site):
+    site.routes["/ad.js"] = (200, {"Content-Type": "text/javascript"}, "document.write('Advert'); tell('ran')")
+    await pages.open("""<p>Article<script>onload = () =>
+      document.body.append(Object.assign(document.createElement("script"), {src: "/ad.js"}))</script>""")
+    await pages.were_told("ran")
+    assert "Article" in (await agent.ok("snapshot")).text

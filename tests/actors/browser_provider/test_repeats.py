@@ -88,6 +88,18 @@ async def test_a_page_that_a_form_redirected_to_reloads(agent, pages, site):
     assert (posts(site), len(site.received("/thanks"))) == (1, 3)
 
 
+async def test_a_page_that_has_replaced_its_history_reloads_until_it_goes_back(agent, pages, site):
+    site.routes["/order"] = "<button onclick=\"history.pushState(1, '', '/order?step=2')\">Next</button>"
+    await pages.open(FORM.format(""))
+    for text in ("Order", "Next"):
+        await agent.ok("click", text=text)
+    await agent.ok("navigate", action="back")
+    await agent.fails("INVALID_ARGUMENT", "navigate", action="reload")
+    await agent.ok("click", text="Next")
+    await agent.ok("navigate", action="reload")
+    assert [request.method for request in site.received("/order")] == ["POST", "GET"]
+
+
 async def test_a_redirect_to_a_closed_port_was_delivered(agent, site):
     closed = f"http://127.0.0.1:{free_port()}/"
     site.routes["/confirm"] = lambda _: (302, {"Location": closed}, "")
@@ -138,6 +150,12 @@ async def test_a_dialog_in_the_middle_of_a_click_leaves_it_uncertain(agent, page
     error = await agent.fails("DIALOG_OPEN", "click", text="Go")
     assert error["outcome"] == "uncertain"
     assert 'alert "Wait"' in error["message"]
+    await agent.ok("dialog", accept=True)
+
+
+async def test_a_dialog_on_a_drop_is_its_answer(agent, pages):
+    await pages.open("<p draggable=true>Card<p ondragover='return false' ondrop=\"confirm('Move?')\">Bin")
+    assert 'confirm "Move?"' in (await agent.ok("drag", text="Card", toText="Bin")).text
     await agent.ok("dialog", accept=True)
 
 

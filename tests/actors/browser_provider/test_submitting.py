@@ -26,6 +26,9 @@ SAME = [
     ("sw1a1aa", "SW1A 1AA"),
     ("1230", "12/30"),
     (" Ada ", "Ada"),
+    ("1/30", "01/30"),
+    ("01/02/2030", "01.02.2030"),
+    ("DE89 3704", "DE893704"),
 ]
 DIFFERENT = [
     ("12.75", "13"),
@@ -38,6 +41,9 @@ DIFFERENT = [
     ("01234", "1234"),
     ("12345", "123"),
     ("ada.lee@a.test", "adalee@a.test"),
+    ("ann_lee-x@a.test", "annleex@a.test"),
+    ("1/2", "12"),
+    ("10.0.0.1", "10001"),
     ("Os", "Oslo"),
     ("Åse", "se"),
     ("tea", ""),
@@ -59,7 +65,7 @@ async def test_a_changed_value_is_not_submitted(agent, pages, site, tool, attrib
     ref = (await pages.open(FORM.format(attributes))).ref('"A"')
     arguments = {"ref": ref, "text": "12.75"} if tool == "type" else {"fields": [{"ref": ref, "value": "12.75"}]}
     error = await agent.fails("TOOL_ERROR", tool, submit=True, **arguments)
-    assert error["message"].startswith("Nothing was submitted")
+    assert error["message"].startswith("Stopped before submitting")
     assert f'holds "{held}' in error["message"]
     assert not site.received("/sent")
     await agent.ok("press_key", key="Enter")

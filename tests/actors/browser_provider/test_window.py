@@ -92,7 +92,7 @@ async def test_it_has_the_flags_that_playwright_gives_a_headless_browser(reins, 
     await pages.open("")
     async with reins.connect("--headless") as other:
         await other.ok("snapshot")
-        assert flags(other) - flags(agent) <= {"headless", "hide-scrollbars", "mute-audio"}
+        assert flags(other) - flags(agent) <= {"headless", "hide-scrollbars", "mute-audio", "blink-settings"}
 
 
 async def test_the_persons_keys_reach_the_page_only_in_a_takeover(reins, agent, pages, desktop):
@@ -215,11 +215,20 @@ async def test_the_person_gets_the_real_prompt_in_a_takeover(reins, agent, pages
 
 
 async def test_the_browsers_own_popups_do_not_hold_the_pointer(agent, pages, desktop):
-    page = await pages.open("""<select aria-label=S onchange=tell(value)><option>a<option>b</select>
-      <input aria-label=C type=color><p>Text""")
+    page = await pages.open("""<select aria-label=S size=1 onchange=tell(value)><option>a<option>b</select>
+      <input aria-label=C type=color><button aria-label=P onclick="$('input').showPicker()"></button><p>Text""")
     assert "no context menu" in (await agent.ok("click", text="Text", button="right")).text
-    for name in "CS":
-        await agent.ok("click", ref=page.ref(f'"{name}"'))
+    for name in "CPS":
+        assert "was not opened" in (await agent.ok("click", ref=page.ref(f'"{name}"'))).text
         assert is_pointer_free(desktop)
+    assert "was not opened" in (await agent.ok("press_key", key="Space")).text
     await agent.ok("press_key", key="ArrowDown")
     await pages.were_told("b")
+
+
+async def test_typing_follows_the_focus_into_another_frame(agent, pages):
+    number = pages.serve("<input aria-label=N oninput='value[3] && parent[1].document.body.firstChild.focus()'>")
+    expiry = pages.serve("<input aria-label=E oninput='value[3] && tell(value)'>")
+    page = await pages.open(f"<iframe src={number}></iframe><iframe src={expiry}></iframe>")
+    await agent.ok("type", ref=page.ref('"N"'), text="42421230")
+    await pages.were_told("1230")

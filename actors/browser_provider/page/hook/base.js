@@ -27,15 +27,20 @@ function listenFirst(type, hear) {
 }
 
 // Rewriting a document removes all listeners, and what is written may add the page's own at once.
-const openDocument = Document.prototype.open;
-for (const name of ["open", "write", "writeln"]) {
+const { write } = Document.prototype;
+const listenAgain = () => lasting.forEach(([type, hear]) => listen.call(window, type, hear, true));
+wrap(Document.prototype, "open", (native, self, values) => {
+  const opened = Reflect.apply(native, self, values);
+  listenAgain();
+  return opened;
+});
+for (const name of ["write", "writeln"]) {
   wrap(Document.prototype, name, (native, self, values) => {
-    const isRewrite = self === document && (name === "open" ? values.length < 3 : self.readyState === "complete");
-    if (isRewrite) {
-      openDocument.call(self);
-      for (const [type, hear] of lasting) listen.call(window, type, hear, true);
+    if (self === document && self.readyState !== "loading") {
+      write.call(self); // the browser decides whether this opens the document
+      listenAgain();
     }
-    return isRewrite && name === "open" ? self : Reflect.apply(native, self, values);
+    return Reflect.apply(native, self, values);
   });
 }
 

@@ -9,34 +9,68 @@ let usesSystem = false; // the person has allowed this action their clipboard
 
 const usesSession = () => isAgentDriving() && !usesSystem;
 
+/** As the browser chooses it: where the selection begins, unless that is a leftover outside of the focus. */
+function clipboardTarget() {
+  let focused = document.activeElement ?? document;
+  while (focused.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+  const { anchorNode, isCollapsed } = getSelection();
+  const selected = anchorNode instanceof Element ? anchorNode : anchorNode?.parentElement;
+  const isField = /^(input|textarea)$/.test(focused.localName);
+  return selected && !isField && (!isCollapsed || focused.contains(selected)) ? selected : focused;
+}
+
+function transferOf(content) {
+  const transfer = new DataTransfer();
+  for (const [kind, text] of Object.entries(content)) transfer.setData(kind, text);
+  return transfer;
+}
+
+const OPEN_EVENT = { bubbles: true, cancelable: true, composed: true };
+
 /** Returns what the page's listeners left in the event, or null if they let the default happen. */
 function offer(type, content = {}) {
-  const clipboardData = new DataTransfer();
-  for (const [kind, text] of Object.entries(content)) clipboardData.setData(kind, text);
-  let target = document.activeElement ?? document;
-  while (target.shadowRoot?.activeElement) target = target.shadowRoot.activeElement;
-  if (target === document.body) target = getSelection().anchorNode?.parentElement ?? target;
-  const event = new ClipboardEvent(type, { clipboardData, bubbles: true, cancelable: true, composed: true });
-  if (dispatch.call(target, event)) return null;
+  const clipboardData = transferOf(content);
+  if (dispatch.call(clipboardTarget(), new ClipboardEvent(type, { clipboardData, ...OPEN_EVENT }))) return null;
   return Object.fromEntries(clipboardData.types.map((kind) => [kind, clipboardData.getData(kind)]));
 }
 
+const mayEdit = (inputType, more) =>
+  dispatch.call(clipboardTarget(), new InputEvent("beforeinput", { inputType, ...more, ...OPEN_EVENT }));
+
+// Markup can hold what nobody sees, and code, so that of a selection never leaves its document.
+let selection = { text: "", html: "" };
+
 function copy(verb) {
   const given = offer(verb);
-  const selected = given || document.activeElement?.type === "password" ? "" : String(getSelection());
   if (given && Object.keys(given).length) tell("copy", given);
-  if (selected) tell("copy", { "text/plain": selected });
-  if (selected && verb === "cut") edit("delete");
+  const text = given || document.activeElement?.type === "password" ? "" : String(getSelection());
+  if (!text) return true;
+  const holder = document.implementation.createHTMLDocument().body;
+  if (getSelection().rangeCount) holder.append(getSelection().getRangeAt(0).cloneContents());
+  selection = { text, html: holder.innerHTML };
+  tell("copy", { "text/plain": text });
+  if (verb === "cut" && mayEdit("deleteByCut")) edit("delete");
   return true;
+}
+
+function paste(given) {
+  const text = given["text/plain"];
+  const html = text === selection.text && !given["text/html"] && selection.html;
+  const content = html ? { ...given, "text/html": html } : given;
+  if (offer("paste", content) || !text || !mayEdit("insertFromPaste", { data: text, dataTransfer: transferOf(content) })) return;
+  try {
+    if (html && clipboardTarget().isContentEditable) return edit("insertHTML", false, html);
+  } catch {
+    // The page's policy takes no markup as text.
+  }
+  edit("insertText", false, text);
 }
 
 function runKeyed() {
   if (keyed.hasRun) return;
   keyed.hasRun = true;
-  const { verb, content } = keyed;
-  if (verb !== "paste") return copy(verb);
-  // Only text is inserted: markup from another page would have to be made safe first.
-  if (!offer("paste", content) && content["text/plain"]) edit("insertText", false, content["text/plain"]);
+  if (keyed.verb === "paste") paste(keyed.content);
+  else copy(keyed.verb);
 }
 
 onCommand("clipboardKey", (key) => {

@@ -10,6 +10,7 @@ let isHeld = false; // the session is stopped or taken over
 let wasTouched = false; // in their own browser, the person has used the page since the agent did
 let actingUntil = 0;
 let expectedKeys = [];
+let mayJoinLate = false; // the focus may come to this frame in the middle of them, as in a card form
 const swallowedKeys = new Set();
 
 const isActing = () => now() < actingUntil;
@@ -30,7 +31,10 @@ onCommand("acted", () => {
   actingUntil = 0;
   expectedKeys = [];
 });
-onCommand("keys", (keys) => (expectedKeys = keys));
+onCommand("keys", (keys) => {
+  expectedKeys = keys;
+  mayJoinLate = !document.hasFocus();
+});
 
 function noteTouch() {
   wasTouched ||= !settings.isPrivate && settings.hasWindow && !isActing();
@@ -38,9 +42,10 @@ function noteTouch() {
 
 /** The browser does not say who pressed a key, so the provider announces the agent's, in order. */
 function isAgentsKey({ key, code, shiftKey }) {
-  const [next] = expectedKeys;
-  if (!(next === key || next === code || (next === "shifted" && shiftKey))) return false;
-  expectedKeys.shift();
+  const place = expectedKeys.findIndex((one) => one === key || one === code || (one === "shifted" && shiftKey));
+  if (place < 0 || (place > 0 && !mayJoinLate)) return false;
+  expectedKeys.splice(0, place + 1);
+  mayJoinLate = false;
   actingUntil = now() + ACTING_MS_MAX;
   return true;
 }
@@ -57,19 +62,28 @@ if (settings.hasWindow) {
   capture("keyup", (event) => swallowedKeys.delete(event.code) && swallow(event));
 
   // What the browser would open for these holds the person's pointer until they click it away.
-  const withoutPopup = (type, opens, what) =>
+  const withoutPopup = (type, opens, popup = "picker") =>
     capture(type, (event) => {
       const [target] = event.composedPath();
       if (!isAgentDriving() || !opens(target, event)) return;
       afterPage(event, () => {
         event.preventDefault();
         if (type === "mousedown") target.focus();
-        if (what) tell("prompt", what);
+        tell("prompt", popup);
       });
     });
+  const hasList = (target) => target.localName === "select" && !target.multiple && target.size <= 1;
+  const hasPicker = (target) => target.localName === "input" && /^(color|date|month|time|week)/.test(target.type);
+  const opens = ({ key, altKey }) => key === " " || key === "F4" || (altKey && key.startsWith("Arrow"));
   withoutPopup("contextmenu", () => true, "menu");
-  withoutPopup("mousedown", (target) => target.matches?.("select:not([multiple], [size])"));
-  withoutPopup("click", (target) => target.localName === "input" && /^(color|date|month|time|week)/.test(target.type));
+  withoutPopup("mousedown", hasList);
+  withoutPopup("click", hasPicker);
+  withoutPopup("keydown", (target, event) => (hasList(target) ? opens(event) || event.key === "Enter" : hasPicker(target) && opens(event)));
+  for (const { prototype } of [HTMLInputElement, HTMLSelectElement]) {
+    wrap(prototype, "showPicker", (native, self, values) =>
+      isAgentDriving() && self.type !== "file" ? tell("prompt", "picker") : Reflect.apply(native, self, values),
+    );
+  }
 
   // A new window would take the focus before anything could stop it. A new tab has the same opener, and does not.
   wrap(window, "open", (native, self, [url, name, features = ""]) => {

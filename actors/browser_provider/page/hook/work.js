@@ -329,7 +329,7 @@ listen.call(document, "DOMContentLoaded", () => {
 });
 
 let lastInput = "";
-for (const type of ["pointerover", "pointerdown", "pointerup", "pointermove", "keydown", "keyup", "input", "scroll"]) {
+for (const type of "pointerover pointerdown pointerup pointermove drop dragend keydown keyup input scroll".split(" ")) {
   const onInput = (event) => {
     inBackground = false;
     if (!event.isTrusted || type === "scroll") return;
