@@ -16,12 +16,10 @@ OVERLAP_CHARS = 5000  # looked at beyond a cut, so that a credential across it i
 _ROUTINE_HEADERS = ("sec-", "user-agent", "accept-language", "date", "connection", "keep-alive", "upgrade-insecure")
 
 
-def _hidden(text: str) -> str:
-    return without_credentials(redactor.apply(text))
-
-
 def logged(text: str, chars: int) -> str:
-    return quoted(_hidden(text[: chars + OVERLAP_CHARS]), chars)
+    end = chars + OVERLAP_CHARS  # hiding can make room for more than `chars` of it
+    shown = without_credentials(redactor.apply(text[: end + OVERLAP_CHARS]), 0, end)
+    return quoted(shown + "…" * (len(text) > end), chars)
 
 
 def header_lines(label: str, headers: Iterable[tuple[str, str]]) -> list[str]:
@@ -37,9 +35,12 @@ async def body_lines(text: str, offset: int, is_whole: bool, advice: str, *, as_
         return ["! the body is not text"]
     end = offset + BODY_CHARS
     unread = max(0, len(text) - 2 * end - OVERLAP_CHARS)
-    hide = redactor.apply if as_sent else _hidden
-    text = await trio.to_thread.run_sync(hide, text[: len(text) - unread], abandon_on_cancel=True)
-    lines = [f"body {quoted(text[offset:end], BODY_CHARS)}"]
+    text = await trio.to_thread.run_sync(redactor.apply, text[: len(text) - unread], abandon_on_cancel=True)
+    if as_sent:
+        shown = text[offset:end]
+    else:
+        shown = await trio.to_thread.run_sync(without_credentials, text, offset, end, abandon_on_cancel=True)
+    lines = [f"body {quoted(shown, len(shown))}"]
     if (more := len(text) + unread - end) > 0:
         lines.append(f"… {'' if is_whole else 'over '}{more} more characters; {advice.format(end)}")
     return lines
