@@ -19,6 +19,7 @@ async def admit(step: Step, url: str, grant: Grant = "browse", **particulars: An
     if origin := origin_in(url):
         if reason := fence.policy.forbids(origin):
             raise forbidden(origin, reason)
+        await fence.locate(origin)
         if fence.policy.needs_site(origin) and not (grant == "browse" and await _is_signing_in(step, origin)):
             await fence.require_site(step.call, origin)
         await step.call.require("browse", str(origin))

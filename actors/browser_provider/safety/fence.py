@@ -14,11 +14,15 @@ from ...calls import Call
 from ..backends.base import Backend
 from ..bridge import start, wait
 from ..engine.tab import NAVIGATION_START_S, Tab
+from .approvals import Approvals
 from .crossing import Credentials, Crossing, Detour
-from .policy import is_private, origin_in
+from .loopback import LoopbackGuard, let_guard_start
+from .policy import OTHER_STARTS, origin_in
+from .resolver import Resolver
 
 HOPS_KEPT_MAX = 200
 BLOCKED_NAMED_MAX = 3  # origins in one reply
+PRIVATE_HOSTS_PAUSED_MAX = 100  # the relay stops the others
 
 
 def forbidden(origin: Origin, reason: str) -> Refusal:
@@ -28,7 +32,8 @@ def forbidden(origin: Origin, reason: str) -> Refusal:
 class Fence:
     def __init__(self, backend: Backend, tabs: dict[int, Tab]) -> None:
         self.policy = backend.policy
-        self.approved: set[Origin] = set()  # as of the last time that a call needed `site` for each
+        self.resolver = Resolver(self.policy.networks, backend.nursery)
+        self.approved = Approvals(self.policy, self.resolver)
         self.detours: dict[Tab, Detour] = {}
         self.crossings: dict[Tab, Crossing] = {}
         self.excused: dict[Tab, set[str]] = {}  # origins whose bad certificates each tab accepts
@@ -40,13 +45,15 @@ class Fence:
         self._listening: set[CDPSession] = set()
         self._starters: dict[str, Origin] = {}  # by paused request: the approved origin that its redirects began at
         self._last_pages: dict[Tab, Request] = {}
-        self._has_met_private = False
+        self._private_hosts: list[str] = []  # the last that the browser was sent to
+        self._loopback = LoopbackGuard(backend, self.approved)
         self._told: set[Origin] = set()
         backend.may_connect = self.may_connect
 
     async def adopt(self, context: BrowserContext) -> None:
         self._sessions.clear()
         self._listening.clear()
+        context.on("request", self._on_request)
         if self._backend.owns_browser and context.browser:
             # At this level, popups, cross-site frames and workers are covered from their first request.
             await self._enforce(await wait(context.browser.new_browser_cdp_session()))
@@ -112,31 +119,54 @@ class Fence:
         patterns = [*self._patterns(tab.session), {"urlPattern": f"{credentials.origin}/*"}]
         await tab.send("Fetch.enable", {"patterns": patterns, "handleAuthRequests": True})
 
+    async def locate(self, origin: Origin) -> None:
+        """Before a page of this origin is opened or read: find out which network it is on."""
+        if self.policy.needs_lookup(origin):
+            await self.resolver.await_arrivals()
+            # Where every origin needs `site`, not even its name leaves before the person has answered.
+            if not self.policy.networks.of(origin.host) and not self.policy.is_personal:
+                await self.resolver.look_up(origin.host)
+        if self._loopback.is_due_for(origin):
+            self._loopback.is_on = True
+            self._update()
+
+    def _on_request(self, request: Request) -> None:
+        if request.is_navigation_request() and (origin := origin_in(request.url)):
+            if self._backend.has_relay:
+                self._nursery.start_soon(self.locate, origin)
+            elif self.policy.needs_lookup(origin):
+                self._nursery.start_soon(self.resolver.note_arrival, request, origin)
+
     async def require_site(self, call: Call, origin: Origin) -> None:
-        try:
-            await call.require("site", str(origin))
-        except Refusal:
-            self.approved.discard(origin)
-            raise
-        self.approved.add(origin)
-        if is_private(origin):
-            self._meet_private_network()
+        for crossing in self.crossings.values():
+            if crossing.call is call and crossing.refusal and origin in crossing.asking:
+                raise crossing.refusal  # the person has just answered
+        await self.approved.require(call, origin)
+        if self.policy.is_private(origin):
+            self._meet_private_host(origin.host)
 
     def may_show(self, url: str) -> bool:
         """Whether a log may list what happened at this address."""
         origin = origin_in(url)
         return not (origin and self.policy.is_personal and self.policy.needs_site(origin)) or origin in self.approved
 
-    async def may_connect(self, host: str, port: int) -> bool:
-        """For a bare connection, whose scheme cannot be seen."""
+    async def may_connect(self, host: str, port: int) -> list[str]:
+        """The addresses that a bare connection may be made to. Its scheme cannot be seen."""
         host = f"[{host}]" if ":" in host else host
         schemes = {80: ["http"], 443: ["https"]}.get(port, ["http", "https"])
         origins = [origin for scheme in schemes if (origin := origin_in(f"{scheme}://{host}:{port}"))]
         origins = [] if any(map(self.policy.blocks, origins)) else [o for o in origins if not self.policy.forbids(o)]
-        if origins and all(map(self._obstacle, origins)):
-            self._meet_private_network()
+        if not origins:
+            return []
+        may_start_guard = self._loopback.is_due_for(origins[0])
+        addresses = await self.resolver.addresses(origins[0].host)
+        if all(map(self._obstacle, origins)):
+            self._meet_private_host(origins[0].host)
             await self._hold_connection(origins)
-        return not all(map(self._obstacle, origins))
+            return addresses if any(origin in self.approved for origin in origins) else []
+        if may_start_guard and self.policy.networks.of(origins[0].host) == "public":
+            await let_guard_start(self._sessions)
+        return addresses
 
     async def _hold_connection(self, origins: list[Origin]) -> None:
         """Ask the person if a call is taking its tab there. The connection comes before the event that says so."""
@@ -157,16 +187,17 @@ class Fence:
         request = self._last_pages.get(tab)
         return origin_in(request.url) if request and tab.navigation else None
 
-    def _meet_private_network(self) -> None:
-        if not self._has_met_private:
-            self._has_met_private = True
+    def _meet_private_host(self, host: str) -> None:
+        """Its requests are paused from now on, because the relay does not see those on an open connection."""
+        if host not in self._private_hosts and self._backend.has_relay:
+            self._private_hosts = [host, *self._private_hosts][:PRIVATE_HOSTS_PAUSED_MAX]
             self._update()
 
     def _obstacle(self, origin: Origin) -> str | None:
         if reason := self.policy.forbids(origin):
             return reason
         if self.policy.needs_site_to_reach(origin) and origin not in self.approved:
-            return "it is a private-network address; browser_navigate to it asks the person"
+            return "it leads to a private-network address; browser_navigate to it asks the person"
         return None
 
     async def _enforce(self, session: CDPSession) -> None:
@@ -175,10 +206,15 @@ class Fence:
         await wait(session.send(*self._command(session)))
 
     def _patterns(self, session: CDPSession) -> list[dict[str, str]]:
-        # Any pattern sends every request through the browser's main process, which costs each about a millisecond.
         policy = self.policy
-        is_needed = policy.has_lists or policy.is_personal or policy.own_ports or self._has_met_private
-        return policy.patterns() if session in self._sessions and (is_needed or not self._backend.has_relay) else []
+        if session not in self._sessions:
+            return []
+        if not self._backend.has_relay:
+            return policy.patterns(OTHER_STARTS)
+        # Any pattern sends every request through the browser's main process, which costs each about a millisecond.
+        is_needed = policy.has_lists or policy.is_personal or policy.own_ports or self._private_hosts
+        loopback = self._loopback.patterns()
+        return policy.patterns(self._private_hosts) + loopback if is_needed or loopback else []
 
     def _command(self, session: CDPSession) -> tuple[str, dict[str, Any]]:
         patterns = self._patterns(session)
@@ -193,7 +229,17 @@ class Fence:
     def _on_paused(self, session: CDPSession, event: Any) -> None:
         origin = origin_in(event["request"]["url"])
         if origin is None or session not in self._sessions:
-            return _release(session, event)
+            _release(session, event)
+        elif self.policy.needs_lookup(origin):
+            self._nursery.start_soon(self._look_up_and_decide, session, event, origin)
+        else:
+            self._decide(session, event, origin)
+
+    async def _look_up_and_decide(self, session: CDPSession, event: Any, origin: Origin) -> None:
+        await self.resolver.look_up(origin.host)
+        self._decide(session, event, origin)
+
+    def _decide(self, session: CDPSession, event: Any, origin: Origin) -> None:
         is_page = event["resourceType"] == "Document"
         tab = next((tab for tab in self._tabs.values() if tab.frame_id == event.get("frameId")), None)
         crossing = self.crossings.get(tab) if tab and is_page else None
@@ -204,6 +250,8 @@ class Fence:
             return _release(session, event)
         elif crossing and self.policy.needs_site(origin):
             return self._nursery.start_soon(self._hold_request, session, event, origin, crossing)
+        elif not is_page and self._loopback.stops(origin, event["request"]["headers"], tab.url if tab else ""):
+            reason = "a public page may not send requests to this computer"
         elif not (reason := self._obstacle(origin)):
             return _release(session, event)
         if not crossing:
@@ -221,7 +269,9 @@ class Fence:
         if origin in self.approved:
             self._note_hop(event, origin)
             return False
-        if starter not in self.approved or starter is None or (is_private(origin) and not is_private(starter)):
+        if starter is None or starter not in self.approved:
+            return False
+        if self.policy.is_private(origin) and not self.policy.is_private(starter):
             return False
         self._note_hop(event, starter)
         self.detours[tab] = Detour(starter, origin)

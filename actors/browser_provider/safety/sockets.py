@@ -7,14 +7,18 @@ from contextlib import suppress
 import trio
 
 HANDSHAKE_S = 600  # it may include the person's answer
+NEXT_ADDRESS_S = 0.25  # one that is silent for so long gets the next as a rival
 READ_BYTES = 2**18
 
 _CONNECTED, _NOT_ALLOWED, _UNREACHABLE = 0, 2, 4
 _ADDRESS_BYTES = {1: 4, 4: 16}
 _BROKEN = (OSError, ValueError, trio.BrokenResourceError, trio.ClosedResourceError)
 
+# Gives the addresses of a host that may be connected to. The relay never resolves a name a second time.
+MayConnect = Callable[[str, int], Awaitable[list[str]]]
 
-async def serve(may_connect: Callable[[str, int], Awaitable[bool]], task_status: trio.TaskStatus[int]) -> None:
+
+async def serve(may_connect: MayConnect, task_status: trio.TaskStatus[int]) -> None:
     """Reports its port when it has started."""
 
     async def relay(browser: trio.SocketStream) -> None:
@@ -31,9 +35,7 @@ async def serve(may_connect: Callable[[str, int], Awaitable[bool]], task_status:
     await trio.serve_listeners(relay, [listener])
 
 
-async def _connect(
-    browser: trio.SocketStream, may_connect: Callable[[str, int], Awaitable[bool]]
-) -> trio.SocketStream | None:
+async def _connect(browser: trio.SocketStream, may_connect: MayConnect) -> trio.SocketStream | None:
     await _read(browser, (await _read(browser, 2))[1])
     await browser.send_all(b"\x05\x00")
     version, command, _, kind = await _read(browser, 4)
@@ -42,15 +44,30 @@ async def _connect(
     else:
         host = (await _read(browser, (await _read(browser, 1))[0])).decode("ascii").strip("[]")
     port = int.from_bytes(await _read(browser, 2))
-    server, result = None, _NOT_ALLOWED
-    if (version, command) == (5, 1) and await may_connect(host, port):
-        try:
-            server = await trio.open_tcp_stream("localhost" if host.endswith(".localhost") else host, port)
-            result = _CONNECTED
-        except OSError:
-            result = _UNREACHABLE
+    addresses = await may_connect(host, port) if (version, command) == (5, 1) else []
+    server = await _first_to_answer(addresses, port)
+    result = _CONNECTED if server else _UNREACHABLE if addresses else _NOT_ALLOWED
     await browser.send_all(bytes([5, result, 0, 1]) + bytes(6))
     return server
+
+
+async def _first_to_answer(addresses: list[str], port: int) -> trio.SocketStream | None:
+    opened: list[trio.SocketStream] = []
+
+    async def attempt(address: str, failed: trio.Event) -> None:
+        with suppress(OSError):
+            opened.append(await trio.open_tcp_stream(address, port))
+            nursery.cancel_scope.cancel()
+        failed.set()
+
+    async with trio.open_nursery() as nursery:
+        for address in addresses:
+            nursery.start_soon(attempt, address, failed := trio.Event())
+            with trio.move_on_after(NEXT_ADDRESS_S):
+                await failed.wait()
+    for late in opened[1:]:
+        late.socket.close()
+    return opened[0] if opened else None
 
 
 async def _read(stream: trio.SocketStream, count: int) -> bytes:

@@ -1,14 +1,13 @@
-import os
 import socket
-import subprocess
-import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 import trio
 from trio_websocket import serve_websocket
 
-from tests.support.service import eventually, in_flight
+from tests.support.network import run_isolated
+from tests.support.service import eventually
 from tests.support.shared import SharedSession
 from tests.support.site import Site
 
@@ -32,7 +31,6 @@ tried.then(() => self.postMessage?.(1));
 onconnect = (event) => tried.then(() => event.ports[0].postMessage(1));
 oninstall = (event) => event.waitUntil(tried);"""
 PATHS = "style script image redirected frame from-frame form popup beacon fetch events socket from-worker worker-socket"
-INSIDE = "10.77.0.1"  # exists only in the network namespace that the test below makes
 
 
 async def try_every_way(agent, site, target):
@@ -125,7 +123,12 @@ async def test_a_system_proxy_stays_in_use_under_origin_lists(reins, site, outsi
     proxy = Site()
     proxy.routes["/"] = f"""<p id=p>By proxy</p><script>new WebSocket("{outside.url("/socket")}").onerror =
         () => p.append(", no socket")</script>"""
-    async with reins.connect("--headless", "--blocked-origins=127.0.0.2", env={"http_proxy": proxy.url("")}) as agent:
+    flags = (
+        "--headless",
+        "--blocked-origins=127.0.0.2",
+        "--grants.site=allow",
+    )  # the last so that no name is looked up
+    async with reins.connect(*flags, env={"http_proxy": proxy.url("")}) as agent:
         page = await agent.ok("navigate", url="http://only-the-proxy-knows.test/", expect="no socket")
     proxy.close()
     assert "By proxy, no socket" in page.text
@@ -133,58 +136,14 @@ async def test_a_system_proxy_stays_in_use_under_origin_lists(reins, site, outsi
     assert outside.requests == []
 
 
-def test_private_addresses_in_a_network_namespace():
-    isolated = ["unshare", "--map-root-user", "--net"]
-    if sys.platform != "linux" or subprocess.run([*isolated, "ip", "link"], capture_output=True).returncode:
-        pytest.skip("no network namespace can be made here")
-    script = f'ip link set lo up && ip address add {INSIDE}/32 dev lo && exec "$@"'
-    inner = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        "-m",
-        "",
-        f"{__file__}::test_private_addresses",
-    ]
-    ran = subprocess.run(
-        [*isolated, "sh", "-c", script, "sh", *inner],
-        env=os.environ | {"IN_NAMESPACE": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert "1 passed" in ran.stdout, ran.stdout + ran.stderr
-
-
-if os.environ.get("IN_NAMESPACE"):
-
-    async def test_private_addresses(own_reins, site):
-        router = Site(INSIDE)
-        router.routes["/"] = "<img src=/logo>Router"
-        async with own_reins.connect("--headless") as agent:
-            site.routes["/away"] = (302, {"Location": router.url()}, "")
-            url = site.page("<a href=/away>Go</a>")
-            page = await agent.ok("navigate", url=url)
-            async with own_reins.answering("Deny", "site"):
-                await agent.fails("GRANT_DENIED", "click", ref=page.ref('"Go"'))
-            assert "private-network address" in await try_every_way(agent, site, router.url(""))
-            for tool, arguments in (("navigate", {"url": router.url()}), ("click", {"ref": page.ref('"Go"')})):
-                async with own_reins.answering("Deny", "site"):
-                    await agent.fails("GRANT_DENIED", tool, **arguments)
-            async with in_flight(agent, "click", ref=page.ref('"Go"')) as answers:
-                pending = await own_reins.pending("site")
-                assert (pending["scope"], router.requests) == (router.url(""), [])
-                own_reins.command("Allow", id=pending["id"], span="session")
-            assert "Router" in answers[0].text
-            await eventually(lambda: router.received("/logo"))
-
-        # A session that has met no such address yet has only the relay in the way.
-        untouched = Site(INSIDE)  # the router may still get the last session's request for its icon
-        async with own_reins.connect("--headless") as agent:
-            await agent.ok("snapshot")
-            assert "private-network address" in await try_every_way(agent, site, untouched.url(""))
-            assert untouched.requests == []
-        async with own_reins.connect("--headless") as agent, own_reins.answering(grant="site"):
-            assert "Router" in (await agent.ok("navigate", url=site.url("/away"))).text
+@pytest.mark.backends("playwright")
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        "not other_backends",
+        "other_backends and chrome",
+        pytest.param("other_backends and not chrome", marks=pytest.mark.slow),
+    ],
+)
+def test_private_addresses_in_a_network_namespace(tmp_path, chosen):
+    run_isolated(tmp_path, Path(__file__).with_name("test_private_network.py"), "-k", chosen)

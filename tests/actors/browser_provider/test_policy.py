@@ -1,8 +1,11 @@
 import fnmatch
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from reins.actors.browser_provider.safety.policy import Policy, origin_in
+from reins.actors.browser_provider.safety import networks
+from reins.actors.browser_provider.safety.policy import OTHER_STARTS, Policy, origin_in
 from reins.protocol.grants import Policies
 from reins.protocol.settings import Settings
 from reins.protocol.urls import origin_of
@@ -26,8 +29,48 @@ def test_only_private_addresses_need_the_site_grant_by_default(host):
         assert is_paused(policy, f"{origin}/a".replace("//", "//user:word@"))
 
 
-def is_paused(policy, url):
-    return any(fnmatch.fnmatchcase(url, each["urlPattern"].replace("[", "[[]")) for each in policy.patterns())
+def is_paused(policy, url, starts=()):
+    return any(fnmatch.fnmatchcase(url, each["urlPattern"].replace("[", "[[]")) for each in policy.patterns(starts))
+
+
+@given(
+    st.sampled_from(["localhost", "127.0.0.1"]), st.integers(0, 9), st.from_regex("[a-z0-9_.-]{0,3}", fullmatch=True)
+)
+def test_without_a_relay_every_host_is_paused_but_the_usual_two_for_loopback(usual, length, end):
+    host = usual[:length] + end or "a"
+    policy = Policy(Settings(), is_personal=False)
+    for url in (f"http://{host}/a", f"https://{host}:3000/"):
+        assert is_paused(policy, url, OTHER_STARTS) == (host not in ("localhost", "127.0.0.1"))
+    assert is_paused(policy, f"http://{usual}:word@{host}/", OTHER_STARTS)
+
+
+@pytest.mark.parametrize(
+    ("answers", "network"),
+    [
+        ([[]], None),
+        ([["203.0.113.1", "2001:db8::1"], [], ["203.0.113.2"]], "public"),
+        ([["127.0.0.1", "::1"]], "loopback"),
+        ([["203.0.113.1", "::ffff:10.0.0.1"]], "private"),
+        ([["fe80::1%eth0"]], "private"),
+        ([["10.0.0.1"], ["203.0.113.1"]], "private"),
+        ([["203.0.113.1"], ["127.0.0.1"]], "private"),
+    ],
+)
+def test_a_name_is_judged_by_all_that_it_has_led_to(answers, network):
+    known = networks.Networks()
+    for addresses in answers:
+        known.note("a.test", addresses)
+    assert known.of("a.test") == network
+
+
+def test_a_flood_of_names_does_not_let_a_public_one_turn_into_loopback(monkeypatch):
+    monkeypatch.setattr(networks, "NAMES_KEPT_MAX", 2)
+    known = networks.Networks()
+    for name in ("a.test", "b.test", "c.test"):
+        known.note(name, ["203.0.113.1"])
+    assert known.of("a.test") is None
+    known.note("a.test", ["127.0.0.1"])
+    assert known.of("a.test") == "private"
 
 
 def test_ordinary_requests_are_not_paused():
