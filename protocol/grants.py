@@ -54,7 +54,7 @@ WISHES: dict[Grant, str] = {
     "site": "use {scope} as you",
     "script": "run JavaScript on {scope}",
     "cookies": "read the cookies of {scope}",
-    "request": "send requests with the cookies of {scope}",
+    "request": "send requests with the cookies of {scope}, and read its requests and responses",
     "bad_certificate": "open {scope} despite its bad certificate",
     "decide": "send the page text of {scope} to the decision model",
     "commit": "take a step that may pay, send or delete on {scope}",

@@ -76,7 +76,7 @@ class Inspect(PageTool, kw_only=True):
 
 class NetworkLog(PageTool, kw_only=True):
     """The tab's requests: pages, fetches and whatever failed; all adds assets. id gives one request's headers and
-    response body."""
+    response body, and may ask the person."""
 
     tool = "browser_network_log"
     effect = "read"

@@ -8,12 +8,15 @@ import trio
 from playwright.async_api import Error, Request, Response
 
 from ....protocol.errors import Refusal
+from ....protocol.grants import Grant
 from ....protocol.tools.developer import Console, NetworkLog
+from ....protocol.urls import without_query
 from ..bridge import wait
 from ..engine.reading import REPLY_BYTES
 from ..records.excerpts import body_lines, header_lines, logged
 from ..records.logs import Logged, has_failed, outcome_line
 from ..safety.access import admit
+from ..safety.credentials import without_credentials
 from ..step import Step, handles
 
 URL_CHARS = 300
@@ -55,7 +58,7 @@ async def network_log(step: Step, tool: NetworkLog) -> str:
         entry = next((entry for entry in (*log.main, *log.assets) if entry.id == tool.id), None)
         if entry is None:
             raise Refusal("INVALID_ARGUMENT", f"Tab {step.tab.id} has no request #{tool.id}. List them without id.")
-        await admit(step, entry.request.url)
+        await _admit_particulars(step, entry)
         is_left = step.tab.documents > entry.document + entry.request.is_navigation_request()
         return "\n".join([_request_line(entry), *await _particulars(entry.request, tool.offset, is_left)])
     assets = [entry for entry in log.assets if tool.all or tool.filter or has_failed(entry.request)]
@@ -72,6 +75,15 @@ async def network_log(step: Step, tool: NetworkLog) -> str:
     listing = _newest(map(_request_line, entries) if lines is None else lines, total, tool.limit, "no requests")
     hidden = sum(entry.at >= start for entry in log.assets) - sum(entry.at >= start for entry in assets)
     return listing + f"\n… {hidden} asset{'s' * (hidden > 1)} not listed; all=true adds them" * (hidden > 0)
+
+
+async def _admit_particulars(step: Step, entry: Logged) -> None:
+    """With the person's logins they can hold what no page shows, as the answer to browser_request can."""
+    request = entry.request
+    grant: Grant = "request" if step.browser.fence.policy.holds_logins else "browse"
+    place = without_query(request.url)
+    detail = f"Read the headers and bodies of request #{entry.id} in tab {step.tab.id}: {request.method[:20]} {place}"
+    await admit(step, place, grant, detail=without_credentials(detail[:MESSAGE_CHARS]))
 
 
 async def _particulars(request: Request, offset: int, is_left: bool) -> list[str]:
