@@ -62,6 +62,7 @@ class Provider:
                     await self._live.send(message)
                 case KeepLogin():
                     await browser.backend.keep_login(message.profile)
+                    browser.backend.policy.holds_logins = True
         return None
 
 

@@ -31,13 +31,13 @@ class Site:
     A route is HTML, or a function from a Request to HTML or to (status, headers, body); it may sleep.
     """
 
-    def __init__(self, host="127.0.0.1", tls=None):
+    def __init__(self, host="127.0.0.1", tls=None, port=0):
         self.requests = []
         self.routes = {}
         self.folders = {"/": PAGES}
         self._scheme = "https" if tls else "http"
         self._host = host
-        self._server = _Server((host, 0), _Handler)
+        self._server = _Server((host, port), _Handler)
         self._server.site = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)

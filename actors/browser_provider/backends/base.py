@@ -1,7 +1,7 @@
 """What the engine asks of a backend."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 
 import trio
 from playwright.async_api import BrowserContext, Page, Playwright
@@ -12,6 +12,7 @@ from ....protocol.messages.worker import Attach
 from ...calls import Call
 from ..bridge import start, wait
 from ..safety.policy import Policy
+from ..safety.sockets import MayConnect
 
 NEW_PAGE_WAIT_S = 5
 
@@ -29,12 +30,12 @@ class Backend(ABC):
     owns_browser = False
     # Whether it shows on the person's screen, where their keys can reach it.
     has_window = False
-    # Whether its WebSockets, and its connections to IP addresses, go through `may_connect`.
+    # Whether its WebSockets, and its connections to all but loopback, go through `may_connect`.
     has_relay = False
 
     # Set before `connect`.
     nursery: trio.Nursery
-    may_connect: Callable[[str, int], Awaitable[bool]]
+    may_connect: MayConnect
 
     def __init__(self, playwright: Playwright, attach: Attach, channel: Channel) -> None:
         self.playwright = playwright

@@ -34,7 +34,8 @@ ERROR_CHARS_MAX = 600
 
 _LOOPBACK_TOO = "--proxy-bypass-list=<-loopback>"
 # These go direct. A range such as 127.0.0.0/8 would ignore its scheme, and let WebSockets go direct too.
-_NAMES_AND_LOOPBACK = (*(f"*{letter}" for letter in string.ascii_lowercase), "127.*", "[::1]")
+_LOOPBACK = ("localhost", "*.localhost", "[::1]", *(f"127.*{digit}" for digit in string.digits))
+_NAMES = tuple(f"*{letter}" for letter in string.ascii_lowercase)
 
 # What the browser printed, and what to do about it.
 _FIXES = {
@@ -132,7 +133,7 @@ class PrivateBrowser(Backend):
             self._windows.give_input(to_person)
 
     async def _relay_flags(self, environ: dict[str, str]) -> list[str]:
-        """Send WebSockets and IP addresses through the relay, and under origin lists every connection."""
+        """Send WebSockets and all but loopback through the relay, and under origin lists every connection."""
         if await trio.to_thread.run_sync(uses_proxy, environ):
             if self.policy.has_lists:  # a browser has one proxy, and the person's must stay
                 self.notices.append("this system uses a proxy, so the origin lists may miss some WebSockets")
@@ -141,7 +142,8 @@ class PrivateBrowser(Backend):
         relay = f"socks5://127.0.0.1:{await self.nursery.start(sockets.serve, self.may_connect)}"
         if self.policy.has_lists:
             return [f"--proxy-server={relay}", _LOOPBACK_TOO, "--webrtc-ip-handling-policy=disable_non_proxied_udp"]
-        direct = ";".join(f"{scheme}://{host}" for scheme in ("http", "https") for host in _NAMES_AND_LOOPBACK)
+        hosts = _LOOPBACK if self.policy.asks_for_site else _LOOPBACK + _NAMES
+        direct = ";".join(f"{scheme}://{host}" for scheme in ("http", "https") for host in hosts)
         return [f"--proxy-server={relay}", f"{_LOOPBACK_TOO};{direct}"]
 
     async def disconnect(self, context: BrowserContext) -> None:

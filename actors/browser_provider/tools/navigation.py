@@ -18,6 +18,7 @@ from ..engine.tab import NAVIGATION_START_S, Navigation, Tab
 from ..engine.world import Gone
 from ..safety.entry import prepare_entry
 from ..safety.filling import filled
+from ..safety.policy import origin_in
 from ..step import Step, handles
 
 ERROR_PAGE_S = 5
@@ -100,6 +101,8 @@ async def _failure(step: Step, url: str, error: str, commits_before: int) -> Ref
     tab = step.tab
     status = 0
     tab.told = None
+    if "SOCKS_" in error and (origin := origin_in(url)) and step.browser.fence.resolver.is_unknown(origin.host):
+        error = "net::ERR_NAME_NOT_RESOLVED"  # the relay cannot tell the browser why it failed
     with trio.move_on_after(time_left(step, ERROR_PAGE_S)), suppress(Gone):
         await tab.until(lambda: tab.commits > commits_before)
         if "RESPONSE_CODE" in error:

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from reins.protocol.tools import TOOLS, describe
 
 from .test_reading import follow, table, without_refs
@@ -63,6 +65,7 @@ async def test_the_console_keeps_earlier_pages_apart(agent, pages):
     assert marked == [True, True, False, False]
 
 
+@pytest.mark.backends("playwright", "remote", "remote-cdp")  # with the person's logins, id asks
 async def test_the_network_log_counts_what_it_hides_and_names_one_cause(agent, pages, site):
     site.routes["/code.js"] = (200, {"Content-Type": "text/javascript"}, "")
     site.routes["/moved"] = (302, {"Location": pages.serve("<script src=/code.js></script>")}, "")
