@@ -1,4 +1,4 @@
-"""The little that must outlive a crash of the service: who is held, and which refs have been given out."""
+"""The little that must outlive a crash of the service: who is held, and which refs and tab numbers are used."""
 
 import contextlib
 import itertools
@@ -16,11 +16,13 @@ from ..protocol.states import Hold
 
 _LETTERS = string.ascii_lowercase
 REF_PREFIXES = (*_LETTERS[4:], *("".join(pair) for pair in itertools.product(_LETTERS, repeat=2)))
+UNUSED_TAB_NUMBERS = range(10_000, 100_000)  # for a session whose own count is lost
 
 
 class KnownSession(Struct):
     hold: Hold | None
     relay_pid: int
+    last_tab: int | None = None  # None if it is not known, as in a file of release 0.1.0
 
 
 class Stored(Struct):
@@ -71,6 +73,18 @@ class Memory:
         with contextlib.suppress(FileNotFoundError):
             self._path.rename(next(name for name in names if not name.exists()))
         self._read_problem = None
+
+    def start_tab_count(self, session_id: str, is_returning: bool) -> None:
+        if self.stored.sessions[session_id].last_tab is None:
+            self.record_tab(session_id, random.choice(UNUSED_TAB_NUMBERS) if is_returning else 0)
+
+    def last_tab(self, session_id: str) -> int:
+        return self.stored.sessions[session_id].last_tab or 0
+
+    def record_tab(self, session_id: str, number: int) -> None:
+        if known := self.stored.sessions.get(session_id):  # a provider can outlast its session by a moment
+            known.last_tab = max(number, known.last_tab or 0)
+            self.save()
 
     def next_ref_prefix(self, in_use: Collection[str]) -> str:
         prefix = REF_PREFIXES[self.stored.prefixes_given % len(REF_PREFIXES)]

@@ -13,7 +13,7 @@ from ..protocol.messages.control import AwaitHost, Command, Resume, Stop, Takeov
 from ..protocol.messages.desktop import AwaitQuiet
 from ..protocol.messages.front import Admit, Asking, Introduce, Require, Watch
 from ..protocol.messages.provider import NeedLine, PersonInput, Quarantined
-from ..protocol.messages.worker import Need
+from ..protocol.messages.worker import Need, TabNumbered
 from .actor import Actor
 from .session import Session
 from .status import describe
@@ -34,8 +34,7 @@ async def route(service: "Service", actor: Actor, message: Any) -> Any:
         service.link.check(message)
     match message:
         case Listing():
-            service.listing = message
-            service.changed()
+            service.set_listing(message)
         case Waiting():
             if session := service.sessions.get(message.session):
                 session.front.tell(Asking(message.call, message.request))
@@ -61,6 +60,8 @@ async def _from_session(service: "Service", session: Session, message: Any) -> A
             if message.call not in session.flights:
                 raise Refusal("STOPPED", "The call has already ended.")
             return await service.admission.ask_broker(session, session.flights[message.call], message)
+        case TabNumbered():
+            service.memory.record_tab(session.id, message.number)
         case Quarantined():
             return await (await service.broker.get()).ask(Arrived(session.info, message), type(None))
         case NeedLine():

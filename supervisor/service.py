@@ -81,6 +81,12 @@ class Service:
         self.next_change.set()
         self.next_change = trio.Event()
 
+    def set_listing(self, listing: Listing) -> None:
+        self.listing = listing
+        for session in self.sessions.values():
+            session.provider.tell(self.workers.granted_sites(session))
+        self.changed()
+
     async def wait_until(self, condition: Callable[[], bool]) -> None:
         while not condition():
             await self.next_change.wait()
@@ -128,6 +134,7 @@ class Service:
             cwd=hello.cwd,
         )
         hold = self.holds.enrol(info.id, hello.pid)
+        self.memory.start_tab_count(info.id, is_returning=bool(hello.session))
         session = self.sessions[info.id] = Session(info, hold, self.pool, self.changed)
         session.relay = relay
         if hello.session:
@@ -178,8 +185,7 @@ class Service:
             await self.broker.get()
 
     async def _after_broker(self, broker: Actor) -> None:
-        self.listing = Listing()
-        self.changed()
+        self.set_listing(Listing())
         if not self.is_stopping:
             self.pool.nursery.start_soon(self._start_broker)
 

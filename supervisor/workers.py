@@ -9,7 +9,7 @@ import trio
 
 from ..protocol.errors import Refusal
 from ..protocol.messages.provider import Forbid
-from ..protocol.messages.worker import Attach, Void
+from ..protocol.messages.worker import Attach, GrantedSites, Void
 from ..protocol.tools.base import Performer
 from .actor import Actor
 from .pool import Slot
@@ -68,8 +68,14 @@ class Workers:
             for session in self._service.sessions.values():
                 session.provider.tell(Forbid(self._own_ports))
 
+    def granted_sites(self, session: Session) -> GrantedSites:
+        grants = () if session.info.settings.grants.site == "deny" else self._service.listing.grants
+        lasting = (each for each in grants if each.span != "once" and each.session in (None, session.id))
+        return GrantedSites(frozenset(each.scope for each in lasting if each.grant == "site"))
+
     async def _prepare_provider(self, session: Session, provider: Actor) -> None:
-        await self._attach(session, provider, after_crash=provider.kind in session.losses)
+        await self._attach(session, provider)
+        provider.channel.tell(self.granted_sites(session))
         if self._own_ports:
             provider.channel.tell(Forbid(self._own_ports))
 
@@ -83,7 +89,9 @@ class Workers:
         prefix = self._service.memory.next_ref_prefix(in_use)
         session.ref_prefixes.add(prefix)
         memory_dir = worker.footprint.create_memory_dir() if worker.kind == "browser-provider" else None
-        await worker.ask(Attach(session.info, prefix, str(worker.footprint.temp), memory_dir, after_crash), type(None))
+        last_tab = self._service.memory.last_tab(session.id)
+        attach = Attach(session.info, prefix, str(worker.footprint.temp), memory_dir, after_crash, last_tab)
+        await worker.ask(attach, type(None))
 
     async def _after_driver(self, driver: Actor) -> None:
         """A driver that did not leave by itself may have left a key or a button down. A fresh one lets go."""

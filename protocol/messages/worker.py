@@ -27,7 +27,8 @@ class Attach(Message):
     ref_prefix: str  # letters that no other live or earlier actor of the session has; a ref is this and a number
     temp_dir: str  # short, private, and removed with the actor
     memory_dir: str | None = None  # the same, but not on a disk; only a provider has one, if the system can give it
-    after_crash: bool = False  # its predecessor died: what the agent saw is gone, and keys may still be held
+    after_crash: bool = False  # the driver before it died, so keys may still be held
+    last_tab: int = 0  # the highest tab number that the session has used
 
 
 class Invoke(Message):
@@ -50,6 +51,18 @@ class Halt(Message):
 
 class Void(Message):
     """After a resume, or replies that were lost: refs are void, and acting needs a new observation."""
+
+
+class GrantedSites(Message):
+    """The origins that have `site` for this session or for always, sent to a provider whenever they change."""
+
+    origins: frozenset[str]
+
+
+class TabNumbered(Message):
+    """A provider has given this number to a tab."""
+
+    number: int
 
 
 class Need(Message):
@@ -75,5 +88,5 @@ class Adopt(Message):
     pid: int
 
 
-Inbox = Attach | Invoke | Halt | Void
-Outbox = Ready | Need | Adopt
+Inbox = Attach | Invoke | Halt | Void | GrantedSites
+Outbox = Ready | Need | Adopt | TabNumbered

@@ -18,7 +18,7 @@ async def test_each_kill_fails_the_call_truthfully_and_the_connection_goes_on(ow
     async with own_reins.connect(mode=mode) as agent:
         session = own_reins.session(agent)["id"]
         seen_refs = set()
-        for kind in ("browser-provider", "mcp-front", "supervisor"):
+        for kind, tab in (("browser-provider", 2), ("mcp-front", 2), ("supervisor", 3)):
             button = await counter.open(agent, kind)
             assert button not in seen_refs
             seen_refs.add(button)
@@ -35,6 +35,8 @@ async def test_each_kill_fails_the_call_truthfully_and_the_connection_goes_on(ow
                 assert (await agent.call("click", ref=button)).code in ("OBSERVE_FIRST", "STALE_REF")
             after = await agent.ok("navigate", url=counter.url(kind))
             assert ("was restarted" in after.text) == (kind != "mcp-front")
+            assert f"tab {tab} · Counter" in after.text
+            await agent.fails("NO_ACTIVE_TAB", "navigate", tabId=tab - 1, url=counter.url(kind))
             await agent.fails("STALE_REF", "click", ref=button)
             await agent.ok("click", ref=after.ref('button "Count"'))
             assert counter.count(kind) == 2

@@ -1,6 +1,6 @@
 import pytest
 
-from reins.supervisor.memory import Memory
+from reins.supervisor.memory import UNUSED_TAB_NUMBERS, Memory
 from tests.support.processes import little_room
 
 # As release 0.1.0 wrote it. Every later release must read this.
@@ -17,6 +17,20 @@ def test_state_stored_in_format_1_opens(tmp_path, content):
         "taken_over",
     )
     assert memory.next_ref_prefix(()) == "h"
+
+
+@pytest.mark.parametrize(("is_returning", "counts"), [(False, [0]), (True, UNUSED_TAB_NUMBERS)])
+def test_a_session_without_a_stored_tab_count_gets_one_that_lasts(tmp_path, is_returning, counts):
+    path = tmp_path / "state.json"
+    path.write_text(FORMAT_1)
+    memory = Memory(path)
+    memory.start_tab_count("c7efd1", is_returning)
+    start = memory.last_tab("c7efd1")
+    assert start in counts
+    memory.record_tab("c7efd1", start + 1)
+    restarted = Memory(path)
+    restarted.start_tab_count("c7efd1", is_returning=True)
+    assert restarted.last_tab("c7efd1") == start + 1
 
 
 def test_every_unreadable_state_is_kept(tmp_path):
