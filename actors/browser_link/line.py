@@ -121,6 +121,8 @@ class Line:
             session.topics.discard(topic)  # the other sessions of this tab still need it
             self._reply(command, EMPTY)
             return
+        if method == "Page.enable" and session.target.is_shared:
+            self._emit(session.id, "Reins.shared", EMPTY)  # so the provider knows before the tab's first answer
         if method == "Target.setAutoAttach":
             command.params = AUTO_ATTACH
         child = self.targets.route(session, method, command.params)

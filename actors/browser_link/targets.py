@@ -35,6 +35,7 @@ class Target:
     child: str  # the browser's name for the session; empty for the tab itself
     parent: "Target | None" = None
     sessions: list["Session"] = field(default_factory=list)  # Playwright's own comes first
+    is_shared: bool = False  # a tab of the person's own
     # Of a tab only: the rules for its requests by method, and which child holds each request that they have paused.
     rules: dict[str, Raw] = field(default_factory=dict)
     paused: dict[str, str] = field(default_factory=dict)
@@ -81,7 +82,7 @@ class Targets:
         if attached.tab in self.tabs or self.find(attached.target):
             return
         opener = self.tabs.get(attached.opener) if attached.opener is not None else None
-        target = self.tabs[attached.tab] = Target(attached.target, attached.tab, "")
+        target = self.tabs[attached.tab] = Target(attached.target, attached.tab, "", is_shared=attached.is_shared)
         session = self._add(Session(f"tab-{next(self._numbers)}", target, ""))
         info = {"targetId": target.id, "type": "page", "title": "", "url": "", "attached": True}
         info |= {"browserContextId": CONTEXT} | ({"openerId": opener.id} if opener else {})

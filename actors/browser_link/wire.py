@@ -8,7 +8,7 @@ from msgspec import Meta, Raw, Struct
 
 from ...protocol.messages.link import HostKind
 
-LINK_VERSION = 1
+LINK_VERSION = 2
 EMPTY = Raw(b"{}")
 
 Name = Annotated[str, Meta(max_length=200)]
@@ -61,6 +61,7 @@ class Attached(Frame):
     tab: int
     target: str
     opener: int | None = None
+    is_shared: bool = False
 
 
 class Detached(Frame):

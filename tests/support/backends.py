@@ -27,6 +27,7 @@ QUIET_FLAGS = (
     "--no-sandbox",
     "--no-first-run",
     "--no-default-browser-check",
+    "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--password-store=basic",
@@ -113,6 +114,16 @@ class Chromium(Program):
         )
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
+
+    async def click(self, target, selector, button="left", modifiers=0):
+        """The person clicks, with input that is trusted and does not pass through Reins."""
+        box = await self.evaluate(target, f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
+        press = {"x": box["x"] + 5, "y": box["y"] + 5, "button": button, "modifiers": modifiers, "clickCount": 1}
+        for kind in ("mousePressed", "mouseReleased"):
+            await self.send("Input.dispatchMouseEvent", target, type=kind, **press)
+
+    def target_at(self, url):
+        return next((target for target in self.targets() if target["url"] == url), None)
 
     async def open(self, url, **options):
         """The person opens a tab."""

@@ -181,6 +181,14 @@ class WebContents extends EventEmitter {
     this.openHandler = handler;
   }
 
+  /** A server asks who this is. Unless a listener prevents it, Electron answers with the store's first certificate. */
+  clientCertificate() {
+    let chosen = "unanswered";
+    const event = { preventDefault: () => (event.defaultPrevented = true) };
+    this.emit("select-client-certificate", event, "server.test:443", ["first"], (certificate = null) => (chosen = certificate));
+    return event.defaultPrevented ? chosen : "first";
+  }
+
   close() {
     this.made.then((targetId) => cdp("Target.closeTarget", { targetId })).catch(() => {});
   }
@@ -225,5 +233,6 @@ const itemsOf = (items) => items.flatMap((item) => [item, ...itemsOf(item.submen
 createInterface({ input: process.stdin }).on("line", async (label) => {
   if (label) await itemsOf(menu).find((item) => item.label === label).click();
   const partitions = [...everyContents].map(({ session }) => session.partition).filter(Boolean);
-  console.log(JSON.stringify({ menu: itemsOf(menu).map((item) => item.label), partitions }));
+  const certificates = [...everyContents].map((contents) => contents.clientCertificate());
+  console.log(JSON.stringify({ menu: itemsOf(menu).map((item) => item.label), partitions, certificates }));
 });

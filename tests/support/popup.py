@@ -40,6 +40,13 @@ class Popup:
         await self._chrome.send("Target.closeTarget", targetId=self.target["id"])
 
 
+async def share_front_tab(chrome, session):
+    popup = await Popup.open(chrome)
+    await popup.press("Share this tab", session)
+    await popup.shows("has this tab")
+    await popup.close()
+
+
 async def badge_becomes(chrome, text):
     """The badge's colour, once it has this text."""
     with trio.fail_after(PATIENCE_S):

@@ -91,7 +91,7 @@ async def test_a_host_of_another_version_is_refused_by_name(reins):
         while not answers:
             assert await verdict(reins, host="electron", version=99) == "version"
             await trio.sleep(0.3)
-    assert "Electron host speaks link version 99, but this service speaks version 1" in answers[0].error["message"]
+    assert f"Electron host speaks link version 99, but this service speaks version {LINK_VERSION}" in answers[0].text
 
 
 @pytest.mark.slow
@@ -126,7 +126,7 @@ def test_the_command_keeps_the_key_private_and_spares_other_files(own_reins, tmp
 async def test_seeded_noise_before_the_handshake_harms_nobody(reins):
     chance = random.Random(5)
     pid = reins.pid("browser-link")
-    hello = json.dumps({"version": 1, "host": "chrome", "name": "x", "nonce": "0" * 32, "at": 1}).encode()
+    hello = json.dumps({"version": LINK_VERSION, "host": "chrome", "name": "x", "nonce": "0" * 32, "at": 1}).encode()
     upgrade = b"GET /mcp HTTP/1.1\r\nHost: x\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
     upgrade += b"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
 

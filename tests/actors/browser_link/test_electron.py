@@ -46,6 +46,22 @@ async def test_storage_is_temporary_until_a_login_is_kept(tmp_path, site):
                 assert await is_signed_in(second)
 
 
+async def test_guests_show_no_client_certificate_and_the_persons_popup_is_not_the_agents(tmp_path, site):
+    hers, agents = site.page("Hers", "/hers"), site.page("Mine", "/agents")
+    url = site.page(f"<a href={hers} target=_blank>Hers</a> <a href={agents} target=_blank>Mine</a>")
+    with on_backend("electron", tmp_path) as reins:
+        browser = reins.far.chromium
+        async with reins.connect() as agent:
+            await agent.ok("navigate", url=url)
+            await browser.click(browser.target_at(url), "a")
+            await eventually(lambda: browser.target_at(hers))
+            assert "! tab 2 opened" in (await agent.ok("click", text="Mine")).text
+            assert "hers" not in (await agent.ok("tabs", action="list")).text
+            assert reins.far.look()["certificates"] == ["first", None, None, None]  # the app's own window is first
+        await eventually(lambda: not browser.target_at(agents))
+        assert browser.target_at(hers)
+
+
 @pytest.mark.slow
 def test_the_module_and_the_example_fit_electrons_own_types(tmp_path):
     modules = npm(*ELECTRON_TYPES)

@@ -45,7 +45,7 @@ async def test_a_session_keeps_its_tab_through_every_restart_but_chromes(own_rei
             os.kill(provider, signal.SIGKILL)
             await eventually(lambda: all(actor["pid"] != provider for actor in own_reins.status()["actors"]))
             refusal = await agent.fails("NO_ACTIVE_TAB", "tabs", action="close", tabId=1)
-            assert ("still open" in refusal["message"], "tab 1 · " in refusal["message"]) == (True, True)
+            assert ("still open" in refusal["message"], "tab 3 · " in refusal["message"]) == (True, True)
             await count_again(agent, counter)
 
             worker = chrome.worker()

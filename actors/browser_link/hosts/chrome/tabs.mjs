@@ -1,12 +1,13 @@
-// Where a session's tabs go in the person's window: into a group of its own, in the background.
+// Where a session's tabs go in the person's window: into a group of its own, in the background. A shared
+// tab gets a group that says so.
 
 const COLORS = ["green", "blue", "purple", "cyan", "orange", "pink"];
+const SHARED_COLOR = "yellow";
 const TITLE_CHARS_MAX = 24;
 
 export class Tabs {
-  /** By session. */
+  /** By session, or by shared tab. */
   groups = new Map();
-  #activations = new Map(); // by window: its active tab, and the one before
   #grouping = Promise.resolve();
 
   async open(session) {
@@ -17,22 +18,18 @@ export class Tabs {
       : (await chrome.windows.create({ url: "about:blank", focused: false })).tabs[0];
     await chrome.tabs.update(tab.id, { autoDiscardable: false });
     await this.#group(tab, session);
-    await this.#noteActive(tab.windowId);
     return tab.id;
   }
 
-  /** Chrome brings a page's new tab to the front. Unless the person was watching that page, they get theirs back. */
-  async placePopup(tabId, openerId, session) {
-    const [tab, opener] = await Promise.all([chrome.tabs.get(tabId), chrome.tabs.get(openerId)]);
-    if (tab.windowId !== opener.windowId) return;
-    const { now, before } = this.#activations.get(tab.windowId) ?? {};
-    const watched = now === tabId ? before : now;
-    if (tab.active && watched !== undefined && watched !== openerId) await chrome.tabs.update(watched, { active: true });
-    if (session) await this.#group(tab, session);
+  async placePopup(tabId, session) {
+    await this.#group(await chrome.tabs.get(tabId), session);
   }
 
-  onActivated({ tabId, windowId }) {
-    this.#activations.set(windowId, { now: tabId, before: this.#activations.get(windowId)?.now });
+  /** A group would unpin a pinned tab, and take one out of the person's own group. Those have only the badge. */
+  async markShared(tabId, session) {
+    const tab = await chrome.tabs.get(tabId);
+    if (tab.pinned || tab.groupId !== chrome.tabGroups.TAB_GROUP_ID_NONE) return;
+    await this.#join(tab, `shared ${tabId}`, { title: `Shared with ${nameOf(session)}`, color: SHARED_COLOR });
   }
 
   async close(tabId) {
@@ -46,11 +43,12 @@ export class Tabs {
   async retire(tabId) {
     const tab = await chrome.tabs.get(tabId);
     const isPopupWindow = (await chrome.windows.get(tab.windowId)).type === "popup";
-    await this.release(tabId); // or Chrome would keep the group among the saved ones
     if (!tab.active || isPopupWindow) await this.close(tabId);
   }
 
+  /** Take a tab out of our group. Chrome would keep a group whose tabs close among the saved ones. */
   async release(tabId) {
+    await this.#grouping;
     const { groupId } = await chrome.tabs.get(tabId);
     if ([...this.groups.values()].includes(groupId)) await chrome.tabs.ungroup(tabId);
   }
@@ -61,28 +59,27 @@ export class Tabs {
     await chrome.windows.update(windowId, { focused: true });
   }
 
-  async #noteActive(windowId) {
-    const [active] = await chrome.tabs.query({ windowId, active: true });
-    if (!this.#activations.has(windowId)) this.onActivated({ tabId: active.id, windowId });
+  async #groupOf(key) {
+    return this.groups.has(key) ? chrome.tabGroups.get(this.groups.get(key)).catch(() => null) : null;
   }
 
-  async #groupOf(session) {
-    return this.groups.has(session) ? chrome.tabGroups.get(this.groups.get(session)).catch(() => null) : null;
+  #group(tab, session) {
+    const color = COLORS[this.groups.size % COLORS.length];
+    return this.#join(tab, session.id, { title: `${nameOf(session)} · ${session.id}`, color });
   }
 
   /** One at a time, so that two new tabs of a session do not make two groups. A tab works without its group. */
-  #group(tab, session) {
-    const group = async () => {
-      const found = await this.#groupOf(session.id);
+  #join(tab, key, looks) {
+    const join = async () => {
+      const found = await this.#groupOf(key);
       if (found) return chrome.tabs.group({ tabIds: tab.id, groupId: found.id });
       const groupId = await chrome.tabs.group({ tabIds: tab.id, createProperties: { windowId: tab.windowId } });
-      const color = COLORS[this.groups.size % COLORS.length];
-      this.groups.set(session.id, groupId);
-      const title = `${session.client.slice(0, TITLE_CHARS_MAX) || "Agent"} · ${session.id}`;
-      return chrome.tabGroups.update(groupId, { title, color });
+      this.groups.set(key, groupId);
+      return chrome.tabGroups.update(groupId, looks);
     };
-    return (this.#grouping = this.#grouping.then(group).catch(() => {}));
+    return (this.#grouping = this.#grouping.then(join).catch(() => {}));
   }
 }
 
+const nameOf = (session) => session.client.slice(0, TITLE_CHARS_MAX) || "Agent";
 const lastWindow = () => chrome.windows.getLastFocused({ windowTypes: ["normal"] }).catch(() => null);

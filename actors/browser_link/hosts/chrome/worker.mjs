@@ -1,8 +1,9 @@
 // The extension's service worker. Listeners are added at once, because Chrome wakes a worker only for those.
 import { Host } from "../common/host.mjs";
-import { showBadge } from "./badge.mjs";
+import { ownBadges, showBadge } from "./badge.mjs";
 import { attach, isOffLimits, isOwnPage, send } from "./debugger.mjs";
 import { Downloads } from "./downloads.mjs";
+import { Focus } from "./focus.mjs";
 import { Tabs } from "./tabs.mjs";
 
 const WAKE_EVERY_MINUTES = 0.5;
@@ -10,6 +11,7 @@ const WAKE_EVERY_MINUTES = 0.5;
 const version = navigator.userAgent.match(/Chrome\/([\d.]+)/)[1];
 const brand = navigator.userAgentData.brands.find(({ brand }) => !/Chromium|Brand/.test(brand))?.brand ?? "Chromium";
 const tabs = new Tabs();
+const focus = new Focus();
 const host = new Host(
   {
     kind: "chrome",
@@ -23,9 +25,14 @@ const host = new Host(
     open: (session) => tabs.open(session),
     close: (tab) => tabs.close(tab),
     retire: (tab) => tabs.retire(tab),
+    markShared: (tab, session) => tabs.markShared(tab, session),
+    unmark: (tab) => tabs.release(tab),
     attach,
     detach: (tabId) => chrome.debugger.detach({ tabId }),
-    send,
+    send: (tab, child, method, params) => {
+      const command = () => send(tab, child, method, params);
+      return method.startsWith("Input.dispatch") ? focus.input(tab, params.type, command) : command();
+    },
     cancel: (download) => downloads.cancel(download),
     changed,
   },
@@ -35,10 +42,12 @@ const restored = restore();
 let saved = "";
 
 async function restore() {
-  const { owners = [], groups = [] } = await chrome.storage.session.get(["owners", "groups"]);
+  const { owners = [], groups = [], badges = [] } = await chrome.storage.session.get(["owners", "groups", "badges"]);
   const open = new Set((await chrome.tabs.query({})).map(({ id }) => id));
   host.owners = new Map(owners.filter(([tab]) => open.has(tab)));
   tabs.groups = new Map(groups);
+  for (const tab of badges) ownBadges.add(tab);
+  await focus.start();
   // Chrome keeps a debugger attached when the worker that asked for it ends.
   await Promise.allSettled([...host.owners.keys()].map((tabId) => chrome.debugger.detach({ tabId })));
   changed();
@@ -49,12 +58,13 @@ async function restore() {
 function changed() {
   showBadge(host);
   downloads.watch(host.owners.size > 0);
-  const state = { owners: [...host.owners], groups: [...tabs.groups] };
+  const state = { owners: [...host.owners], groups: [...tabs.groups], badges: [...ownBadges] };
   if (saved !== (saved = JSON.stringify(state))) chrome.storage.session.set(state);
 }
 
 chrome.debugger.onEvent.addListener(({ tabId, sessionId }, method, params) => {
   if (method === "Page.downloadWillBegin") downloads.expect(tabId, params.url);
+  if (method === "Page.javascriptDialogOpening") focus.undoRaising(tabId).catch(() => {});
   host.onEvent(tabId, sessionId, method, params);
 });
 
@@ -64,19 +74,24 @@ chrome.debugger.onDetach.addListener(async ({ tabId }, reason) => {
 });
 
 chrome.tabs.onRemoved.addListener((tab) => restored.then(() => host.onClosed(tab)));
-chrome.tabs.onActivated.addListener((activation) => tabs.onActivated(activation));
+chrome.tabs.onActivated.addListener((activation) => focus.onActivated(activation));
 
 chrome.webNavigation.onCreatedNavigationTarget.addListener(async ({ sourceTabId, tabId, url }) => {
   if (!host.isAttached(sourceTabId)) return;
-  const { session, shared } = host.owners.get(sourceTabId);
+  if (!host.opensForAgent(sourceTabId, url)) {
+    await tabs.release(tabId).catch(() => {}); // Chrome has put it into its opener's group
+    return;
+  }
   downloads.expect(sourceTabId, url, tabId);
-  const placing = tabs.placePopup(tabId, sourceTabId, shared ? null : host.describe(session));
+  const session = host.describe(host.owners.get(sourceTabId).session);
+  const placing = focus.onPopup(tabId, sourceTabId).then(() => tabs.placePopup(tabId, session));
   await Promise.allSettled([placing, host.onPopup(tabId, sourceTabId)]);
   changed();
 });
 
 chrome.webNavigation.onCommitted.addListener(({ tabId, frameId, url }) => {
   if (frameId !== 0 || !host.owners.has(tabId)) return;
+  if (host.owners.get(tabId).shared) showBadge(host); // a navigation clears a tab's own badge
   if (url !== "about:blank") downloads.forgetPopup(tabId);
   if (isOffLimits(url)) host.takeBack(tabId);
 });
@@ -91,10 +106,7 @@ const POPUP_REQUESTS = {
   }),
   wish: ({ action, subject }) => host.link.wish(action, subject),
   share: ({ tab, session }) => host.share(tab, session),
-  takeBack: async ({ tab }) => {
-    await host.takeBack(tab);
-    await tabs.release(tab);
-  },
+  takeBack: ({ tab }) => host.takeBack(tab),
   show: ({ session }) => tabs.show(host.tabsOf(session).at(-1)),
 };
 

@@ -6,20 +6,22 @@
 //   attach(tab), detach(tab), close(tab)
 //   send(tab, child, method, params)    `child` is a CDP session within the tab, or ""
 //   retire(tab)                         its session has ended
+//   markShared(tab, session), unmark(tab)   optional: show the person that a tab is shared, or no longer a session's
 //   cancel(download)
 //   changed()                           the state, the sessions or the owners have changed
+import { InputLog } from "./input-log.mjs";
 import { Link, wellFormed } from "./link.mjs";
 
 const REGAIN_EVERY_MS = 500;
 
 export class Host {
-  /** By tab: {session, shared}. A shared tab is the person's own, so it is never closed. Outlives the connection. */
+  /** By tab: {session, shared, opener}. A shared tab is the person's, so it is never closed. Outlives the connection. */
   owners = new Map();
   sessions = [];
   #driver;
   #claimed = new Set(); // the sessions that have a line; only their tabs are attached
   #terms = new Map();
-  #attached = new Set();
+  #attached = new Map(); // the InputLog of each attached tab
   #turns = new Map();
 
   constructor({ kind, name, readPairing }, driver) {
@@ -61,6 +63,7 @@ export class Host {
       await this.takeBack(tab);
       throw error;
     }
+    await this.#driver.markShared?.(tab, this.describe(session));
   }
 
   /** The tab stays open, and no session reaches it any more. */
@@ -68,16 +71,23 @@ export class Host {
     if (!this.owners.delete(tab)) return;
     this.#driver.changed();
     await this.#detach(tab);
+    await this.#driver.unmark?.(tab).catch(() => {});
   }
 
-  /** A page opened another tab, which belongs to whoever has the first. */
+  /** Whether a new tab that this one opens at `url` is the agent's doing, and not the person's. */
+  opensForAgent(tab, url) {
+    return this.#attached.get(tab)?.isAgents(url) ?? false;
+  }
+
+  /** The agent made a page open another tab, which becomes its session's own. */
   async onPopup(tab, opener) {
-    if (!this.#attached.has(opener)) return;
-    await this.#own(tab, { ...this.owners.get(opener) }, opener).catch(() => this.#regain(tab));
+    const { session } = this.owners.get(opener);
+    await this.#own(tab, { session, shared: false, opener }).catch(() => this.#regain(tab));
   }
 
   onEvent(tab, child, method, params) {
-    if (this.#attached.has(tab)) this.link.send({ kind: "event", tab, child: child ?? "", method, params });
+    const isForAgent = this.#attached.get(tab)?.onEvent(method, params);
+    if (isForAgent) this.link.send({ kind: "event", tab, child: child ?? "", method, params });
   }
 
   /** The browser ended the debugging: the tab has closed, or else holds something that no debugger may see. */
@@ -116,7 +126,7 @@ export class Host {
   }
 
   /** Attach an owned tab, if its session has a line and it is not attached yet. */
-  #attach(tab, opener = null) {
+  #attach(tab) {
     return this.#inTurn(tab, async () => {
       const owner = this.owners.get(tab);
       const isWanted = () => owner && this.owners.get(tab) === owner && this.#claimed.has(owner.session);
@@ -127,16 +137,18 @@ export class Host {
         await this.#driver.detach(tab).catch(() => {});
         return null;
       }
-      this.#attached.add(tab);
-      this.link.send({ kind: "attached", session: owner.session, tab, target: info.targetInfo.targetId, opener });
-      return info.targetInfo.targetId;
+      const { session, shared, opener } = owner;
+      const target = info.targetInfo.targetId;
+      this.#attached.set(tab, new InputLog((...command) => this.#driver.send(tab, ...command), shared));
+      this.link.send({ kind: "attached", session, tab, target, opener, is_shared: shared });
+      return target;
     });
   }
 
-  #own(tab, owner, opener = null) {
+  #own(tab, owner) {
     this.owners.set(tab, owner);
     this.#driver.changed();
-    return this.#attach(tab, opener);
+    return this.#attach(tab);
   }
 
   #detach(tab, { quietly = false } = {}) {
@@ -192,7 +204,7 @@ export class Host {
     }
     switch (kind) {
       case "send":
-        return this.#driver.send(tab, request.child, request.method, request.params);
+        return this.#attached.get(tab).sendForAgent(request.child, request.method, request.params);
       case "version":
         return { protocolVersion: "1.3", product: this.#driver.product, userAgent: this.#driver.userAgent };
       case "terms":

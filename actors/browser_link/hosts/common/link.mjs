@@ -1,6 +1,6 @@
 // A host's end of the link: it finds the service, checks that it is the paired one, and keeps the connection.
 
-export const LINK_VERSION = 1;
+export const LINK_VERSION = 2;
 
 const RETRY_MS = 1000;
 const HANDSHAKE_MS = 10_000;

@@ -104,9 +104,14 @@ export class ReinsHost extends EventEmitter {
     return contents.id;
   }
 
-  /** A guest made for a session, whose popups are that session's too. @param {Electron.WebContents} contents @param {string} session */
+  /** A guest made for a session, or a popup of one. @param {Electron.WebContents} contents @param {string} session */
   #adopt(contents, session) {
     const opener = this.#follow(contents);
+    // Electron would identify the person to any server that asks, with the first certificate in their store.
+    contents.on("select-client-certificate", (event, _url, _certificates, /** @type {Function} */ choose) => {
+      event.preventDefault();
+      choose();
+    });
     contents.setWindowOpenHandler(({ url }) => ({
       action: "allow",
       outlivesOpener: true,
@@ -117,7 +122,7 @@ export class ReinsHost extends EventEmitter {
         const popup = this.#openGuest({ ...made, webPreferences }, session);
         this.#adopt(popup, session);
         this.#openers.set(popup, opener);
-        this.#host.onPopup(popup.id, opener);
+        if (this.#host.opensForAgent(opener, url)) this.#host.onPopup(popup.id, opener);
         if (!options.webContents && /^https?:/.test(url)) popup.loadURL(url).catch(() => {});
         return popup;
       },
