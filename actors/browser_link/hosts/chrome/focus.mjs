@@ -7,7 +7,7 @@ const RAISING_MS = 300; // the window manager has acted by then
 const RAISING_POLL_MS = 10;
 const PRESS_MS = 200; // a press that opens a dialog is not confirmed
 
-// There, a window that gives up the focus does not pass it on, and the person's keys would go nowhere.
+// On Linux a window that gives up the focus does not pass it on, and the person's keys would go nowhere.
 const UNFOCUS = navigator.userAgentData.platform === "Linux" ? { state: "minimized" } : { focused: false };
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -18,7 +18,7 @@ const focusedWindow = async () => (await chrome.windows.getAll()).find(({ focuse
 export class Focus {
   #activations = new Map(); // by window: its front tab, and the one before
   #presses = new Map(); // by tab: what a press waits for, and so all input after it
-  #covers = new Set(); // tabs that are about to be in front for one press
+  #substitutes = new Set(); // tabs that are about to be in front for one press
   #samples = []; // of the focused window, oldest first, while a popup may come
   #samplingUntil = 0;
 
@@ -30,7 +30,7 @@ export class Focus {
 
   onActivated({ tabId, windowId }) {
     const before = this.#activations.get(windowId)?.now;
-    if (!this.#covers.delete(tabId) && before !== tabId) this.#activations.set(windowId, { now: tabId, before });
+    if (!this.#substitutes.delete(tabId) && before !== tabId) this.#activations.set(windowId, { now: tabId, before });
   }
 
   /** `send` gives a tab the agent's input. Nothing delays it in a background tab. */
@@ -65,23 +65,23 @@ export class Focus {
   }
 
   async #pressInFront(tabId, send) {
-    const covering = this.#cover(tabId).catch(() => null);
-    this.#presses.set(tabId, covering);
-    const uncover = await covering;
+    const hiding = this.#hide(tabId).catch(() => null);
+    this.#presses.set(tabId, hiding);
+    const unhide = await hiding;
     const pressing = send();
     await Promise.race([pressing.catch(() => {}), sleep(PRESS_MS)]);
     this.#presses.delete(tabId);
-    await uncover?.().catch(() => {});
+    await unhide?.().catch(() => {});
     return pressing;
   }
 
   /** Unless its window has the focus, put another tab in front of this one. Returns how to undo that. */
-  async #cover(tabId) {
+  async #hide(tabId) {
     const [{ windowId, active }, focused] = await Promise.all([chrome.tabs.get(tabId), focusedWindow()]);
     if (!active || windowId === focused) return null;
     const [other] = await chrome.tabs.query({ windowId, active: false, discarded: false });
     const { id } = other ?? (await chrome.tabs.create({ windowId, url: "about:blank", active: false }));
-    this.#covers.add(id);
+    this.#substitutes.add(id);
     await chrome.tabs.update(id, { active: true });
     return async () => {
       await chrome.tabs.update(tabId, { active: true });

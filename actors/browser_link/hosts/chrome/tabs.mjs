@@ -1,5 +1,5 @@
-// Where a session's tabs go in the person's window: into a group of its own, in the background. A shared
-// tab gets a group that says so.
+// Where a session's tabs go in the person's window: into a group of its own, in the background.
+// A shared tab gets a group that says so.
 
 const COLORS = ["green", "blue", "purple", "cyan", "orange", "pink"];
 const SHARED_COLOR = "yellow";

@@ -64,7 +64,7 @@ function changed() {
 
 chrome.debugger.onEvent.addListener(({ tabId, sessionId }, method, params) => {
   if (method === "Page.downloadWillBegin") downloads.expect(tabId, params.url);
-  if (method === "Page.javascriptDialogOpening") focus.undoRaising(tabId).catch(() => {});
+  if (method === "Page.javascriptDialogOpening" && host.isAgentsDoing(tabId)) focus.undoRaising(tabId).catch(() => {});
   host.onEvent(tabId, sessionId, method, params);
 });
 
@@ -78,7 +78,7 @@ chrome.tabs.onActivated.addListener((activation) => focus.onActivated(activation
 
 chrome.webNavigation.onCreatedNavigationTarget.addListener(async ({ sourceTabId, tabId, url }) => {
   if (!host.isAttached(sourceTabId)) return;
-  if (!host.opensForAgent(sourceTabId, url)) {
+  if (!host.isAgentsDoing(sourceTabId, url)) {
     await tabs.release(tabId).catch(() => {}); // Chrome has put it into its opener's group
     return;
   }

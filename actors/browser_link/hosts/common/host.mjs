@@ -74,8 +74,8 @@ export class Host {
     await this.#driver.unmark?.(tab).catch(() => {});
   }
 
-  /** Whether a new tab that this one opens at `url` is the agent's doing, and not the person's. */
-  opensForAgent(tab, url) {
+  /** Whether the agent, and not the person, caused what this tab opens now: a dialog, or a new tab at `url`. */
+  isAgentsDoing(tab, url) {
     return this.#attached.get(tab)?.isAgents(url) ?? false;
   }
 

@@ -122,7 +122,7 @@ export class ReinsHost extends EventEmitter {
         const popup = this.#openGuest({ ...made, webPreferences }, session);
         this.#adopt(popup, session);
         this.#openers.set(popup, opener);
-        if (this.#host.opensForAgent(opener, url)) this.#host.onPopup(popup.id, opener);
+        if (this.#host.isAgentsDoing(opener, url)) this.#host.onPopup(popup.id, opener);
         if (!options.webContents && /^https?:/.test(url)) popup.loadURL(url).catch(() => {});
         return popup;
       },
