@@ -7,7 +7,7 @@ import trio
 
 from tests.support.backends import far_end, on_backend
 from tests.support.popup import share_front_tab
-from tests.support.processes import are_gone, kill
+from tests.support.processes import are_gone, family, kill
 from tests.support.service import eventually, in_flight
 
 CONTROL = 2
@@ -21,11 +21,12 @@ def reins(tmp_path_factory):
 
 @pytest.fixture
 async def chrome(reins):
-    """Closes the tabs that a test leaves."""
-    before = {target["id"] for target in reins.far.targets()}
+    """Closes the tabs that a test leaves. Its session may be closing some too."""
     yield reins.far
-    for left in {target["id"] for target in reins.far.targets()} - before:
-        await reins.far.send("Target.closeTarget", targetId=left)
+    left = "chrome.tabs.query({url: 'http://*/*'})"
+    await reins.far.in_extension(
+        f"{left}.then((tabs) => Promise.allSettled(tabs.map(({{id}}) => chrome.tabs.remove(id))))"
+    )
 
 
 async def listing_with(agent, text):
@@ -57,8 +58,9 @@ async def test_an_old_tab_number_never_reaches_the_persons_draft(own_reins, site
             await share_front_tab(chrome, own_reins.session(agent)["id"])
             await listing_with(agent, "Draft")
             await agent.ok("tabs", action="close", tabId=1)
-            kill(service := own_reins.status()["pid"])
-            await eventually(lambda: are_gone([service]))
+            doomed = family(service := own_reins.status()["pid"])
+            kill(service)
+            await eventually(lambda: are_gone(doomed))
 
             listing = await listing_with(agent, "Draft")
             for old in (1, 2):
