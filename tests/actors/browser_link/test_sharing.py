@@ -5,7 +5,7 @@ import re
 import pytest
 import trio
 
-from tests.support.backends import far_end, on_backend
+from tests.support.backends import await_extension, far_end, on_backend
 from tests.support.popup import share_front_tab
 from tests.support.processes import are_gone, family, kill
 from tests.support.service import eventually, in_flight
@@ -62,10 +62,11 @@ async def test_an_old_tab_number_never_reaches_the_persons_draft(own_reins, site
             kill(service)
             await eventually(lambda: are_gone(doomed))
 
+            await_extension(own_reins)
+            await agent.fails("OBSERVE_FIRST", "navigate", url=site.page("Elsewhere"))
             listing = await listing_with(agent, "Draft")
             for old in (1, 2):
                 await agent.fails("NO_ACTIVE_TAB", "navigate", tabId=old, url=site.page("Elsewhere"))
-            await agent.fails("OBSERVE_FIRST", "navigate", url=site.page("Elsewhere"))
             assert f"tab 3 · [shared] Draft · {draft['url']}" in listing
             assert await chrome.evaluate(draft, "note.value") == "Dear Ann"
 
