@@ -90,7 +90,9 @@ class Workers:
         session.ref_prefixes.add(prefix)
         memory_dir = worker.footprint.create_memory_dir() if worker.kind == "browser-provider" else None
         last_tab = self._service.memory.last_tab(session.id)
-        attach = Attach(session.info, prefix, str(worker.footprint.temp), memory_dir, after_crash, last_tab, session.client)
+        attach = Attach(
+            session.info, prefix, str(worker.footprint.temp), memory_dir, after_crash, last_tab, session.client
+        )
         await worker.ask(attach, type(None))
 
     async def _after_driver(self, driver: Actor) -> None:

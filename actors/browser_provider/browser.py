@@ -14,7 +14,6 @@ from .backends.base import Backend
 from .bridge import start, wait
 from .engine.handover import Handover
 from .engine.news import News
-from .engine.quoting import address
 from .engine.refs import Refs
 from .engine.tab import Tab
 from .engine.world import hook_script
@@ -22,6 +21,8 @@ from .records.downloads import Downloads
 from .records.logs import Logs
 from .safety.fence import Fence
 from .safety.secrets import Secrets
+from .tab_numbers import TabNumbers
+from .visibility import Visibility
 
 if TYPE_CHECKING:
     from .engine.reading import Cursor
@@ -43,19 +44,18 @@ class Browser:
         self.default: int | None = None  # the tab for calls that name none; None once that would be a guess
         self.last_used: Tab | None = None
         self.fence = Fence(backend, self.tabs)
+        self.visibility = Visibility(self.fence)
         self.secrets = Secrets(backend.attach.session.environ)
         self.downloads = Downloads(backend)
         self.logs = Logs()
         self.news = News()
         self.handover = Handover(backend, self.tabs)
         # Called for each new tab, from a Playwright event.
-        self.on_tab: list[Callable[[Tab], None]] = [
-            watcher.watch for watcher in (self.fence, self.downloads, self.logs, self.news)
-        ]
-        self._tab_count = 0
+        watchers = (self.fence, self.downloads, self.logs, self.news, self.handover, self.visibility)
+        self.on_tab: list[Callable[[Tab], None]] = [watcher.watch for watcher in watchers]
+        self._numbers = TabNumbers(backend.channel, backend.attach.last_tab)
         self._opening = trio.Lock()
         self._expects_page = False
-        self._had_loss = backend.attach.after_crash  # the agent may still have the tabs from before in mind
 
     async def started(self, call: Call) -> BrowserContext:
         if self.context is None or self._opening.locked():
@@ -77,8 +77,9 @@ class Browser:
         context.on("page", self._on_page)
         context.on("dialog", self._on_dialog)
         context.on("close", self._on_closed)
+        had_tabs = self._numbers.last > 0  # the agent may still have those in mind
         for page in context.pages:
-            self._tab_of(page)
+            self._tab_of(page).blind = had_tabs
             start(page.evaluate(hook))
         self.default = next(iter(self.tabs)) if len(self.tabs) == 1 else None
 
@@ -116,10 +117,8 @@ class Browser:
         if not self.tabs and number is None:
             async with self._opening:
                 if not self.tabs:
-                    self.default = (await self._open(context)).id
-        had_loss, self._had_loss = self._had_loss, False
-        if had_loss and number in self.tabs and self.tabs[number].url != BLANK:
-            raise Refusal("NO_ACTIVE_TAB", f"Tab {number} may be another one now. Open tabs:\n{await self.listing()}")
+                    first = await self._open(context)
+                    self.default, first.blind = first.id, first.id > 1
         if number is None:
             number = next(iter(self.tabs)) if len(self.tabs) == 1 else self.default
         if number not in self.tabs:
@@ -145,12 +144,11 @@ class Browser:
         fresh.id = lost.id
         fresh.blind = True
         self.tabs[lost.id] = fresh
-        fresh.notices.append(f"this tab's page {lost.lost} at {address(lost.url)} and is now blank; navigate to go on")
+        fresh.notices.append(f"this tab's page {lost.lost} at {lost.address} and is now blank; navigate to go on")
         with trio.move_on_after(CLOSE_WAIT_S):
             await wait(lost.page.close())
 
     async def listing(self) -> str:
-        self._had_loss = False
         with trio.move_on_after(CLOSE_WAIT_S):
             async with trio.open_nursery() as nursery:
                 for tab in self.tabs.values():
@@ -165,9 +163,8 @@ class Browser:
     def _tab_of(self, page: Page) -> Tab:
         if known := next((tab for tab in self.tabs.values() if tab.page is page), None):
             return known
-        self._tab_count += 1
-        tab = self.tabs[self._tab_count] = Tab(self._tab_count, page, self.refs)
-        tab.blind = self._had_loss
+        number = self._numbers.take()
+        tab = self.tabs[number] = Tab(number, page, self.refs)
         page.on("close", lambda _: self._on_page_closed(tab))
         for listener in self.on_tab:
             listener(tab)
@@ -183,7 +180,7 @@ class Browser:
         # The browser names no opener for a link that was opened with a modifier or the middle button.
         openers = [tab for tab in self.tabs.values() if (tab.page is named if named else tab.popups_expected)]
         notices = openers[0].notices if len(openers) == 1 else self.notices
-        notices.append(f"tab {popup.id} opened at {address(popup.page.url)}; give its tabId to use it")
+        notices.append(f"tab {popup.id} opened at {popup.address}; give its tabId to use it")
         for opener in openers[:1]:
             opener.popups_expected = max(0, opener.popups_expected - 1)
             opener.wake()
@@ -203,7 +200,6 @@ class Browser:
     def _on_closed(self, context: BrowserContext) -> None:
         if context is self.context:
             self.context = None
-            self._had_loss = True
             self.notices.append(self.backend.after_loss())
             for tab in self.tabs.values():
                 tab.lose("closed")

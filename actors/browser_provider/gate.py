@@ -18,7 +18,6 @@ from .engine.interruptions import dialog_line, run_watched
 from .engine.losses import require_tab
 from .engine.reading import main_world
 from .engine.refs import stale
-from .engine.tab import Tab
 from .safety.access import admit
 from .safety.crossing import Crossing
 from .safety.secrets import placeholder
@@ -33,13 +32,13 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
     handler = handler or HANDLERS[type(tool)]
     refs = _refs_in(tool)
     tab = await browser.tab(call, tool.tab_id or _tab_named_by(browser, tool, refs))
-    async with tab.lock:
+    async with tab.lock, browser.visibility.during_call(tab):
         await require_tab(browser, tab)  # it may have gone while this call waited its turn
         browser.last_used = tab
         step = Step(call, browser, tab)
         shown = tab.told
         try:
-            _check_state(tab, handler)
+            await _check_state(step, handler)
             with browser.fence.crossing(tab, call) as crossing:
                 await browser.fence.cover(tab)
                 if handler.manner != "leaves" and not isinstance(tool, _ABOUT_ANOTHER_ORIGIN):
@@ -80,6 +79,8 @@ async def _run(step: Step, handler: Handler, tool: BrowserTool, crossing: Crossi
     tab, browser = step.tab, step.browser
     downloads = len(browser.downloads.all)
     has_window = not (browser.backend.owns_browser and browser.backend.always_paints)
+    if handler.manner in ("acts", "leaves"):
+        await browser.handover.take_for_agent(tab)
     try:
         with tab.chooser.intercepting(has_window) if handler.manner == "acts" else nullcontext():
             body = await run_watched(step, handler, tool)
@@ -117,10 +118,15 @@ def _tab_named_by(browser: Browser, tool: BrowserTool, refs: list[str]) -> int |
     raise stale(refs[0])
 
 
-def _check_state(tab: Tab, handler: Handler) -> None:
+async def _check_state(step: Step, handler: Handler) -> None:
+    tab = step.tab
+    if tab.dialog and tab.hides(tab.url) and handler.manner != "aside":
+        await admit(step, tab.url)  # its text is the page's
     if tab.dialog and handler.manner not in ("answers", "aside"):
         raise Refusal("DIALOG_OPEN", f"Tab {tab.id} shows {dialog_line(tab.dialog)}. Answer it with browser_dialog.")
-    if tab.blind and handler.manner == "acts":
+    if tab.blind and handler.manner == "leaves":
+        await tab.refresh_title()  # a tab that has just joined knows by its first answer whether it is shared
+    if tab.blind and (handler.manner == "acts" or (handler.manner == "leaves" and tab.is_shared)):
         raise Refusal("OBSERVE_FIRST", f"Tab {tab.id} may have changed unseen. Take a snapshot, then use its refs.")
 
 

@@ -10,7 +10,7 @@ from playwright.async_api import Playwright, async_playwright
 
 from ...protocol.channel import Channel, Handler
 from ...protocol.messages.provider import Forbid, Held, KeepLogin, Look, PersonInput
-from ...protocol.messages.worker import Attach, Halt, Invoke, Void
+from ...protocol.messages.worker import Attach, GrantedSites, Halt, Invoke, Void
 from ...protocol.paths import Home
 from ..calls import Calls
 from . import tools
@@ -53,9 +53,11 @@ class Provider:
                 case Void():
                     browser.void()
                 case Held():
-                    await browser.handover.set(browser.context, message.is_held)
+                    await browser.handover.set_held(browser.context, message.is_held)
                 case Forbid():
                     browser.fence.forbid(message.ports)
+                case GrantedSites():
+                    browser.visibility.granted = message.origins
                 case Look():
                     return await self._live.look(message)
                 case PersonInput():

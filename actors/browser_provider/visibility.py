@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from ...protocol.errors import Refusal
 from ...protocol.urls import Origin
-from .engine.quoting import brief
+from .engine.quoting import address
 from .engine.tab import Tab
 from .safety.fence import Fence
 from .safety.policy import origin_in
@@ -32,8 +32,8 @@ class Visibility:
         except Refusal as refusal:
             if self._hides(tab, tab.url):
                 message = refusal.message
-                for address in (brief(tab.url), str(origin_in(tab.url))):
-                    message = message.replace(address, f"the site in tab {tab.id}")
+                for place in (address(tab.url), str(origin_in(tab.url))):
+                    message = message.replace(place, f"the site in tab {tab.id}")
                 raise Refusal(refusal.code, message, refusal.outcome) from None
             raise
         finally:

@@ -1,10 +1,11 @@
-"""While a session is stopped or taken over, its pages are the person's: their keys, clipboard and prompts work."""
+"""When pages are the person's, so that their keys, clipboard and prompts work: all of a session's while it is stopped
+or taken over, and in their own browser a tab that they have used since the agent did."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import asyncio
+from contextlib import AsyncExitStack, suppress
 
 import trio
-from playwright.async_api import BrowserContext, Error
+from playwright.async_api import BrowserContext, Error, Page
 
 from ..backends.base import Backend
 from ..bridge import start, wait
@@ -12,25 +13,50 @@ from .tab import Tab
 from .world import hook_command
 
 
+async def _tell_new_documents(of: BrowserContext | Page, command: str) -> AsyncExitStack:
+    """Until the result is closed."""
+    scripts = AsyncExitStack()
+    await scripts.enter_async_context(await of.add_init_script(command))
+    return scripts
+
+
+async def _stop_telling(telling: asyncio.Future[AsyncExitStack] | None) -> None:
+    if telling:
+        with suppress(Error):  # the tab or the browser has gone
+            await wait((await wait(telling)).aclose())
+
+
 class Handover:
     def __init__(self, backend: Backend, tabs: dict[int, Tab]) -> None:
         self._backend = backend
         self._tabs = tabs
-        self._undo: list[Callable[[], Awaitable[None]]] = []
+        self._held: asyncio.Future[AsyncExitStack] | None = None
+        self._touched: dict[Tab, asyncio.Future[AsyncExitStack]] = {}
         self._turn = trio.Lock()
 
-    async def set(self, context: BrowserContext | None, to_person: bool) -> None:
-        command = hook_command("held", to_person)
-        self._backend.give_input(to_person)
+    def watch(self, tab: Tab) -> None:
+        def on_touched() -> None:
+            if tab not in self._touched and not self._backend.owns_browser:
+                self._touched[tab] = start(_tell_new_documents(tab.page, hook_command("touched")))
+                tab.chooser.stop_intercepting()
+
+        def forget(_: object) -> None:
+            self._touched.pop(tab, None)
+
+        tab.on_touched = on_touched
+        tab.page.on("close", forget)
+
+    async def take_for_agent(self, tab: Tab) -> None:
+        await _stop_telling(self._touched.pop(tab, None))
+
+    async def set_held(self, context: BrowserContext | None, is_held: bool) -> None:
+        command = hook_command("held", is_held)
+        self._backend.give_input(is_held)
         async with self._turn:
-            with suppress(Error):  # the browser has gone
-                while self._undo:
-                    await wait(self._undo.pop()())
-            with suppress(Error):
-                if context and to_person:  # for the documents that are yet to come
-                    self._undo.append((await wait(context.add_init_script(command))).close)
+            await _stop_telling(self._held)
+            self._held = start(_tell_new_documents(context, command)) if context and is_held else None
             for tab in self._tabs.values():
-                if to_person:
+                if is_held:
                     tab.chooser.stop_intercepting()
                 for frame in tab.page.frames:
                     start(frame.evaluate(command))

@@ -54,6 +54,8 @@ class News:
                 tab.notices.append(_REMARKS[name])
             case ["copy", dict(content), after_gesture] if after_gesture or tab.lock.locked():
                 self._copy(tab, content)
+            case ["touched", *_]:
+                tab.on_touched()
             case ["dialog", answers_input, _]:
                 tab.dialog_answers_input = answers_input is True
             case ["password", str(value), _] if len(value) > 1:  # one character would garble replies and hide nothing

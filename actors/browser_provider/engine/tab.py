@@ -1,5 +1,6 @@
 """One tab: its documents, and what the browser's events say about it."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
@@ -51,6 +52,9 @@ class Tab:
         self.refs = refs
         self.url = page.url
         self.title = ""
+        self.is_shared = False  # it is the person's own
+        self.hides: Callable[[str], bool] = lambda _: False  # whether the agent must not learn that it is at a URL
+        self._titled_url = ""  # the browser can know a new page's title before the event that changes `url`
         self.lock = trio.Lock()
         self.notices: deque[str] = deque(maxlen=NOTICES_MAX)  # remarks for the next reply
         self.earlier: list[str] = []  # changes from between calls, which open the next reply
@@ -78,6 +82,7 @@ class Tab:
         self.popups_expected = 0
         self.traffic = Traffic()
         self.on_news: Callable[[str], None] = lambda _: None  # what its documents say unasked
+        self.on_touched: Callable[[], object] = lambda: None  # the person has used it, in their own browser
         self.frame_id = ""
         self.session: CDPSession
         self._frame_owners: dict[str, tuple[World, int]] = {}  # of the frames that have been asked for
@@ -135,17 +140,27 @@ class Tab:
 
     @property
     def header(self) -> str:
+        lead = f"tab {self.id} · {'[shared] ' * self.is_shared}"
+        if self.hides(self.url) or self.hides(self._titled_url):
+            return f"{lead}[needs approval] · (hidden)"
         # A page without a title may be named after its address.
         title = (self.title if " " in self.title else address(self.title))[:TITLE_CHARS_MAX]
         title = " ".join("".join(c if c.isprintable() else " " for c in title).split())
-        return f"tab {self.id} · {title.replace('[ref=', '[ref ') or 'untitled'} · {address(self.url)}"
+        title = re.sub(r"\[(shared|needs approval)]", r"(\1)", title)
+        return f"{lead}{title.replace('[ref=', '[ref ') or 'untitled'} · {self.address}"
+
+    @property
+    def address(self) -> str:
+        """The URL, as the agent may be told it."""
+        return "a site that needs approval" if self.hides(self.url) else address(self.url)
 
     async def refresh_title(self) -> None:
         """Asks the browser, so it works while the page is blocked."""
         try:
             await self.connected()
             history = await self.send("Page.getNavigationHistory")
-            self.title = history["entries"][history["currentIndex"]]["title"]
+            entry = history["entries"][history["currentIndex"]]
+            self.title, self._titled_url = entry["title"], entry["url"]
         except Error:
             pass  # between two documents, or gone: the last title stands
 
@@ -246,7 +261,12 @@ class Tab:
         on("Page.windowOpen", lambda _: setattr(self, "popups_expected", self.popups_expected + 1))
         on("Page.javascriptDialogClosed", lambda _: setattr(self, "dialog", None))
         on("Runtime.bindingCalled", lambda event: event["name"] == NEWS_BINDING and self.on_news(event["payload"]))
+        on("Reins.shared", lambda _: self._on_shared())  # from the browser-link
         on("close", lambda _: self._on_session_closed(session))
+
+    def _on_shared(self) -> None:
+        self.is_shared = True
+        self.on_touched()
 
     def _on_requested(self, event: Any) -> None:
         if event["disposition"] == "currentTab":
@@ -272,7 +292,7 @@ class Tab:
             self.shows_error_page = "unreachableUrl" in frame
             self.is_rerouted = False
             self.page_method = self.traffic.take_page_method()
-            self.title = ""
+            self.title = self._titled_url = ""
             self.shot = Shot()
 
     def _on_routed(self, event: Any) -> None:

@@ -23,6 +23,7 @@ async def admit(step: Step, url: str, grant: Grant = "browse", **particulars: An
         if fence.policy.needs_site(origin) and not (grant == "browse" and await _is_signing_in(step, origin)):
             await fence.require_site(step.call, origin)
         await step.call.require("browse", str(origin))
+        step.browser.visibility.note_admitted(step.tab, origin)
     if grant == "browse":
         return Approval()
     return await step.call.require(grant, str(origin or url), **particulars)

@@ -13,6 +13,7 @@ from PIL import Image
 from trio_websocket import open_websocket_url
 
 from reins.protocol.secrets import checked_origins
+from tests.support.backends import on_backend
 from tests.support.keyring import private_keyring
 from tests.support.portal import CODE, PASSWORD, Portal
 from tests.support.service import eventually, in_flight
@@ -68,6 +69,25 @@ async def test_the_person_sees_and_answers_a_page_that_a_dialog_blocks(agent, re
     await pages.were_told("yes")
     reins.command("Resume", session=session)
     assert "Got ••••••" in (await agent.ok("snapshot")).text
+
+
+@pytest.mark.parametrize("backend", ["playwright", pytest.param("electron", marks=pytest.mark.slow)])
+async def test_only_the_person_sees_where_a_tab_without_approval_is(tmp_path, site, backend):
+    bank = site.page("<title>Overdraft</title>", "/account", host="localhost")
+    flags = ("--headless", "--profile=work", "--grants.keep_login=allow", "--grants.site=ask")
+    with on_backend(backend, tmp_path) as reins:
+        async with reins.connect(*flags) as agent:
+            async with reins.answering(grant="site", span="session"):
+                await agent.ok("navigate", url=site.page(f"<a href={bank} target=_blank>Bank</a>"))
+            assert "localhost" not in (await agent.ok("click", text="Bank")).text
+            async with person_at(reins, reins.session(agent)["id"]) as person:
+                while (2, "Overdraft") not in map(tuple, (frame := await person("Look", tab=2))["tabs"]):
+                    pass
+            assert frame["url"] == bank
+            assert "tab 2 · [needs approval] · (hidden)" in (await agent.ok("tabs", action="list")).text
+            async with reins.answering(grant="site", span="session"):
+                await agent.ok("snapshot", tabId=2)
+            assert f"tab 2 · Overdraft · {bank}" in (await agent.ok("tabs", action="list")).text
 
 
 def files_holding(reins, *texts):

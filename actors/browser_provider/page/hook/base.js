@@ -81,7 +81,7 @@ function tell(kind, value) {
   for (let view = window; view; view = view.frameElement?.ownerDocument.defaultView) {
     if (!dispatch.call(view, new Signal("reins:news", { detail, cancelable: true }))) return;
   }
-  if (kind !== "dialog" && unheard.length < UNHEARD_MAX) unheard.push([kind, value]);
+  if ((kind === "prompt" || kind === "copy") && unheard.length < UNHEARD_MAX) unheard.push([kind, value]);
 }
 
 onCommand("hints again", () => {

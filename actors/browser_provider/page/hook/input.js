@@ -23,6 +23,7 @@ function isAgentDriving() {
 
 listenFirst("reins:who", (event) => isAgentDriving() || event.preventDefault());
 onCommand("held", (held) => (isHeld = held));
+onCommand("touched", () => (wasTouched = !settings.isPrivate));
 onCommand("acting", () => {
   isHeld = wasTouched = false;
   actingUntil = now() + ACTING_MS_MAX;
@@ -37,7 +38,9 @@ onCommand("keys", (keys) => {
 });
 
 function noteTouch() {
-  wasTouched ||= !settings.isPrivate && settings.hasWindow && !isActing();
+  if (wasTouched || settings.isPrivate || !settings.hasWindow || isActing()) return;
+  wasTouched = true;
+  tell("touched", true);
 }
 
 /** The browser does not say who pressed a key, so the provider announces the agent's, in order. */
