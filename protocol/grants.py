@@ -80,5 +80,7 @@ STANDING: frozenset[Grant] = frozenset({"browse", "site", "decide", "keep_login"
 TRANSFERS: frozenset[Grant] = frozenset({"upload", "download"})
 
 
-def relatives(grant: Grant) -> tuple[Grant, ...]:
+def relatives(grant: Grant, scope: str) -> tuple[Grant, ...]:
+    if grant == "clipboard" and "://" in scope:  # a page's; the rest of its family is for applications
+        return ()
     return tuple(other for family in FAMILIES if grant in family for other in family if other != grant)

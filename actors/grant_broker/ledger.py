@@ -63,7 +63,7 @@ class Ledger:
             detail=need.detail,
             paths=need.paths,
             spans=spans,
-            relatives=() if is_single else relatives(need.grant),
+            relatives=() if is_single else relatives(need.grant, need.scope),
             expires_at=now + REQUEST_OPEN_S,
         )
         request = Request(pending, msgspec.structs.replace(need, call=0), session.settings.session_ttl_seconds)

@@ -56,7 +56,7 @@ class Navigate(PageTool, kw_only=True):
 
     url: str | None = None
     action: Literal["back", "forward", "reload"] | None = None
-    resubmit: Annotated[bool, Meta(description="Let reload repeat a form's POST")] = False
+    resubmit: Annotated[bool, Meta(description="Let the action repeat a form's POST")] = False
     width: Side | None = None
     height: Side | None = None
     username: Annotated[str, Meta(max_length=1000)] | None = None
@@ -67,7 +67,7 @@ class Navigate(PageTool, kw_only=True):
 
     def __post_init__(self) -> None:
         _require(self.url is None or self.action is None, "Give url or action, not both.")
-        _require(not self.resubmit or self.action == "reload", 'resubmit goes with action="reload".')
+        _require(not self.resubmit or self.action, "resubmit goes with an action.")
         _require((self.width is None) == (self.height is None), "Give width and height together.")
         _require(self.url is not None or self.action or self.width, "Give a url, an action, or width and height.")
         if self.url in ("back", "forward", "reload"):

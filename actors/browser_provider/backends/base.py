@@ -30,6 +30,8 @@ class Backend(ABC):
     owns_browser = False
     # Whether it shows on the person's screen, where their keys can reach it.
     has_window = False
+    # Whether going back to the answer to a form reads it from the cache. Otherwise the form is sent again.
+    uses_cache = True
     # Whether its WebSockets, and its connections to all but loopback, go through `may_connect`.
     has_relay = False
 

@@ -30,6 +30,7 @@ class RemoteBrowser(Backend):
             workers: Literal["block", "allow"] = "block" if self.policy.has_lists else "allow"
             context = await wait(browser.new_context(viewport={"width": 1280, "height": 720}, service_workers=workers))
             if self.policy.has_lists:
+                self.uses_cache = False  # Playwright turns it off along with a route
                 await wait(context.route(self._is_forbidden, lambda route: route.abort("blockedbyclient")))
             return context
         except Error as error:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from typing import Any
 
 import trio
 from playwright.async_api import Error
@@ -23,6 +24,8 @@ from ..step import Step, handles
 
 ERROR_PAGE_S = 5
 LOAD_S_MIN = 0.2
+
+_MAYBE_POSTED = ("form_submit", "reload")  # the history says how a page was reached, but not by which method
 
 
 @handles(Navigate, "leaves")
@@ -76,25 +79,35 @@ async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
 async def _destination(step: Step, tool: Navigate) -> tuple[str, str, dict[str, object]]:
     if tool.url:
         return tool.url, "Page.navigate", {"url": tool.url}
+    tab = step.tab
     if tool.action == "reload":
-        if not tool.resubmit and await _may_answer_form(step.tab):
-            advice = "Give its url to fetch it afresh, or resubmit=true to send the form twice."
-            raise Refusal("INVALID_ARGUMENT", f"Reloading would repeat the form that led to this page. {advice}")
-        return step.tab.url, "Page.reload", {}
-    history = await step.tab.send("Page.getNavigationHistory")
-    index = history["currentIndex"] + (1 if tool.action == "forward" else -1)
-    if not 0 <= index < len(history["entries"]):
+        if not tool.resubmit and await _may_be_posted(tab):
+            raise _would_repeat("Reloading", tab.url)
+        return tab.url, "Page.reload", {}
+    entry = await _history_entry(tab, 1 if tool.action == "forward" else -1)
+    if entry is None:
         raise Refusal("INVALID_ARGUMENT", f"This tab has no page to go {tool.action} to.")
-    entry = history["entries"][index]
+    if not (tool.resubmit or step.browser.backend.uses_cache) and entry["transitionType"] in _MAYBE_POSTED:
+        raise _would_repeat(f"Going {tool.action}", entry["url"])
     return normalize_url(entry["url"] or BLANK), "Page.navigateToHistoryEntry", {"entryId": entry["id"]}
 
 
-async def _may_answer_form(tab: Tab) -> bool:
+async def _history_entry(tab: Tab, offset: int) -> Any:
+    history = await tab.send("Page.getNavigationHistory")
+    index = history["currentIndex"] + offset
+    return history["entries"][index] if 0 <= index < len(history["entries"]) else None
+
+
+async def _may_be_posted(tab: Tab) -> bool:
     if tab.is_rerouted or tab.page_method:
         return not tab.is_rerouted and tab.page_method != "GET"
-    # It was loaded before Reins had the tab, as a popup is. The history does not keep the method.
-    history = await tab.send("Page.getNavigationHistory")
-    return history["entries"][history["currentIndex"]]["transitionType"] in ("form_submit", "reload")
+    # It was loaded before Reins had the tab, as a popup is.
+    return (await _history_entry(tab, 0))["transitionType"] in _MAYBE_POSTED
+
+
+def _would_repeat(action: str, url: str) -> Refusal:
+    advice = "Give that url to fetch it afresh, or resubmit=true to send the form twice."
+    return Refusal("INVALID_ARGUMENT", f"{action} could repeat the form that led to {address(url)}. {advice}")
 
 
 async def _failure(step: Step, url: str, error: str, commits_before: int) -> Refusal:

@@ -194,7 +194,8 @@ async def test_no_page_reaches_the_link(reins, chrome, agent, site):
 
 
 async def test_a_tab_that_chrome_cuts_off_comes_back_as_it_was(agent, site):
-    page = await agent.ok("navigate", url=site.page("<input aria-label=Note><a href=mailto:a@b.test>Write</a>"))
+    site.routes["/mail"] = (302, {"Location": "mailto:a@b.test"}, "")
+    page = await agent.ok("navigate", url=site.page("<input aria-label=Note><a href=/mail>Write</a>", "/page0"))
     await agent.ok("type", ref=page.ref('"Note"'), text="kept")
     assert "cut a tab off" in (await agent.ok("click", text="Write")).text
     while "page0" not in (await agent.ok("tabs", action="list")).text:
@@ -203,7 +204,8 @@ async def test_a_tab_that_chrome_cuts_off_comes_back_as_it_was(agent, site):
 
 
 async def test_news_of_a_cut_off_tab_may_come_long_after_the_click_has_failed(chrome, agent, site):
-    busy = "location = 'mailto:a@b.test'; for (const end = Date.now() + 1000; Date.now() < end; );"
+    busy = "document.body.insertAdjacentHTML('beforeend', '<iframe src=mailto:a@b.test>');"
+    busy += "for (const end = Date.now() + 1000; Date.now() < end; );"
     await agent.ok("navigate", url=site.page(f'<button onclick="{busy}">Write</button>'))
     await chrome.in_extension("""{
       const get = chrome.tabs.get;

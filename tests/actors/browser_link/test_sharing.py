@@ -169,3 +169,17 @@ async def test_a_new_tab_belongs_to_whoever_opened_it(reins, chrome, site, is_sh
         await chrome.send("Target.activateTarget", targetId=chrome.target_at(hers[0])["id"])
     await eventually(lambda: not chrome.target_at(late) and bool(chrome.target_at(url)) == is_shared)
     assert set(hers) <= set(chrome.urls())
+
+
+async def test_a_shared_tabs_next_page_prompts_the_person_until_the_agent_acts(reins, chrome, site):
+    asking = site.page("<script>print()</script>")
+    tab = await chrome.open(site.page("<title>Mine</title>"))
+    async with reins.connect() as agent:
+        await agent.ok("tabs", action="list")
+        await share_front_tab(chrome, reins.session(agent)["id"])
+        await listing_with(agent, "[shared] Mine")
+        await agent.ok("snapshot")
+        await chrome.evaluate(tab, f"location = '{asking}'")
+        await listing_with(agent, asking)
+        assert "declined" not in (await agent.ok("snapshot")).text
+        assert "asked to print" in (await agent.ok("navigate", url=f"{asking}?again")).text

@@ -8,7 +8,17 @@ from tests.support.backends import on_backend
 from tests.support.shared import SharedSession
 from tests.support.site import Site
 
-from . import test_developer, test_fence, test_forms, test_frames, test_pointing, test_tabs, test_transfers
+from . import (
+    test_clipboard,
+    test_developer,
+    test_fence,
+    test_forms,
+    test_frames,
+    test_pointing,
+    test_repeats,
+    test_tabs,
+    test_transfers,
+)
 
 
 @pytest.fixture(
@@ -33,6 +43,17 @@ test_scroll = test_pointing.test_infinite_scroll
 test_scripts = test_developer.test_scripts_give_json_whatever_the_pages_policy
 test_cookies = test_developer.test_cookies_are_listed_without_httponly_values
 test_dialog = test_tabs.test_a_dialog_while_loading
+test_swallowed_press = test_repeats.test_a_swallowed_press_reaches_no_listener
+test_typing_cut_short = test_repeats.test_typing_that_a_dialog_cuts_short_says_so
+
+
+async def test_reload(agent, pages, site):
+    await test_repeats.test_a_form_is_sent_again_only_when_that_is_asked_for(agent, pages, site, "no-store")
+
+
+async def test_the_sessions_clipboard(agent, pages):
+    copying = "navigator.clipboard.writeText('ABC-1')"
+    await test_clipboard.test_what_a_page_copies_is_reported_and_pasted_in_another(agent, pages, copying)
 
 
 async def test_frames_and_closed_shadow_roots(agent, pages):
