@@ -15,6 +15,7 @@ from .applications import Catalogue, DesktopEntries
 from .driver import Driver
 
 if TYPE_CHECKING:
+    from .x11.guard import Guard
     from .x11.screen import Screen
 
 WAYLAND = "This is a Wayland session, where Reins reaches only X11 (XWayland) windows, and only in the background."
@@ -25,6 +26,7 @@ class Desk(Struct, frozen=True):
     catalogue: Catalogue
     is_wayland: bool
     losses: tuple[type[Exception], ...] = ()  # what the driver raises once its connections have closed
+    guard: "Guard | None" = None  # where there is an X server
 
 
 def is_wayland(environ: Mapping[str, str]) -> bool:
@@ -49,34 +51,42 @@ def open_screen(environ: Mapping[str, str]) -> "Screen":
 
 
 def open_desk(environ: Mapping[str, str], settings: Settings, nursery: trio.Nursery) -> Desk:
-    if IS_MAC and not uses_cua(settings):
-        raise Refusal("INVALID_ARGUMENT", 'Bad settings: desktop_driver "direct" works on Linux only.')
-    screen = None if IS_MAC else open_screen(environ)
-    driver: Driver
-    if screen and not uses_cua(settings):
-        from .direct.driver import DirectDriver
+    if IS_MAC:
+        return _open_mac(environ, settings, nursery)
+    screen = open_screen(environ)
+    from .direct.bus import BusLost
+    from .direct.driver import DirectDriver
+    from .x11.guard import Guard
+    from .x11.hands import Hands
 
-        driver = DirectDriver(environ, screen, nursery)
-    else:
-        from .cua.catalogue import Bundles
+    # Under Wayland the X server sees only the keys that go to its own windows.
+    guard = Guard(screen, holds_keys=not is_wayland(environ))
+    nursery.start_soon(_guard_the_lease, guard, screen)
+    direct = DirectDriver(environ, screen, Hands(screen, guard), nursery)
+    driver: Driver = direct
+    if uses_cua(settings):
         from .cua.driver import CuaDriver
 
-        driver = CuaDriver(environ, screen, nursery)
-        if not screen:
-            return Desk(driver, Bundles(driver.cua), False)
-    assert screen
-    nursery.start_soon(_restore_keys_at_the_end, screen)
-    from .direct.bus import BusLost
-
+        driver = CuaDriver(environ, direct, nursery)
     extra = {"GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"} if is_wayland(environ) else {}
-    return Desk(driver, DesktopEntries(environ, extra), is_wayland(environ), (screen.Lost, BusLost))
+    return Desk(driver, DesktopEntries(environ, extra), is_wayland(environ), (screen.Lost, BusLost), guard)
 
 
-async def _restore_keys_at_the_end(screen: "Screen") -> None:
+def _open_mac(environ: Mapping[str, str], settings: Settings, nursery: trio.Nursery) -> Desk:
+    from .cua.catalogue import Bundles
+    from .cua.driver import CuaDriver
+
+    if not uses_cua(settings):
+        raise Refusal("INVALID_ARGUMENT", 'Bad settings: desktop_driver "direct" works on Linux only.')
+    driver = CuaDriver(environ, None, nursery)
+    return Desk(driver, Bundles(driver.cua), False)
+
+
+async def _guard_the_lease(guard: "Guard", screen: "Screen") -> None:
     from .x11.keymap import Keymap
 
     try:
-        await trio.sleep_forever()
+        await guard.run()
     finally:
         with contextlib.suppress(ConnectionError, screen.Lost):
             Keymap(screen).restore()
@@ -84,7 +94,7 @@ async def _restore_keys_at_the_end(screen: "Screen") -> None:
 
 def release_input(environ: Mapping[str, str]) -> None:
     if not IS_MAC:
-        from .x11.hands import Hands
+        from .x11.hands import release_all
 
         with contextlib.suppress(Refusal):
-            Hands(open_screen(environ)).release_all()
+            release_all(open_screen(environ))

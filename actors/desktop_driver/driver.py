@@ -123,8 +123,8 @@ class Driver(Protocol):
     async def fill(self, window: Window, node: Node, text: str, *, clear: bool, at_caret: bool, submit: bool) -> None:
         """Enter text, a number or an option in the background, and check it by reading it back."""
 
-    async def type(self, window: Window, text: str) -> None:
-        """Press a few characters' keys in the foreground."""
+    async def type(self, window: Window, text: str) -> int:
+        """Press the keys of the first few characters in the foreground, and return how many."""
 
     async def press(self, window: Window, chord: Chord, foreground: bool) -> None: ...
 

@@ -33,6 +33,7 @@ async def launch(step: Step, tool: Launch) -> Reply:
     await step.call.require("app", application.name)
     await step.await_quiet()
     before = await _windows_of(step, application)
+    await step.exits.enter_async_context(step.guarded(before))
     async with step.sending():
         await step.desk.catalogue.start(application, file)
 
@@ -46,6 +47,7 @@ async def launch(step: Step, tool: Launch) -> Reply:
             f"{application.name} was started, but shows no window yet. Call desktop_windows.", place=application.name
         )
     step.window = max(reversed(windows), key=lambda each: (each.id, each.title) not in titles)
+    await step.exits.enter_async_context(step.guarded([step.window]))
     old = tuple(each for each in before if each.pid == step.window.pid)
     while True:
         try:

@@ -38,7 +38,8 @@ class Lease:
             self._desk = self._desk or open_desk(self._session.environ, self._session.settings, self._nursery)
             step = Step(call, self._channel, self._session, self._desk, self._views, self._pages)
             try:
-                return await HANDLERS[type(tool)](step, tool)
+                async with step.exits:
+                    return await HANDLERS[type(tool)](step, tool)
             except Frozen as frozen:
                 # What it was sent waits in its queue and runs if it wakes, so no action on it is safe to repeat.
                 call.outcome = "not_delivered" if tool.effect == "read" else "uncertain"

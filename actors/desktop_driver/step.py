@@ -1,7 +1,7 @@
 """One call: the gate before it, and the reply after it."""
 
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 
 import trio
 from msgspec import structs
@@ -18,14 +18,19 @@ from .applications import Application, identify
 from .desk import WAYLAND, Desk
 from .driver import Node, Reading, Spot, Window
 from .pages import Pages, each_of
-from .settling import NO_CHANGE_S, SETTLE_MAX_S, STARTING_S, Look, await_tree, settle
+from .settling import NO_CHANGE_S, SETTLE_MAX_S, STARTING_S, Look, await_tree, look, settle
 from .views import Views, header, quote
 
 DIFF_BYTES_MAX = 6000
 FRESH_S = 0.1
+PAUSE_WAIT_S = 5  # for the person to stop typing
 REPLY_S = 1.5  # kept back from a call's time, to answer in
 NO_TREE_YET = (
     "This window has no accessibility tree yet, and may still be opening. Observe again, or use screenshot=true."
+)
+MENU_CLOSED = (
+    "A menu opened and was closed again, because it takes the person's keyboard. desktop_menu chooses from a menu bar "
+    "and desktop_type from a combobox; any other menu needs foreground=true."
 )
 
 
@@ -44,6 +49,7 @@ class Step:
         self.driver = desk.driver
         self.views = views
         self.pages = pages
+        self.exits = AsyncExitStack()  # closed once the call has its answer
         self._channel = channel
         self._siblings: list[Window] = []
         self._before: Look | None = None
@@ -87,6 +93,7 @@ class Step:
             if self.desk.is_wayland:
                 raise Refusal("TOOL_ERROR", f"{WAYLAND} Foreground input cannot arrive. Browser tools work.")
             await self.call.require("foreground", self.application.name)
+            await self._await_pause()
         await self.await_quiet()
         if trio.current_time() - arrived > FRESH_S:  # the person took a while
             await self._locate(*self.window.key)
@@ -112,11 +119,25 @@ class Step:
             return await self._channel.ask(AwaitQuiet(), type(None))
         raise Refusal("GRANT_PENDING", "Desktop input is paused while a request waits for the person. Try again.")
 
+    async def _await_pause(self) -> None:
+        if self.desk.guard:
+            await self.desk.guard.await_pause(self.window, min(PAUSE_WAIT_S, self.call.remaining_s / 2))
+
+    def guarded(self, windows: Iterable[Window]) -> AbstractAsyncContextManager[None]:
+        """Inside this, these windows' applications can take neither the person's focus nor their keys."""
+        return self.desk.guard.acting({each.pid for each in windows}) if self.desk.guard else nullcontext()
+
     @asynccontextmanager
-    async def sending(self) -> AsyncIterator[None]:
+    async def sending(self, foreground: bool = False) -> AsyncIterator[None]:
         """Wrap each piece of input."""
         if self._started:
             await self.await_quiet()
+        else:
+            if foreground:
+                await self._await_pause()  # they may have answered a request since
+            await self.exits.enter_async_context(self.guarded(self._siblings))
+            if foreground and self.desk.guard:
+                await self.desk.guard.borrow(self.window)
         self._started = trio.current_time()
         with self.call.sending():
             yield
@@ -133,9 +154,10 @@ class Step:
         """Wait for the effects, and reply with them. This is the next observation."""
         assert self._before
         self.pages.drop(self.window.key)
-        limit_s = self.call.remaining_s - REPLY_S
         begun_by = self._started + (0 if is_read_back else NO_CHANGE_S)
-        now, pending = await settle(self.driver, self._before, begun_by, tool.expect, limit_s)
+        now, pending = await settle(self.driver, self._before, begun_by, tool.expect, self.call.remaining_s - REPLY_S)
+        if (guard := self.desk.guard) and await guard.has_closed_menu():
+            now, pending = await look(self.driver, self._before), MENU_CLOSED
         was, remaining = {each.id for each in self._before.windows}, {each.id for each in now.windows}
         notes = [f"Window {each} has closed." for each in sorted(was - remaining)]
         notes += [

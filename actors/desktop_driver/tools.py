@@ -10,16 +10,14 @@ from ...protocol.tools import desktop
 from . import keys, limits
 from .desk import WAYLAND
 from .driver import TEXT_LINE_CHARS_MAX, Node, Point, Reading, Spot, needs_foreground
+from .foreground_typing import press_text
 from .launching import launch
 from .menus import NoSuchLabel, is_paste
 from .pages import each_of
 from .roles import FIELDS
-from .settling import await_validation
 from .step import Step
 from .views import header, quote
 
-# A stop takes effect between two pieces.
-TYPED_PIECE_CHARS = 40
 WINDOWS_LISTED_MAX = 100
 
 
@@ -73,7 +71,7 @@ async def click(step: Step, tool: desktop.Click) -> Reply:
             if listing := await _list_menu(step, (spot.name,)):
                 return listing
     await _check_paste(step, tool.button == "middle" or await _is_on_paste(step, spot, reading))
-    async with step.sending():
+    async with step.sending(tool.foreground):
         await step.driver.click(step.window, spot, tool.button, 2 if tool.double else 1, tool.foreground)
     return await step.finish(tool)
 
@@ -98,7 +96,7 @@ async def type_text(step: Step, tool: desktop.Type) -> Reply:
         raise Refusal("WRONG_ELEMENT_KIND", f"A {node.role} takes no text. Use desktop_click.")
     if tool.foreground and not (node and node.role in ("combobox", "slider")):
         await _check_paste(step, not node and _keys_reach_paste(reading))
-        await _press_text(step, tool, node)
+        await press_text(step, tool, node)
         return await step.finish(tool)
     if not node:
         fields = [each for each in reading.nodes if each.role in FIELDS and "readonly" not in each.states]
@@ -113,31 +111,12 @@ async def type_text(step: Step, tool: desktop.Type) -> Reply:
     return await step.finish(tool, is_read_back=not tool.submit)
 
 
-async def _press_text(step: Step, tool: desktop.Type, node: Node | None) -> None:
-    driver, window = step.driver, step.window
-    is_field = not node or node.role in FIELDS
-    if node:
-        async with step.sending():
-            await driver.click(window, node, "left", 1, True)
-    chords = [keys.SELECT_ALL] if tool.clear and is_field else [keys.GO_TO_END] if node and is_field else []
-    for chord in chords + [keys.Chord("delete")] * (tool.clear and not tool.text):
-        async with step.sending():
-            await driver.press(window, chord, True)
-    for start in range(0, len(tool.text), TYPED_PIECE_CHARS):
-        async with step.sending():
-            await driver.type(window, tool.text[start : start + TYPED_PIECE_CHARS])
-    if tool.submit:
-        await await_validation(window)
-        async with step.sending():
-            await driver.press(window, keys.Chord("enter"), True)
-
-
 async def key(step: Step, tool: desktop.Key) -> Reply:
     chord = keys.parse_chord(tool.key, tool.modifiers)
     reading = await step.admit_action(tool)
     may_choose = "ctrl" not in chord.modifiers and (len(chord.key) == 1 or chord.key in ("enter", "space"))
     await _check_paste(step, chord in keys.PASTE or (may_choose and _keys_reach_paste(reading)))
-    async with step.sending():
+    async with step.sending(tool.foreground):
         await step.driver.press(step.window, chord, tool.foreground)
     return await step.finish(tool)
 
@@ -146,7 +125,7 @@ async def scroll(step: Step, tool: desktop.Scroll) -> Reply:
     await step.admit_action(tool, tool.ref)
     middle = Point(step.window.width // 2, step.window.height // 2)
     spot = step.spot(tool.ref, tool.x, tool.y) if tool.ref or tool.x is not None else middle
-    async with step.sending():
+    async with step.sending(tool.foreground):
         await step.driver.scroll(step.window, spot, tool.direction, tool.amount, tool.foreground)
     return await step.finish(tool)
 
@@ -154,7 +133,7 @@ async def scroll(step: Step, tool: desktop.Scroll) -> Reply:
 async def drag(step: Step, tool: desktop.Drag) -> Reply:
     await step.admit_action(tool, tool.ref, tool.to_ref)
     start, end = step.spot(tool.ref, tool.x, tool.y), step.spot(tool.to_ref, tool.to_x, tool.to_y)
-    async with step.sending():
+    async with step.sending(tool.foreground):
         await step.driver.drag(step.window, start, end, tool.foreground)
     return await step.finish(tool)
 
@@ -170,10 +149,12 @@ async def menu(step: Step, tool: desktop.Menu) -> Reply:
 
 
 async def _list_menu(step: Step, path: tuple[str, ...]) -> Reply | None:
-    items = await step.driver.menu_items(step.window, path)
+    async with step.guarded([step.window]):  # some menus must be opened to be read
+        items = await step.driver.menu_items(step.window, path)
     if items is None:
         return None
     note = f"The menu stays closed. Choose with desktop_menu path=[{', '.join(map(quote, path))}, …]:"
+    note = note if items else "That menu has no items."
     return await step.reply([note], each_of(step.views.line(step.window, item) for item in items))
 
 

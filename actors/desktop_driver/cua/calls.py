@@ -1,7 +1,7 @@
 """Calling one of Cua's tools, with its failures as Refusals whose outcome is true."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 
@@ -9,40 +9,22 @@ from ....protocol.errors import Refusal
 from ..driver import needs_foreground, stale
 from .process import CuaLost, CuaProcess
 
-if TYPE_CHECKING:
-    from ..x11.screen import Screen
-
 _READS = ("get_window_state", "list_windows", "list_apps", "clipboard_read")
 # Cua refuses with these before it sends anything.
 _NOT_SENT = ("occluded", "outside", "screenshot_context", "menu_path", "not_found", "invalid", "denied", "chord")
 
 
 class Cua:
-    def __init__(
-        self, environ: Mapping[str, str], screen: "Screen | None", nursery: trio.Nursery, on_loss: Callable[[], None]
-    ) -> None:
-        self.process = CuaProcess(environ, nursery, self._after_loss)
-        self._screen = screen
-        self._on_loss = on_loss
-        self._is_sending = False
-
-    def _after_loss(self) -> None:
-        self._on_loss()
-        if self._screen and self._is_sending:
-            from ..x11.hands import Hands
-
-            Hands(self._screen).release_all()
+    def __init__(self, environ: Mapping[str, str], nursery: trio.Nursery, on_loss: Callable[[], None]) -> None:
+        self.process = CuaProcess(environ, nursery, on_loss)
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
         """The structured result, with any image."""
-        self._is_sending = tool not in _READS
         try:
             result = await self.process.call(tool, **arguments)
         except CuaLost:
             message = "Cua Driver crashed during this call. The next call gets a fresh one; observe again."
             raise Refusal("ACTOR_CRASHED", message, "not_delivered" if tool in _READS else "uncertain") from None
-        finally:
-            self._is_sending = False
         data = dict(result.get("structuredContent") or {})
         if result.get("isError") or data.get("error_code"):
             code = data.get("code") or data.get("error_code") or data.get("refusal", {}).get("code") or "no code"

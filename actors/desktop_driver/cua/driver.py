@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from ..direct.driver import DirectDriver
-    from ..x11.screen import Screen
 
 ELEMENTS_MAX = 600  # containers count too
 DRAG_MS = 250
@@ -41,31 +40,36 @@ NO_TREE = "Cua cannot read this window's accessibility tree, so work from screen
 
 
 class CuaDriver:
-    """`screen` is the X server, where there is one."""
+    """Where there is an X server, `direct` does menus and foreground input.
+
+    Cua cannot choose from a Qt menu, and hangs a GTK 3 application whose item opens a dialog. Its foreground input
+    takes the focus whatever the person is doing.
+    """
 
     reads_quickly = False
 
-    def __init__(self, environ: Mapping[str, str], screen: "Screen | None", nursery: trio.Nursery) -> None:
-        self._screen = screen
+    def __init__(self, environ: Mapping[str, str], direct: "DirectDriver | None", nursery: trio.Nursery) -> None:
+        self._direct = direct
+        self._screen = direct.screen if direct else None
         self._elements: dict[WindowKey, dict[Hashable, Element]] = {}
         # A new process gives out the same tokens for other elements.
-        self.cua = Cua(environ, screen, nursery, on_loss=self._elements.clear)
+        self.cua = Cua(environ, nursery, on_loss=self._elements.clear)
         self._witnessed: dict[WindowKey, Reading] = {}  # what the direct driver saw when Cua last read
         self._deaf: set[int] = set()  # GTK 3 applications inside a dialog that a click of Cua's opened
-        # Cua cannot choose from a Qt menu, and hangs a GTK 3 application whose item opens a dialog.
-        self._direct = _direct_driver(environ, screen, nursery) if screen else None
 
     async def _act(self, tool: str, window: Window, foreground: bool, **arguments: Any) -> dict[str, Any]:
         """Cua reports success for a frozen application, so the application is asked."""
         _refuse_if_suspended(window)
-        if window.pid in self._deaf and tool in ("hotkey", "press_key", "type_text"):
-            raise Refusal("TOOL_ERROR", "A key would hang this dialog. Close it with a foreground click on x,y.")
+        if tool == "type_text":
+            self._refuse_keys_if_deaf(window)
         mode = "foreground" if foreground else "background"
         result = await self.cua.call(tool, pid=window.pid, window_id=window.id, delivery_mode=mode, **arguments)
-        if foreground and self._screen:
-            await self._screen.await_manager()
         await self._confirm_alive(window)
         return result
+
+    def _refuse_keys_if_deaf(self, window: Window) -> None:
+        if window.pid in self._deaf:
+            raise Refusal("TOOL_ERROR", "A key would hang this dialog. Close it with a foreground click on x,y.")
 
     async def _confirm_alive(self, window: Window) -> None:
         _refuse_if_suspended(window)
@@ -169,17 +173,18 @@ class CuaDriver:
             raise Refusal("WRONG_ELEMENT_KIND", f"That {node.role} is disabled.")
         return element
 
+    async def _point(self, window: Window, spot: Spot) -> Point:
+        if isinstance(spot, Point):
+            return spot
+        if self._direct and await self._direct.is_scaled(window):
+            raise Refusal("TOOL_ERROR", "Cua misplaces the elements of a scaled window. Give x and y instead.")
+        if not (box := (await self._element(window, spot)).get("frame")):
+            raise Refusal("COVERED", f"That {spot.role} is out of view. Scroll to it with desktop_scroll.")
+        return Point(int(box["x"] + box["w"] / 2 - window.x), int(box["y"] + box["h"] / 2 - window.y))
+
     async def _places(self, window: Window, *spots: Spot) -> list[tuple[int, int]]:
         """In the pixels of a new capture, which Cua needs before it takes any."""
-        points = []
-        for spot in spots:
-            if isinstance(spot, Node):
-                if self._direct and await self._direct.is_scaled(window):
-                    raise Refusal("TOOL_ERROR", "Cua misplaces the elements of a scaled window. Give x and y instead.")
-                if not (box := (await self._element(window, spot)).get("frame")):
-                    raise Refusal("COVERED", f"That {spot.role} is out of view. Scroll to it with desktop_scroll.")
-                spot = Point(int(box["x"] + box["w"] / 2 - window.x), int(box["y"] + box["h"] / 2 - window.y))
-            points.append(spot)
+        points = [await self._point(window, spot) for spot in spots]
         scale = (await self._pixels(window))["screenshot_width"] / window.width
         self._elements.pop(window.key, None)  # a capture may void the tokens
         return [(round(point.x * scale), round(point.y * scale)) for point in points]
@@ -188,10 +193,6 @@ class CuaDriver:
         if isinstance(spot, Node) and not foreground:
             return {"element_token": (await self._element(window, spot))["element_token"]}
         (place,) = await self._places(window, spot)
-        if foreground and self._screen:
-            from ..x11.hands import Hands
-
-            await Hands(self._screen).hover(window, Point(*place))
         return {"x": place[0], "y": place[1]}
 
     async def is_at(self, window: Window, control: Node, point: Point) -> bool:
@@ -203,11 +204,14 @@ class CuaDriver:
         return bool(0 <= window.x + point.x - box["x"] < box["w"] and 0 <= window.y + point.y - box["y"] < box["h"])
 
     async def click(self, window: Window, spot: Spot, button: str, count: int, foreground: bool) -> None:
+        if foreground and self._direct:
+            return await self._direct.click(window, await self._point(window, spot), button, count, True)
         if isinstance(spot, Node) and spot.role in FIELDS and not foreground and not IS_MAC:
             raise needs_foreground("Placing the caret (desktop_type needs no click)")  # Cua would press Enter
         await self._act(
             "click", window, foreground, button=button, count=count, **await self._target(window, spot, foreground)
         )
+        return None
 
     async def fill(self, window: Window, node: Node, text: str, *, clear: bool, at_caret: bool, submit: bool) -> None:
         element = await self._element(window, node)
@@ -216,7 +220,7 @@ class CuaDriver:
         # Cua's set_value presses Enter in a field that takes it. Its type_text cuts text that is not ASCII.
         set_submits = "activate" in element.get("actions", ())
         if node.role == "combobox" and not IS_MAC and "press" not in element.get("actions", ()):
-            raise needs_foreground("Choosing from this list without opening it (click it to see its options)")
+            raise needs_foreground("Choosing from this list without opening it")
         whole = text if clear or not is_text else old + text
         if submit and not set_submits and not IS_MAC:
             raise needs_foreground("Pressing Enter in this field")
@@ -243,29 +247,36 @@ class CuaDriver:
             if text.strip() not in held and not is_cut(held):
                 raise not_taken(held)
 
-    async def type(self, window: Window, text: str) -> None:
+    async def type(self, window: Window, text: str) -> int:
+        self._refuse_keys_if_deaf(window)
+        if self._direct:
+            return await self._direct.type(window, text)
         await self._act("type_text", window, True, text=text)
+        return len(text)
 
     async def press(self, window: Window, chord: Chord, foreground: bool) -> None:
+        self._refuse_keys_if_deaf(window)
         held = [{"meta": "cmd"}.get(name, name) for name in sorted(chord.modifiers)]
-        if held:
+        if foreground and self._direct:
+            await self._direct.press(window, chord, True)
+        elif held:
             await self._act("hotkey", window, foreground, keys=[*held, chord.key])
         else:
             await self._act("press_key", window, foreground, key=chord.key)
 
     async def scroll(self, window: Window, spot: Spot, direction: str, notches: int, foreground: bool) -> None:
-        await self._act(
-            "scroll",
-            window,
-            foreground,
-            direction=direction,
-            amount=notches,
-            **await self._target(window, spot, foreground),
-        )
+        if foreground and self._direct:
+            await self._direct.scroll(window, await self._point(window, spot), direction, notches, True)
+        else:
+            target = await self._target(window, spot, foreground)
+            await self._act("scroll", window, foreground, direction=direction, amount=notches, **target)
 
     async def drag(self, window: Window, start: Spot, end: Spot, foreground: bool) -> None:
-        (x, y), (to_x, to_y) = await self._places(window, start, end)
-        await self._act("drag", window, foreground, from_x=x, from_y=y, to_x=to_x, to_y=to_y, duration_ms=DRAG_MS)
+        if foreground and self._direct:
+            await self._direct.drag(window, await self._point(window, start), await self._point(window, end), True)
+        else:
+            (x, y), (to_x, to_y) = await self._places(window, start, end)
+            await self._act("drag", window, foreground, from_x=x, from_y=y, to_x=to_x, to_y=to_y, duration_ms=DRAG_MS)
 
     async def menu_items(self, window: Window, path: Sequence[str]) -> list[Node] | None:
         _refuse_if_suspended(window)
@@ -290,12 +301,6 @@ class CuaDriver:
 
     async def write_clipboard(self, text: str) -> None:
         await self.cua.call("clipboard_write", text=text)
-
-
-def _direct_driver(environ: Mapping[str, str], screen: "Screen", nursery: trio.Nursery) -> "DirectDriver":
-    from ..direct.driver import DirectDriver  # its libraries are installed on Linux only
-
-    return DirectDriver(environ, screen, nursery)
 
 
 def _refuse_if_suspended(window: Window) -> None:

@@ -93,7 +93,7 @@ async def choose_option(bus: Bus, box: Element, text: str) -> None:
     options = await items_of(bus, box)
     option = options[pick(text, [each.name for each in options], "option")] if options else None
     if not (option and "Selection" in box.interfaces):
-        raise needs_foreground("Choosing from this list without opening it (click it to see its options)")
+        raise needs_foreground("Choosing from this list without opening it")
     if not is_enabled(option):
         raise Refusal("WRONG_ELEMENT_KIND", "That option is disabled.")
     await bus.call(box.address, atspi.SELECT_CHILD, await bus.call(option.address, atspi.GET_INDEX, default=-1))

@@ -13,7 +13,7 @@ from ..roles import FIELDS, PASSIVE
 from ..settling import FRAME_S, await_validation
 from ..x11 import clipboard
 from ..x11.hands import Hands
-from ..x11.screen import Screen, while_open
+from ..x11.screen import Screen
 from . import actions, atspi, tables
 from .bus import Bus, BusLost
 from .elements import Cell, Directory, Element, describe
@@ -36,11 +36,11 @@ NO_TREE = (
 class DirectDriver:
     reads_quickly = True
 
-    def __init__(self, environ: Mapping[str, str], screen: Screen, nursery: trio.Nursery) -> None:
+    def __init__(self, environ: Mapping[str, str], screen: Screen, hands: Hands, nursery: trio.Nursery) -> None:
         self._environ = environ
-        self._screen = screen
+        self.screen = screen
         self._nursery = nursery
-        self._hands = Hands(screen)
+        self._hands = hands
         self._connection: tuple[Bus, Directory] | None = None
         self._shown: dict[WindowKey, list[Element]] = {}
         self._last_click: tuple[Element | None, float] = (None, 0)
@@ -52,15 +52,15 @@ class DirectDriver:
         return self._connection[0]
 
     async def windows(self, pid: int | None = None) -> list[Window]:
-        return self._screen.windows(pid)
+        return self.screen.windows(pid)
 
     async def read(self, window: Window) -> Reading:
         self._shown.setdefault(window.key, [])
         try:
             if not self._connection:
-                bus = await Bus.open(await atspi.find_address(self._environ, self._screen))
+                bus = await Bus.open(await atspi.find_address(self._environ, self.screen))
                 self._connection = bus, Directory(bus)
-            tops = await self._connection[1].tops(window, self._screen.windows(window.pid))
+            tops = await self._connection[1].tops(window, self.screen.windows(window.pid))
             if not tops.frame:
                 return Reading((), NO_TREE, tops.unplaced)
             if len(tops.frame.application.elements) > KNOWN_ELEMENTS_MAX:
@@ -85,15 +85,19 @@ class DirectDriver:
             inside = whole_text(self._bus, element)
         else:
             is_list = element.role in ("combobox", "menu")
-            for each in await self._listed(element) if is_list else await Walk(self._bus).read([element]):
+            for each in (
+                _listed(await actions.items_of(self._bus, element))
+                if is_list
+                else await Walk(self._bus).read([element])
+            ):
                 yield each
             return
         async for part in inside:
             yield part
 
     async def capture(self, window: Window) -> "Image":
-        await self._screen.expose(window)
-        return self._screen.pixels(window)
+        await self.screen.expose(window)
+        return self.screen.pixels(window)
 
     async def is_at(self, window: Window, control: Node, point: Point) -> bool:
         return contains((await boxes_in(self._bus, window, [control.handle]))[0], point)
@@ -158,8 +162,8 @@ class DirectDriver:
     async def _takes_enter(self, element: Element) -> bool:
         return str(await self._bus.call(element.address, atspi.GET_ACTION_NAME, 0)).lower() == "activate"
 
-    async def type(self, window: Window, text: str) -> None:
-        await self._hands.type(window, text)
+    async def type(self, window: Window, text: str) -> int:
+        return await self._hands.type(window, text)
 
     async def press(self, window: Window, chord: Chord, foreground: bool) -> None:
         if not foreground:
@@ -191,16 +195,18 @@ class DirectDriver:
         await self._hands.drag(window, await self._point(window, start), await self._point(window, end))
 
     async def menu_items(self, window: Window, path: Sequence[str]) -> list[Node] | None:
-        return await self._listed(await self._menu_item(window, path)) or None
+        item = await self._menu_item(window, path, may_open=True)
+        items = _listed(await self._items(item, may_open=True))
+        return items if items or item.number == atspi.MENU else None
 
     async def choose(self, window: Window, path: Sequence[str]) -> None:
-        item = await self._menu_item(window, path)
+        item = await self._menu_item(window, path, may_open=False)
         if not is_enabled(item):
             raise Refusal("WRONG_ELEMENT_KIND", "That menu item is disabled.")
         if not await actions.perform(self._bus, item, actions.CLICKS):
             raise Refusal("WRONG_ELEMENT_KIND", "That menu item has no action. Open the menu with desktop_click.")
 
-    async def _menu_item(self, window: Window, path: Sequence[str]) -> Element:
+    async def _menu_item(self, window: Window, path: Sequence[str], may_open: bool) -> Element:
         if not any(each.number == atspi.MENU_BAR for each in self._shown.get(window.key, ())):
             await self.read(window)
         item = next((each for each in self._shown[window.key] if each.number == atspi.MENU_BAR), None)
@@ -209,15 +215,26 @@ class DirectDriver:
                 "WRONG_ELEMENT_KIND", "This window has no menu bar. Click its menu button, if it has one."
             )
         for label in path:
-            items = await actions.items_of(self._bus, item)
+            items = await self._items(item, may_open)
             item = items[pick(label, [each.name for each in items], "menu item")]
         return item
 
-    async def _listed(self, menu: Element) -> list[Node]:
-        return [
-            Node(each.address, each.role, each.name, states=states_of(each))
-            for each in await actions.items_of(self._bus, menu)
-        ]
+    async def _items(self, menu: Element, may_open: bool) -> list[Element]:
+        """Some applications, such as Thunar, fill a menu anew each time that it opens. The guard closes it again."""
+        items = await actions.items_of(self._bus, menu)
+        application = menu.application
+        is_in_bar = menu.parent and menu.parent.number == atspi.MENU_BAR
+        if (
+            may_open
+            and is_in_bar
+            and menu.number == atspi.MENU
+            and is_enabled(menu)
+            and (not items or application.fills_menus_late)
+        ):
+            await actions.perform(self._bus, menu, actions.CLICKS)
+            before, items = items, await actions.items_of(self._bus, menu)
+            application.fills_menus_late |= bool(items and not before)
+        return items
 
     async def is_scaled(self, window: Window) -> bool:
         if not self._shown.get(window.key):
@@ -226,7 +243,7 @@ class DirectDriver:
         return bool(shown) and (await placement(self._bus, window, shown[0].application))[0] != 1
 
     async def read_clipboard(self) -> str:
-        return await clipboard.read_text(self._screen)
+        return await clipboard.read_text(self.screen)
 
     async def write_clipboard(self, text: str) -> None:
         await self._nursery.start(clipboard.serve_text, self._environ["DISPLAY"], text)
@@ -255,9 +272,8 @@ class DirectDriver:
         if isinstance(spot, Point):
             return spot
         element = await self._usable(spot)
-        with while_open():
-            await self._screen.activate(window)  # a window may move as it comes forward
-        window = next((each for each in self._screen.windows(window.pid) if each.id == window.id), window)
+        # It may have moved as it came forward.
+        window = next((each for each in self.screen.windows(window.pid) if each.id == window.id), window)
         clips = [each for each in element.ancestors()[1:] if each.role == "table" or each.number == atspi.SCROLL_PANE]
         boxes = await boxes_in(self._bus, window, [element, *clips])
         left, top = max(box[0] for box in boxes), max(box[1] for box in boxes)
@@ -273,3 +289,7 @@ class DirectDriver:
         boxes = await boxes_in(self._bus, window, candidates) if candidates else []
         hits = [each for each, box in zip(candidates, boxes, strict=True) if contains(box, point)]
         return max(hits, key=lambda each: (each.role.startswith("menu"), len(each.ancestors())), default=None)
+
+
+def _listed(items: list[Element]) -> list[Node]:
+    return [Node(each.address, each.role, each.name, states=states_of(each)) for each in items]

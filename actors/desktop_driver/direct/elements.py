@@ -21,6 +21,7 @@ class Application:
         # GTK 4 marks nothing inside a window as showing, and knows no screen positions.
         self.shown = atspi.VISIBLE if self.is_gtk4 else atspi.SHOWING
         self.coordinates = atspi.WINDOW_COORDINATES if self.is_gtk4 else atspi.SCREEN_COORDINATES
+        self.fills_menus_late = False
         self.peer_address: str | None = None
         self.peers: dict[Bus, frozenset[Address]] = {}  # with the windows that it had when each was last used
         self.frames: dict[int, Address] = {}

@@ -7,8 +7,9 @@ import trio
 from Xlib import X
 
 from ....protocol.errors import Refusal
-from ..driver import Point, Window
+from ..driver import Frozen, Point, Window
 from ..keys import MODIFIERS, NAMED, Chord
+from .guard import Guard
 from .keymap import Keymap
 from .screen import Screen
 
@@ -25,97 +26,111 @@ def _keysym(character: str) -> int:
     return named or (ord(character) if ord(character) < 0x100 else 0x1000000 + ord(character))
 
 
+def _partway(refusal: Refusal, progress: str) -> Refusal:
+    return (
+        refusal if isinstance(refusal, Frozen) else Refusal(refusal.code, f"{refusal.message} {progress}", "delivered")
+    )
+
+
+def release_all(screen: Screen) -> None:
+    """Undo what a killed driver left. XTEST can release only what XTEST pressed, so the person's keys stay."""
+    for index, byte in enumerate(screen.display.query_keymap()):
+        for bit in range(8):
+            if byte >> bit & 1:
+                screen.display.xtest_fake_input(X.KeyRelease, index * 8 + bit)
+    for button in (1, 2, 3):
+        screen.display.xtest_fake_input(X.ButtonRelease, button)
+    Keymap(screen).restore()
+
+
 class Hands:
-    def __init__(self, screen: Screen) -> None:
+    """For a window that the guard has let borrow the focus. `screen` waits, and the guard's connection sends."""
+
+    def __init__(self, screen: Screen, guard: Guard) -> None:
         self._screen = screen
-        self._display = screen.display
-        self._keymap = Keymap(screen)
+        self._guard = guard
+        self._display = guard.screen.display
+        self._keymap = Keymap(guard.screen)
 
-    def release_all(self) -> None:
-        """Undo what a killed driver left. XTEST can release only what XTEST pressed, so the person's keys stay."""
-        for index, byte in enumerate(self._display.query_keymap()):
-            for bit in range(8):
-                if byte >> bit & 1:
-                    self._display.xtest_fake_input(X.KeyRelease, index * 8 + bit)
-        for button in (1, 2, 3):
-            self._display.xtest_fake_input(X.ButtonRelease, button)
-        self._keymap.restore()
-
-    async def hover(self, window: Window, point: Point) -> tuple[int, int]:
+    async def _hover(self, window: Window, point: Point) -> None:
         """Let the application see the pointer arrive: a tooltip that is still up would swallow a click."""
-        await self._screen.activate(window)
-        self._move(*self._screen.on_screen(window, point))
+        self._guard.check(window)
+        self._guard.move_pointer(*self._screen.on_screen(window, point))
         await self._screen.ping(window)
         await trio.sleep(MOVE_S)
         await self._screen.ping(window)
-        return self._screen.on_screen(window, point)
 
-    async def click(self, window: Window, point: Point, button: str, count: int) -> None:
-        await self.hover(window, point)
-        for _ in range(count):
-            with self._holding(X.ButtonPress, [_BUTTONS[button]]):
-                pass
+    def _press_at(self, window: Window, point: Point, button: str, *, holds: bool = False) -> tuple[int, int]:
+        with self._guard.sending():
+            self._guard.check(window)
+            place = self._guard.screen.on_screen(window, point)
+            self._guard.move_pointer(*place)
+            for event in (X.ButtonPress,) if holds else (X.ButtonPress, X.ButtonRelease):
+                self._display.xtest_fake_input(event, _BUTTONS[button])
+        return place
+
+    async def click(self, window: Window, point: Point, button: str, count: int, unit: str = "clicks") -> None:
+        await self._hover(window, point)
+        for sent in range(count):
+            try:
+                self._press_at(window, point, button)
+            except Refusal as refusal:
+                raise _partway(refusal, f"{sent} of {count} {unit} were sent.") if sent else refusal from None
             await self._screen.await_manager()
         await self._screen.ping(window)
 
     async def scroll(self, window: Window, point: Point, direction: str, notches: int) -> None:
-        await self.click(window, point, direction if direction in ("up", "down") else f"wheel {direction}", notches)
+        button = direction if direction in ("up", "down") else f"wheel {direction}"
+        await self.click(window, point, button, notches, "notches")
 
     async def drag(self, window: Window, start: Point, end: Point) -> None:
-        x, y = await self.hover(window, start)
+        await self._hover(window, start)
         to_x, to_y = self._screen.on_screen(window, end)
-        with self._holding(X.ButtonPress, [1]):
+        x, y = drop = self._press_at(window, start, "left", holds=True)
+        try:
             # Toolkits start a drag, and find its target, only from movements that they see one by one.
             for step in range(1, DRAG_STEPS + 1):
-                self._display.sync()
                 await trio.sleep(MOVE_S)
-                self._move(x + (to_x - x) * step // DRAG_STEPS, y + (to_y - y) * step // DRAG_STEPS)
+                self._guard.check(window)
+                self._guard.move_pointer(x + (to_x - x) * step // DRAG_STEPS, y + (to_y - y) * step // DRAG_STEPS)
             await self._screen.ping(window)
+            drop = to_x, to_y
+        except Refusal as refusal:
+            raise _partway(refusal, "The drag was released where it began.") from None
+        finally:
+            with self._guard.sending():
+                self._guard.move_pointer(*drop)
+                self._display.xtest_fake_input(X.ButtonRelease, _BUTTONS["left"])
         await self._screen.ping(window)
 
     async def press(self, window: Window, chord: Chord) -> None:
         await self._strike(window, [(sorted(chord.modifiers), NAMED.get(chord.key) or _keysym(chord.key))])
 
-    async def type(self, window: Window, text: str) -> None:
-        await self._strike(window, [((), _keysym(character)) for character in text])
+    async def type(self, window: Window, text: str) -> int:
+        return await self._strike(window, [((), _keysym(character)) for character in text])
 
-    async def _strike(self, window: Window, strokes: list[Stroke]) -> None:
-        await self._screen.activate(window)
-        sent = 0
-        while sent < len(strokes):
-            if sent and not self._screen.has_focus(window):
-                raise Refusal("COVERED", "The window lost the keyboard partway. Observe what arrived.", "delivered")
-            presses = self._keymap.prepare([keysym for _, keysym in strokes[sent:]])
+    async def _strike(self, window: Window, strokes: list[Stroke]) -> int:
+        """Send as many as can have a key at once, and return how many."""
+        with self._guard.sending():
+            self._guard.check(window, is_keys=True)
+            presses = self._keymap.prepare([keysym for _, keysym in strokes])
             with self._without_caps_lock():
-                for (modifiers, _), codes in zip(strokes[sent:], presses, strict=False):
+                for (modifiers, _), codes in zip(strokes, presses, strict=False):
                     held = [self._display.keysym_to_keycode(MODIFIERS[name]) for name in modifiers]
-                    with self._holding(X.KeyPress, list(dict.fromkeys([*held, *codes]))):
-                        pass
-            await self._screen.ping(window)  # it has read these keys before any gets another meaning
-            sent += len(presses)
+                    self._tap(list(dict.fromkeys([*held, *codes])))
+        await self._screen.ping(window)  # it has read these keys before any gets another meaning
+        return len(presses)
 
     @contextlib.contextmanager
     def _without_caps_lock(self) -> Iterator[None]:
-        is_on = self._screen.root.query_pointer().mask & X.LockMask
+        is_on = self._guard.screen.root.query_pointer().mask & X.LockMask
         toggle = [code for code in [self._display.keysym_to_keycode(_CAPS_LOCK)] if code and is_on]
-        with self._holding(X.KeyPress, toggle):
-            pass
-        try:
-            yield
-        finally:
-            with self._holding(X.KeyPress, toggle):
-                pass
+        self._tap(toggle)
+        yield
+        self._tap(toggle)
 
-    @contextlib.contextmanager
-    def _holding(self, press: int, codes: list[int]) -> Iterator[None]:
+    def _tap(self, codes: list[int]) -> None:
         for code in codes:
-            self._display.xtest_fake_input(press, code)
-        try:
-            yield
-        finally:
-            for code in reversed(codes):
-                self._display.xtest_fake_input(X.KeyRelease if press == X.KeyPress else X.ButtonRelease, code)
-            self._display.flush()
-
-    def _move(self, x: int, y: int) -> None:
-        self._display.xtest_fake_input(X.MotionNotify, x=x, y=y)
+            self._display.xtest_fake_input(X.KeyPress, code)
+        for code in reversed(codes):
+            self._display.xtest_fake_input(X.KeyRelease, code)

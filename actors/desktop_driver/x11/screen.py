@@ -25,6 +25,7 @@ STRIP_BYTES = 200_000  # Xlib takes quadratic time over one large reply
 REPAINT_S = 0.05
 _NOT_APPLICATIONS = ("DESKTOP", "DOCK", "NOTIFICATION", "SPLASH", "TOOLTIP")
 _FROM_A_PAGER = 2  # window managers obey such a request, where they would second-guess an application's
+_OWN_MARK = 0x5245494E  # in a field that requests leave unused
 
 
 class _Identity(Struct, frozen=True):
@@ -49,6 +50,11 @@ async def next_event(display: Display) -> Any:
     while not display.pending_events():
         await trio.lowlevel.wait_readable(display.fileno())
     return display.next_event()
+
+
+def is_popup(window: Any) -> bool:
+    state = window.get_attributes()
+    return bool(state.override_redirect and state.map_state == X.IsViewable and state.win_class == X.InputOutput)
 
 
 @contextlib.contextmanager
@@ -81,7 +87,7 @@ class Screen:
         found = []
         for window_id in ids:
             with contextlib.suppress(XError):
-                key = window_id, self._pid(window_id)
+                key = window_id, self.pid(window_id)
                 if pid in (None, key[1]):
                     identity = self._identities[key] = self._identities.get(key) or self._identify(*key)
                     if identity.is_application:
@@ -97,7 +103,7 @@ class Screen:
         is_browser = self.get(window_id, "WM_WINDOW_ROLE") == b"browser"
         return _Identity(pid, classes, not is_furniture, is_browser)
 
-    def _pid(self, window_id: int) -> int:
+    def pid(self, window_id: int) -> int:
         """The server knows better than the window, which may be in a container or say nothing."""
         if self.display.has_extension(res.extname):
             asked = [{"client": window_id, "mask": res.LocalClientPIDMask}]
@@ -110,7 +116,6 @@ class Screen:
         window = self._resource(window_id)
         size, corner = window.get_geometry(), self.root.translate_coords(window, 0, 0)
         title = self.get(window_id, "_NET_WM_NAME") or self.get(window_id, "WM_NAME")
-        is_modal = self.display.get_atom("_NET_WM_STATE_MODAL") in list(self.get(window_id, "_NET_WM_STATE"))
         return Window(
             window_id,
             identity.pid,
@@ -122,8 +127,12 @@ class Screen:
             size.height,
             is_visible=window.get_attributes().map_state == X.IsViewable,
             is_browser=identity.is_browser,
-            blocks=next(iter(self.get(window_id, "WM_TRANSIENT_FOR")), None) if is_modal else None,
+            blocks=self.blocked_by(window_id),
         )
+
+    def blocked_by(self, dialog_id: int) -> int | None:
+        is_modal = self.display.get_atom("_NET_WM_STATE_MODAL") in list(self.get(dialog_id, "_NET_WM_STATE"))
+        return next(iter(self.get(dialog_id, "WM_TRANSIENT_FOR")), None) if is_modal else None
 
     async def ping(self, window: Window) -> None:
         """Return once the application has handled every event sent before now, or the window has gone."""
@@ -136,7 +145,7 @@ class Screen:
             self.root.change_attributes(event_mask=X.SubstructureNotifyMask | X.StructureNotifyMask)
             target.change_attributes(event_mask=X.StructureNotifyMask)
             try:
-                target.send_event(self._message(window, "WM_PROTOCOLS", ping, stamp, window.id))
+                target.send_event(self._message(window.id, "WM_PROTOCOLS", ping, stamp, window.id))
                 target.get_geometry()  # fails if it went before we watched it
                 with trio.move_on_after(ANSWER_S):
                     while True:
@@ -167,22 +176,35 @@ class Screen:
         """Give the window the keyboard, and return once it has it."""
         if self.has_focus(window):
             return None
-        request = self._message(window, "_NET_ACTIVE_WINDOW", _FROM_A_PAGER)
-        self.root.send_event(request, event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+        self.request_activation(window.id)
         with trio.move_on_after(ACTIVATE_S):
             while not self.has_focus(window):
                 await trio.sleep(0.003)
             return await self.ping(window)
         raise Refusal("COVERED", "The window did not come to the front, so nothing was sent. Observe it again.")
 
+    def request_activation(self, window_id: int) -> None:
+        request = self._message(window_id, "_NET_ACTIVE_WINDOW", _FROM_A_PAGER, 0, 0, 0, _OWN_MARK)
+        self.root.send_event(request, event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+
+    def is_pagers_request(self, message: Any) -> bool:
+        """Whether a task bar or a window switcher asks for a window, which it does for the person."""
+        data = message.data[1]
+        is_activation = message.client_type == self.display.get_atom("_NET_ACTIVE_WINDOW")
+        return bool(is_activation and data[0] == _FROM_A_PAGER and data[4] != _OWN_MARK)
+
     def has_focus(self, window: Window) -> bool:
         with contextlib.suppress(XError):
-            focus = self.display.get_input_focus().focus
-            while not isinstance(focus, int) and focus.id != self.root.id:
-                if focus.id == window.id:
-                    return True
-                focus = focus.query_tree().parent
+            return window.id in self.ancestors(self.display.get_input_focus().focus)
         return False
+
+    def ancestors(self, window: Any) -> list[int]:
+        """From itself up, without the root."""
+        found = []
+        while not isinstance(window, int) and window.id != self.root.id:
+            found.append(window.id)
+            window = window.query_tree().parent
+        return found
 
     def on_screen(self, window: Window, point: Point) -> tuple[int, int]:
         """Where a real click at this point goes, if the window or one of its menus is what is there."""
@@ -238,10 +260,8 @@ class Screen:
         return Image.frombytes(mode, (size.width, size.height), data, "raw", layout)
 
     def _is_popup(self, other: Any, window: Window) -> bool:
-        if (other.id ^ window.id) & ~self.display.display.info.resource_id_mask:
-            return False  # another client's
-        state = other.get_attributes()
-        return bool(state.override_redirect and state.map_state == X.IsViewable and state.win_class == X.InputOutput)
+        is_same_client = not (other.id ^ window.id) & ~self.display.display.info.resource_id_mask
+        return is_same_client and is_popup(other)
 
     def text(self, name: str) -> str:
         """A text property of the root window."""
@@ -250,9 +270,9 @@ class Screen:
     def set_text(self, name: str, text: str) -> None:
         self.root.change_property(self.display.get_atom(name), Xatom.STRING, 8, text.encode())
 
-    def _message(self, window: Window, kind: str, *data: int) -> Any:
+    def _message(self, window_id: int, kind: str, *data: int) -> Any:
         padded = [*data, 0, 0, 0, 0, 0][:5]
-        return ClientMessage(window=window.id, client_type=self.display.get_atom(kind), data=(32, padded))
+        return ClientMessage(window=window_id, client_type=self.display.get_atom(kind), data=(32, padded))
 
     def _resource(self, window_id: int) -> Any:
         return self.display.create_resource_object("window", window_id)

@@ -11,7 +11,6 @@ from tests.support.service import eventually
 ALLOWED = [f"--grants.{grant}=allow" for grant in ("app", "foreground", "launch", "clipboard")]
 UNICODE = "héllo Ñ 中文 😀 end"
 FORM = Path(__file__).with_name("form_app.py")
-CHANGING = FORM.with_name("changing_app.py")
 
 
 def window_of(answer):
@@ -38,7 +37,7 @@ def quoted(role, answers):
 
 
 class Form:
-    """A running form_app.py or changing_app.py, and what it recorded."""
+    """A running form_app.py, or an application that logs as it does, and what it recorded."""
 
     def __init__(self, process, log):
         self.pid, self.window, self._log = process.pid, process.window, log
@@ -68,15 +67,21 @@ class Applications(contextlib.ExitStack):
         self.callback(self._desktop.end, process)
         return process
 
-    def form(self, rows=12, env=None, title="Form"):
+    def logging(self, script, *arguments, title, env=None):
+        """A script of this folder, which takes its log as its first argument."""
         log = self._folder / f"{title}.jsonl"
         log.touch()
-        return Form(self.open("/usr/bin/python3", FORM, log, rows, title, title=f"^{title}$", env=env), log)
+        command = "/usr/bin/python3", Path(__file__).with_name(script), log, *arguments
+        return Form(self.open(*command, title=f"^{title}$", env=env), log)
+
+    def form(self, rows=12, env=None, title="Form"):
+        return self.logging("form_app.py", rows, title, title=title, env=env)
 
     def changing(self):
-        log = self._folder / "changing.jsonl"
-        log.touch()
-        return Form(self.open("/usr/bin/python3", CHANGING, log, title="^Changing$"), log)
+        return self.logging("changing_app.py", title="Changing")
+
+    def menus(self):
+        return self.logging("menus_app.py", title="Menus")
 
     async def launch(self, agent, **arguments):
         answer = await agent.ok("desktop_launch", **arguments)

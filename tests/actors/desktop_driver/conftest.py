@@ -1,4 +1,5 @@
 import pytest
+from Xlib.display import Display
 
 from tests.actors.desktop_driver.applications import ALLOWED, Applications
 from tests.support.desktop import Desktop
@@ -17,6 +18,13 @@ def pytest_itemcollected(item):
 def desktop():
     with Desktop("1800x900") as started:
         yield started
+
+
+@pytest.fixture
+def server(desktop):
+    display = Display(desktop.environ["DISPLAY"])
+    yield display
+    display.close()
 
 
 @pytest.fixture

@@ -6,18 +6,10 @@ import psutil
 import pytest
 import trio
 from Xlib import X
-from Xlib.display import Display
 
 from tests.actors.desktop_driver.applications import ALLOWED
 from tests.support.processes import freeze, kill, send
 from tests.support.service import eventually
-
-
-@pytest.fixture
-def server(desktop):
-    display = Display(desktop.environ["DISPLAY"])
-    yield display
-    display.close()
 
 
 @pytest.fixture

@@ -1,0 +1,51 @@
+"""An open menu grabs the keyboard from every other application. This finds such menus, and closes them."""
+
+import contextlib
+import math
+from collections.abc import Collection
+from typing import Any
+
+import trio
+from Xlib import X
+from Xlib.error import XError
+from Xlib.protocol.event import KeyPress, KeyRelease
+
+from ..keys import NAMED
+from .screen import Screen, is_popup
+
+ESCAPE_AGAIN_S = 0.1
+
+
+class Popups:
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._escaped_at = -math.inf
+        # A grab for a hidden window always fails, and the reason tells whether another program has one.
+        self._hidden = screen.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, override_redirect=True)
+
+    def is_keyboard_grabbed(self) -> bool:
+        status = self._hidden.grab_keyboard(False, X.GrabModeAsync, X.GrabModeAsync, X.CurrentTime)
+        return bool(status == X.AlreadyGrabbed)
+
+    def is_pointer_grabbed(self) -> bool:
+        status = self._hidden.grab_pointer(False, 0, X.GrabModeAsync, X.GrabModeAsync, X.NONE, X.NONE, X.CurrentTime)
+        return bool(status == X.AlreadyGrabbed)
+
+    def of(self, pids: Collection[int]) -> list[Any]:
+        """The popups of these processes, the topmost last."""
+        found = []
+        for window in self._screen.root.query_tree().children:
+            with contextlib.suppress(XError):
+                if is_popup(window) and self._screen.pid(window.id) in pids:
+                    found.append(window)
+        return found
+
+    def close(self, popup: Any) -> None:
+        """Escape is addressed to the popup itself, so it can reach no other application."""
+        if trio.current_time() < self._escaped_at + ESCAPE_AGAIN_S:
+            return
+        self._escaped_at = trio.current_time()
+        code = self._screen.display.keysym_to_keycode(NAMED["escape"])
+        nothing = dict.fromkeys(("time", "child", "root_x", "root_y", "event_x", "event_y", "state"), 0)
+        for kind in (KeyPress, KeyRelease):
+            popup.send_event(kind(root=self._screen.root, window=popup, same_screen=1, detail=code, **nothing))
