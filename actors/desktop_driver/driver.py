@@ -50,6 +50,7 @@ class Node(Struct, frozen=True):
     states: tuple[str, ...] = ()
     handle: Any = None  # the driver's own; a node without one gets no ref
     length: int = 0  # of its text; it shows that a password has changed
+    within: tuple[str, ...] = ()  # the menus around an item, from the outermost
 
     @property
     def content(self) -> tuple[object, ...]:

@@ -36,6 +36,13 @@ _ALIASES = {
     "option": "alt",
 } | dict.fromkeys(("cmd", "command", "super", "win"), "meta")
 
+_MAC_SHORTCUTS = (
+    ({"meta"}, ("space", "tab", "escape", "?")),  # ? searches every menu, the Apple menu and Services too
+    ({"meta", "shift"}, ("q", "/", "3", "4", "5")),  # log out, the same search, and screenshots
+    ({"meta", "ctrl"}, ("q",)),  # lock the screen
+    ({"ctrl"}, ("f1", "f2", "f3", "f4", "f8")),  # move the focus to the Apple menu, the Dock and the like
+)
+
 
 class Chord(Struct, frozen=True):
     key: str  # one of NAMED, or one character
@@ -66,13 +73,17 @@ def parse_chord(text: str, modifiers: Iterable[str] = ()) -> Chord:
 def _leaves_the_application(chord: Chord) -> bool:
     """Such shortcuts switch windows, or open launchers and terminals."""
     if IS_MAC:
-        return "meta" in chord.modifiers and chord.key in ("space", "tab", "escape")
+        return any(chord.modifiers >= held and chord.key in names for held, names in _MAC_SHORTCUTS)
     is_switch = "alt" in chord.modifiers and chord.key in ("tab", "escape", "space", "f1", "f2", "f3")
     return is_switch or "meta" in chord.modifiers or chord.modifiers >= {"ctrl", "alt"}
 
 
 SELECT_ALL = parse_chord("meta+a" if IS_MAC else "ctrl+a")
 GO_TO_END = parse_chord("meta+down" if IS_MAC else "ctrl+end")
-PASTE = {
-    parse_chord(each) for each in (["meta+v", "meta+shift+v"] if IS_MAC else ["ctrl+v", "ctrl+shift+v", "shift+insert"])
-}
+
+
+def is_paste(chord: Chord) -> bool:
+    """Further modifiers only choose a variant, such as Paste and Match Style."""
+    if chord.key == "insert":
+        return "shift" in chord.modifiers
+    return chord.key == "v" and ("meta" if IS_MAC else "ctrl") in chord.modifiers

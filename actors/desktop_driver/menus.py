@@ -1,11 +1,18 @@
 """Matching a menu's or a list's labels as people write them."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from ...protocol.errors import Refusal
+from .driver import Node
 
 LISTED_MAX = 60
+# Paste in the commonest languages, and the commands that read the clipboard under another name.
+_PASTE = re.compile(
+    r"\b(paste|einsetzen|einfügen|coller|pegar|incolla|colar|plak(ken)?|вставить)\b|粘贴|貼上|貼り付け|ペースト|붙여넣기"
+    r"|\b(from|show) clipboard|^move (\d+ )?items? here"
+)
 
 
 class NoSuchLabel(Refusal):
@@ -18,7 +25,12 @@ def plain(label: str) -> str:
 
 
 def is_paste(label: str) -> bool:
-    return plain(label).startswith("paste")
+    return plain(label).startswith("paste") or bool(_PASTE.search(plain(label)))
+
+
+def pastes(control: Node) -> bool:
+    """An item of Paste Special need not say so itself."""
+    return any(map(is_paste, (*control.within, control.name)))
 
 
 def pick(wanted: str, labels: Sequence[str], what: str) -> int:

@@ -12,7 +12,7 @@ from .desk import WAYLAND
 from .driver import TEXT_LINE_CHARS_MAX, Node, Point, Reading, Spot, needs_foreground
 from .foreground_typing import press_text
 from .launching import launch
-from .menus import NoSuchLabel, is_paste
+from .menus import NoSuchLabel, is_paste, pastes
 from .pages import each_of
 from .roles import FIELDS
 from .step import Step
@@ -78,14 +78,14 @@ async def click(step: Step, tool: desktop.Click) -> Reply:
 
 async def _is_on_paste(step: Step, spot: Spot, reading: Reading) -> bool:
     if isinstance(spot, Node):
-        return is_paste(spot.name)
-    controls = [each for each in reading.nodes if each.role in ("button", "menuitem") and is_paste(each.name)]
+        return pastes(spot)
+    controls = [each for each in reading.nodes if each.role in ("button", "menuitem") and pastes(each)]
     return any([await step.driver.is_at(step.window, each, spot) for each in controls])
 
 
 def _keys_reach_paste(reading: Reading) -> bool:
     """Whether an open menu offers Paste, or a Paste button may have the focus, which only fields report."""
-    roles = {each.role for each in reading.nodes if is_paste(each.name) and "disabled" not in each.states}
+    roles = {each.role for each in reading.nodes if pastes(each) and "disabled" not in each.states}
     return "menuitem" in roles or ("button" in roles and not any("focused" in each.states for each in reading.nodes))
 
 
@@ -115,7 +115,7 @@ async def key(step: Step, tool: desktop.Key) -> Reply:
     chord = keys.parse_chord(tool.key, tool.modifiers)
     reading = await step.admit_action(tool)
     may_choose = "ctrl" not in chord.modifiers and (len(chord.key) == 1 or chord.key in ("enter", "space"))
-    await _check_paste(step, chord in keys.PASTE or (may_choose and _keys_reach_paste(reading)))
+    await _check_paste(step, keys.is_paste(chord) or (may_choose and _keys_reach_paste(reading)))
     async with step.sending(tool.foreground):
         await step.driver.press(step.window, chord, tool.foreground)
     return await step.finish(tool)
@@ -131,8 +131,9 @@ async def scroll(step: Step, tool: desktop.Scroll) -> Reply:
 
 
 async def drag(step: Step, tool: desktop.Drag) -> Reply:
-    await step.admit_action(tool, tool.ref, tool.to_ref)
+    reading = await step.admit_action(tool, tool.ref, tool.to_ref)
     start, end = step.spot(tool.ref, tool.x, tool.y), step.spot(tool.to_ref, tool.to_x, tool.to_y)
+    await _check_paste(step, await _is_on_paste(step, end, reading))  # releasing the button on an item chooses it
     async with step.sending(tool.foreground):
         await step.driver.drag(step.window, start, end, tool.foreground)
     return await step.finish(tool)
@@ -158,9 +159,9 @@ async def _list_menu(step: Step, path: tuple[str, ...]) -> Reply | None:
     return await step.reply([note], each_of(step.views.line(step.window, item) for item in items))
 
 
-async def _check_paste(step: Step, pastes: bool) -> None:
+async def _check_paste(step: Step, is_pasting: bool) -> None:
     """Pasting shows the agent what the person last copied."""
-    if pastes:
+    if is_pasting:
         await step.call.require("clipboard", step.application.name)
         await step.await_quiet()
 

@@ -26,6 +26,7 @@ from ..driver import (
 )
 from ..keys import Chord
 from ..roles import FIELDS
+from . import mac_menus
 from .calls import Cua
 from .tree import Element, hide_masked, is_cut, nodes_of
 
@@ -55,6 +56,7 @@ class CuaDriver:
         # A new process gives out the same tokens for other elements.
         self.cua = Cua(environ, nursery, on_loss=self._elements.clear)
         self._witnessed: dict[WindowKey, Reading] = {}  # what the direct driver saw when Cua last read
+        self._menus: dict[WindowKey, list[mac_menus.Path]] = {}
         self._deaf: set[int] = set()  # GTK 3 applications inside a dialog that a click of Cua's opened
 
     async def _act(self, tool: str, window: Window, foreground: bool, **arguments: Any) -> dict[str, Any]:
@@ -123,6 +125,9 @@ class CuaDriver:
         if self._direct:
             self._witnessed[window.key] = await self._direct.read(window)
             hide_masked(state, self._witnessed[window.key].nodes)
+        else:
+            mac_menus.remove_systems(state)
+            self._menus[window.key] = [each["menu_path"] for each in state["elements"]]
         nodes, self._elements[window.key] = nodes_of(state)
         gap = "Cua read only the first part of this window; use screenshot=true." if state.get("truncated") else ""
         return Reading(tuple(nodes), gap)
@@ -280,12 +285,15 @@ class CuaDriver:
 
     async def menu_items(self, window: Window, path: Sequence[str]) -> list[Node] | None:
         _refuse_if_suspended(window)
-        return await self._direct.menu_items(window, path) if self._direct else None  # Cua would have to open it
+        if self._direct:
+            return await self._direct.menu_items(window, path)
+        return mac_menus.items_at(self._menus.get(window.key, ()), path)
 
     async def choose(self, window: Window, path: Sequence[str]) -> None:
         if self._direct:
             await self._direct.choose(window, path)
         else:
+            mac_menus.check_path(path)
             await self.cua.call("invoke_menu", pid=window.pid, window_id=window.id, path=list(path))
             await self._confirm_alive(window)
 

@@ -68,6 +68,7 @@ def nodes_of(state: dict[str, Any]) -> tuple[list[Node], dict[Hashable, Element]
                 states,
                 key if has_ref else None,
                 len(value),
+                element.get("menu_path", ())[:-1],
             )
         )
         elements[key] = element

@@ -192,6 +192,7 @@ class Walk:
                 states,
                 handle,
                 length,
+                _menus_around(element) if role.startswith("menu") else (),
             )
             said = name if role in _NAMED_BY_CONTENT or role == "status" else ""
         for child in inner:
@@ -201,6 +202,10 @@ class Walk:
         for child in element.children:
             if child.state & child.application.shown:
                 yield from [child.name] if child.role == "text" else self._words(child)
+
+
+def _menus_around(item: Element) -> tuple[str, ...]:
+    return tuple(each.name for each in reversed(item.ancestors()[1:]) if each.role.startswith("menu") and each.name)
 
 
 def _is_worth_opening(element: Element) -> bool:

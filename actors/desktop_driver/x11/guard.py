@@ -145,12 +145,8 @@ class Guard:
     @contextlib.contextmanager
     def sending(self) -> Iterator[None]:
         """Wrap a check and the input that depends on it. Nothing inside may wait, or use another connection."""
-        with self._server_grabbed():
-            self._read_events()
-            with self._keyboards.own_attached():
-                yield
-            self._read_events(is_own=True)
-            self._activity.note_own_input()
+        with self._server_grabbed(), self._own_input():
+            yield
 
     def move_pointer(self, x: int, y: int) -> None:
         theirs = self._pointer[0] if self._pointer else self._pointer_place()
@@ -187,8 +183,9 @@ class Guard:
         must_hold = bool(self._actions) or now < self._hold_until
         if must_hold:
             keyboards.grab()
-        is_closing = self._close_menus()
-        if self._borrowed_at or keyboards.needs_attention(must_hold) or self._focus.has_moved():
+        is_closing = False
+        has_grab = self._grabbed_at is not None or self._has_grab()
+        if self._borrowed_at or has_grab or keyboards.needs_attention(must_hold) or self._focus.has_moved():
             self._borrowed_at = 0
             with self._server_grabbed():
                 self._read_events()
@@ -232,11 +229,13 @@ class Guard:
         now = trio.current_time()
         if self._grabbed_at is None:
             self._grabbed_at = now
+            self._popups.forget()
             self._is_their_grab = self._is_person_in_agents_application() and self._activity.has_commanded
         if self._is_their_grab:
             return False
         if menus := self._popups.of(self._pids):
-            self._popups.close(menus[-1])
+            with self._own_input():
+                self._popups.close(menus[-1])
             self._has_closed_menu = True
         return now < self._grabbed_at + (MENU_CLOSE_S if menus else 0 if self._activity.has_commanded else MENU_SHOW_S)
 
@@ -278,6 +277,14 @@ class Guard:
     def _warp(self, x: int, y: int) -> None:
         self._display.xtest_fake_input(X.MotionNotify, x=x, y=y)
         self._display.sync()
+        self._activity.note_own_input()
+
+    @contextlib.contextmanager
+    def _own_input(self) -> Iterator[None]:
+        self._read_events()
+        with self._keyboards.own_attached():
+            yield
+        self._read_events(is_own=True)
         self._activity.note_own_input()
 
     @contextlib.contextmanager

@@ -13,13 +13,14 @@ from Xlib.protocol.event import KeyPress, KeyRelease
 from ..keys import NAMED
 from .screen import Screen, is_popup
 
-ESCAPE_AGAIN_S = 0.1
+ESCAPE_AGAIN_S = 0.15
 
 
 class Popups:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self._escaped_at = -math.inf
+        self._escaped: Any = None
         # A grab for a hidden window always fails, and the reason tells whether another program has one.
         self._hidden = screen.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, override_redirect=True)
 
@@ -41,11 +42,20 @@ class Popups:
         return found
 
     def close(self, popup: Any) -> None:
-        """Escape is addressed to the popup itself, so it can reach no other application."""
+        """Press Escape in it. The server must be grabbed, so that a real key can only go to the menu's grab."""
         if trio.current_time() < self._escaped_at + ESCAPE_AGAIN_S:
             return
-        self._escaped_at = trio.current_time()
-        code = self._screen.display.keysym_to_keycode(NAMED["escape"])
+        display = self._screen.display
+        code = display.keysym_to_keycode(NAMED["escape"])
+        # GTK 4 takes only a real key. GTK 3 ignores one while the person holds Shift.
+        is_real = popup == self._escaped and self.is_keyboard_grabbed()
+        self._escaped, self._escaped_at = None if is_real else popup, trio.current_time()
         nothing = dict.fromkeys(("time", "child", "root_x", "root_y", "event_x", "event_y", "state"), 0)
-        for kind in (KeyPress, KeyRelease):
-            popup.send_event(kind(root=self._screen.root, window=popup, same_screen=1, detail=code, **nothing))
+        for number, kind in ((X.KeyPress, KeyPress), (X.KeyRelease, KeyRelease)):
+            if is_real:
+                display.xtest_fake_input(number, code)
+            else:
+                popup.send_event(kind(root=self._screen.root, window=popup, same_screen=1, detail=code, **nothing))
+
+    def forget(self) -> None:
+        self._escaped, self._escaped_at = None, -math.inf

@@ -6,7 +6,7 @@ from tests.support.desktop import Desktop
 from tests.support.shared import SharedSession
 
 # Cua reads slowly and looks once, so most of its variants depend on timing. These cover its code in CI.
-CUA_IN_CI = ("test_background_steps", "test_refusals_are_truthful", "test_gtk_4_passwords")
+CUA_IN_CI = ("test_background_steps", "test_refusals_are_truthful", "test_gtk_4_passwords", "test_no_key_goes_astray")
 
 
 def pytest_itemcollected(item):

@@ -1,5 +1,6 @@
 """A person at the desktop, who types with xdotool into an editor of their own."""
 
+import os
 import random
 import string
 import subprocess
@@ -64,4 +65,5 @@ class Person:
         """The editor holds all of their keys, in order, and no others."""
         with trio.move_on_after(5):
             await eventually(lambda: self.text == self.typed)
-        assert self.text == self.typed
+        same = len(os.path.commonprefix([self.text, self.typed]))
+        assert self.text == self.typed, f"from key {same}: {self.text[same:][:40]!r} for {self.typed[same:][:40]!r}"

@@ -9,7 +9,7 @@ from Xlib import X
 
 from tests.actors.desktop_driver.applications import ALLOWED
 from tests.support.processes import freeze, kill, send
-from tests.support.service import eventually
+from tests.support.service import eventually, in_flight
 
 
 @pytest.fixture
@@ -50,30 +50,44 @@ async def test_an_application_that_hangs_on_the_click_is_uncertain(user, applica
 async def test_a_killed_driver_leaves_nothing_held(connect, own_reins, desktop, server, applications, driver):
     form = applications.form()
 
-    async def strike(victims):
+    async def strike(actor):
         await eventually(lambda: is_button_down(server))
-        freeze(*victims)
+        freeze(actor)
         assert is_button_down(server)
-        # A shortcut is over too soon to catch, so its first half is pressed here, as the driver would.
-        desktop.run("xdotool", "keydown", "ctrl", "keydown", "shift")
-        assert any(server.query_keymap())
-        kill(*victims)
+        kill(actor)
 
     async with connect() as agent:
-        for is_only_cua in (False, True)[: 1 + (driver == "cua")]:
-            shown = await agent.ok("desktop_observe", window=form.window, screenshot=True)
-            actor = psutil.Process(own_reins.pid("desktop-driver", agent))
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(strike, [each.pid for each in [*actor.children(), *[actor] * (not is_only_cua)]])
-                drag = {"x": 10, "y": 10, "to_x": 300, "to_y": 60, "foreground": True}
-                error = await agent.fails("ACTOR_CRASHED", "desktop_drag", window=form.window, **drag)
-            assert error["outcome"] == "uncertain"
-            await eventually(lambda: not is_button_down(server) and not any(server.query_keymap()))
+        shown = await agent.ok("desktop_observe", window=form.window, screenshot=True)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(strike, own_reins.pid("desktop-driver", agent))
+            drag = {"x": 10, "y": 10, "to_x": 300, "to_y": 60, "foreground": True}
+            error = await agent.fails("ACTOR_CRASHED", "desktop_drag", window=form.window, **drag)
+        assert error["outcome"] == "uncertain"
+        await eventually(lambda: not is_button_down(server))
+        fresh = await agent.ok("desktop_observe", window=form.window)
+        await agent.fails("STALE_REF", "desktop_click", ref=shown.ref('"Paint"'))
+        assert fresh.ref('"Paint"') != shown.ref('"Paint"')
 
-            fresh = await agent.ok("desktop_observe", window=form.window)
-            await agent.fails("STALE_REF", "desktop_click", ref=shown.ref('"Paint"'))
-            assert fresh.ref('"Paint"') != shown.ref('"Paint"')
+        # A shortcut is over too soon to catch, so its first half is pressed here, as the driver would.
+        # It also shows that the keyboard, which the driver held, is attached again.
+        desktop.run("xdotool", "keydown", "ctrl", "keydown", "shift")
+        assert any(server.query_keymap())
+        kill(own_reins.pid("desktop-driver", agent))
+        await eventually(lambda: not any(server.query_keymap()))
     assert form.got("Paint") == []
+
+
+@pytest.mark.parametrize("driver", ["cua"], indirect=True)
+async def test_a_killed_cua_is_replaced_and_voids_refs(connect, own_reins, applications):
+    form = applications.form()
+    async with connect() as agent:
+        shown = await agent.ok("desktop_observe", window=form.window)
+        async with in_flight(agent, "desktop_click", ref=shown.ref('"Hang"')) as got:
+            await form.last("Hang")
+            kill(*[each.pid for each in psutil.Process(own_reins.pid("desktop-driver", agent)).children()])
+        assert (got[0].code, got[0].error["outcome"]) == ("ACTOR_CRASHED", "uncertain")
+        await agent.ok("desktop_windows")
+        await agent.fails("STALE_REF", "desktop_click", ref=shown.ref('"Paint"'))
 
 
 async def test_a_stop_ends_long_typing_and_voids_refs(user, reins, server, applications):

@@ -171,19 +171,17 @@ async def test_no_background_action_leaves_a_grab(user, desktop, server, applica
     assert menus.got("chosen") == []
 
 
-@pytest.mark.parametrize(
-    ("command", "title", "control"),
-    [(["featherpad", "--standalone"], "Untitled", "combobox"), (["gnome-calculator"], "Calculator", '"Primary menu"')],
-    ids=["qt", "gtk4"],
-)
 @pytest.mark.parametrize("driver", ["direct"], indirect=True)
-async def test_other_toolkits_leave_no_grab(user, desktop, server, applications, command, title, control):
-    window = applications.open(*command, title=title).window
+async def test_qt_and_gtk_4_leave_no_grab(user, desktop, server, applications):
+    qt = applications.open("featherpad", "--standalone", title="Untitled").window
+    gtk = applications.open("gnome-calculator", title="Calculator").window
     person = Person(desktop, applications)
-    shown = await user.ok("desktop_observe", window=window)
+    await user.ok("desktop_observe", window=qt, screenshot=True)
+    shown = await user.ok("desktop_observe", window=gtk)
     async with person.typing():
-        assert "foreground=true" in (await user.ok("desktop_click", ref=shown.ref(control))).text
-        assert not is_grabbed(server)
+        for spot in ({"window": qt, "x": 15, "y": 10}, {"ref": shown.ref('"Primary menu"')}):
+            assert "foreground=true" in (await user.ok("desktop_click", **spot)).text
+            assert not is_grabbed(server)
     await person.check()
 
 
