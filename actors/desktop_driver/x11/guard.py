@@ -25,6 +25,7 @@ from .screen import Screen
 PAUSE_S = 1  # foreground input begins only once the person has been idle for this long
 WATCH_S = 10  # after an action, for the windows and menus that come late
 LATE_WINDOW_S = 1  # from creating a window to taking the focus
+TYPING_GAP_S = 0.3  # keyboards are let go between bursts, where no key can overtake a held one
 MENU_SHOW_S = 0.5  # from taking a grab to showing the menu
 MENU_CLOSE_S = 2
 MENU_KEPT_S = 60
@@ -73,6 +74,11 @@ class Guard:
             except trio.Cancelled:
                 self._borrower = None
                 await self._await_menus()
+                with self._server_grabbed():
+                    self._keyboards.ungrab()
+                    self._read_events()
+                    self._keyboards.pass_on()
+                self._display.sync()
                 raise
 
     @contextlib.asynccontextmanager
@@ -180,24 +186,25 @@ class Guard:
         if self._borrower:
             keyboards.grab()
             return False
-        must_hold = bool(self._actions) or now < self._hold_until
-        if must_hold:
+        if self._actions or now < self._hold_until or keyboards.has_keys:
             keyboards.grab()
+        else:
+            keyboards.ungrab()
+            self._read_events()
         is_closing = False
         has_grab = self._grabbed_at is not None or self._has_grab()
-        if self._borrowed_at or has_grab or keyboards.needs_attention(must_hold) or self._focus.has_moved():
+        if self._borrowed_at or has_grab or keyboards.has_keys or self._focus.has_moved():
             self._borrowed_at = 0
             with self._server_grabbed():
                 self._read_events()
                 self._focus.keep(self._is_taken)
                 is_closing = self._close_menus()
                 if not is_closing:
-                    keyboards.pass_on(must_hold)
-                    self._read_events()
+                    keyboards.pass_on()
         if self._pointer and not self._activity.is_button_down():
             (theirs, _), self._pointer = self._pointer, None
             self._warp(*theirs)
-        if not (must_hold or is_closing or keyboards.needs_attention(False)) and now > self._watch_until:
+        if not (self._actions or is_closing or keyboards.is_busy) and now > self._watch_until:
             self._stop_watching()
         return is_closing
 
@@ -249,10 +256,9 @@ class Guard:
             event = self._display.next_event()
             if event.type == ge.GenericEventCode and event.evtype in (xinput.KeyPress, xinput.KeyRelease):
                 self._keyboards.take(event)
+                self._hold_for(TYPING_GAP_S)
                 self._activity.note_use()
             elif event.type == ge.GenericEventCode and not is_own:
-                if event.evtype == xinput.RawKeyRelease:
-                    self._keyboards.note_release()
                 if self._activity.take(event) and self._is_pointing_elsewhere():
                     self._activity.note_switch()
             elif event.type == X.ClientMessage and self.screen.is_pagers_request(event):
@@ -260,9 +266,12 @@ class Guard:
             elif event.type == X.CreateNotify and not event.override:
                 with contextlib.suppress(XError):
                     if self.screen.pid(event.window.id) in self._pids:
-                        self._hold_until = trio.current_time() + LATE_WINDOW_S
+                        self._hold_for(LATE_WINDOW_S)
         if self._activity.used_at > self._borrowed_at:
             self._borrower = None
+
+    def _hold_for(self, seconds: float) -> None:
+        self._hold_until = max(self._hold_until, trio.current_time() + seconds)
 
     def _is_pointing_elsewhere(self) -> bool:
         """Whether the person has put the pointer outside their window."""
@@ -282,7 +291,7 @@ class Guard:
     @contextlib.contextmanager
     def _own_input(self) -> Iterator[None]:
         self._read_events()
-        with self._keyboards.own_attached():
+        with self._keyboards.attached():
             yield
         self._read_events(is_own=True)
         self._activity.note_own_input()

@@ -1,7 +1,7 @@
 """Holding back the person's keys, and passing them on unchanged.
 
 A grabbed keyboard is detached from the display's shared keyboard, so its keys reach only Reins, whoever has the focus
-or a grab. Each is then sent again as that same device, which keeps its layout. No window sees its focus change.
+or a grab. Each is then pressed on the shared keyboard. No window sees its focus change.
 """
 
 import contextlib
@@ -16,7 +16,7 @@ from Xlib.protocol import rq
 from .screen import Screen
 
 _CORE_KEYBOARD = 3
-_OPPOSITE = {X.KeyPress: X.KeyRelease, X.KeyRelease: X.KeyPress}
+_UNUSED_CODE = 8
 
 
 class _FakeDeviceKey(rq.Request):  # type: ignore[misc]
@@ -40,9 +40,16 @@ class Keyboards:
         self._first_event = self._display.query_extension(xinput.extname).first_event
         self._names: dict[int, str] = {}
         self._grabbed: set[int] = set()
-        self._repeating: int | None = None
         self._held: list[tuple[int, int, int]] = []  # device, press or release, and key code
-        self._echoes: set[tuple[int, int, int]] = set()  # request number, kind and code of our keys on grabbed devices
+        self._layout_of: int | None = None  # the device that the shared keyboard has its layout from, if known
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self._held)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._held or self._grabbed)
 
     def find(self) -> None:
         self._names = {
@@ -52,50 +59,36 @@ class Keyboards:
         }
 
     def grab(self) -> None:
-        self._grab(self._names.keys() - {self._repeating})
+        self._grab(set(self._names))
+
+    def ungrab(self) -> None:
+        self._ungrab(set(self._grabbed))
 
     @contextlib.contextmanager
-    def own_attached(self) -> Iterator[None]:
-        """Let our own keys through. Programs that share XTEST's keyboard must be stopped by a server grab."""
-        was_grabbed = bool(self._grabbed)
-        self._ungrab({device for device in self._grabbed if "XTEST" in self._names[device]})
+    def attached(self, device: int | None = None) -> Iterator[None]:
+        """Let a device's keys through: by default XTEST's, whose other users a server grab must stop."""
+        devices = {each for each in self._grabbed if (each == device if device else "XTEST" in self._names[each])}
+        self._ungrab(devices)
         try:
             yield
         finally:
-            if was_grabbed:
-                self.grab()
+            self._grab(devices)
 
     def take(self, event: Any) -> None:
-        key = event.data
-        if (echo := (event.sequence_number, event.evtype, key.detail)) in self._echoes:
-            self._echoes.remove(echo)
-        elif key.flags & xinput.KeyRepeat:
-            self._repeating = key.deviceid  # a repeat cannot be sent again, so the keyboard is left alone meanwhile
-        else:
-            self._held.append((key.deviceid, event.evtype, key.detail))
+        if not event.data.flags & xinput.KeyRepeat:
+            self._held.append((event.data.deviceid, event.evtype, event.data.detail))
 
-    def note_release(self) -> None:
-        self._repeating = None
-
-    def needs_attention(self, must_hold: bool) -> bool:
-        return bool(self._held or self._repeating in self._grabbed or (self._grabbed and not must_hold))
-
-    def pass_on(self, must_hold: bool) -> None:
+    def pass_on(self) -> None:
         """The held keys go to whatever has the keyboard now."""
         held, self._held = self._held, []
-        devices = {device for device, _, _ in held}
-        # A key that came just as its device was let go may have been released since, unseen.
-        late = [(device, X.KeyRelease, code) for device, _, code in held if device not in self._grabbed]
-        self._grab(devices)
-        # A device ignores the press of a key that it has down, so it is first put back as it was.
-        self._echoes = {
-            (self._send(device, _OPPOSITE[kind], code), _OPPOSITE[kind], code) for device, kind, code in reversed(held)
-        }
-        self._ungrab({*devices, self._repeating or 0} if must_hold else set(self._grabbed))
-        for key in (*held, *late):
-            self._send(*key)
-        if must_hold:
-            self.grab()
+        for device, kind, code in held:
+            if device != self._layout_of:
+                with self.attached(device):  # the shared keyboard takes the layout of the last one that was used
+                    self._send(device, X.KeyRelease, _UNUSED_CODE)
+                self._layout_of = device
+            self._send(_CORE_KEYBOARD, kind, code)
+            if device not in self._grabbed:  # it came just as its device was let go, so its release may have passed
+                self._send(_CORE_KEYBOARD, X.KeyRelease, code)
 
     def _grab(self, devices: set[int]) -> None:
         mask, mode = xinput.KeyPressMask | xinput.KeyReleaseMask, xinput.GrabModeAsync
@@ -108,10 +101,9 @@ class Keyboards:
         for device in devices & self._grabbed:
             self._display.xinput_ungrab_device(device, X.CurrentTime)
         self._grabbed -= devices
+        self._layout_of = None if devices else self._layout_of
 
-    def _send(self, device: int, kind: int, code: int) -> int:
-        """Returns the request's number."""
+    def _send(self, device: int, kind: int, code: int) -> None:
         opcode = self._display.display.get_extension_major("XTEST")
         kind = self._first_event + (1 if kind == X.KeyPress else 2)
-        request = _FakeDeviceKey(display=self._display.display, opcode=opcode, kind=kind, code=code, device=device)
-        return int(request._serial)
+        _FakeDeviceKey(display=self._display.display, opcode=opcode, kind=kind, code=code, device=device)

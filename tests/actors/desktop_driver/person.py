@@ -1,6 +1,5 @@
 """A person at the desktop, who types with xdotool into an editor of their own."""
 
-import os
 import random
 import string
 import subprocess
@@ -36,10 +35,14 @@ class Person:
     def text(self):
         return ["", *self.editor.got("text")][-1]
 
-    async def type(self, count, delay_ms=12, is_physical=False):
-        """Press `count` keys wherever the keyboard goes. xdotool shares its device with Reins; a keyboard does not."""
+    async def type(self, count, **options):
+        """Press `count` random keys, which the editor is then expected to hold."""
         text = "".join(self._random.choices(THEIR_KEYS, k=count))
         self.typed += text
+        await self.press(text, **options)
+
+    async def press(self, text, delay_ms=12, is_physical=False):
+        """The keys go wherever the keyboard does. xdotool shares its device with Reins; a keyboard does not."""
         program = ["/usr/bin/python3", KEYBOARD] if is_physical else ["xdotool", "type", "--delay"]
         await trio.lowlevel.checkpoint()
         with trio.CancelScope(shield=True):  # stopping halfway would leave a key down
@@ -65,5 +68,5 @@ class Person:
         """The editor holds all of their keys, in order, and no others."""
         with trio.move_on_after(5):
             await eventually(lambda: self.text == self.typed)
-        same = len(os.path.commonprefix([self.text, self.typed]))
+        same = next((at for at, key in enumerate(self.typed) if self.text[at : at + 1] != key), len(self.typed))
         assert self.text == self.typed, f"from key {same}: {self.text[same:][:40]!r} for {self.typed[same:][:40]!r}"

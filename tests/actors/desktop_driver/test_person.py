@@ -1,15 +1,18 @@
 """A person works beside the agent, on both drivers. The applications' own records are the judge."""
 
 import re
+import signal
 
 import pytest
 from Xlib import X
 
 from tests.actors.desktop_driver.applications import window_of
 from tests.actors.desktop_driver.person import Person
+from tests.support.processes import send
 from tests.support.service import eventually, in_flight
 
 DIGITS = "0123456789" * 1000
+direct_only = pytest.mark.parametrize("driver", ["direct"], indirect=True)
 
 
 def is_grabbed(server):
@@ -81,6 +84,26 @@ async def test_a_real_keyboard_keeps_its_keys_and_its_window_keeps_the_focus(use
         await person.type(20, is_physical=True)
     await person.check()
     await check_count(got[0], "DESKTOP_BUSY", menus)
+
+
+@direct_only
+async def test_keys_that_pass_through_reins_keep_their_layout_and_repeat(user, desktop, applications):
+    window = applications.changing()
+    person = Person(desktop, applications)
+    shown = await user.ok("desktop_observe", window=window.window)
+    applications.callback(desktop.run, "setxkbmap", "-device", 7, "us")
+    applications.callback(desktop.run, "xdotool", "keyup", "x")
+    desktop.run("setxkbmap", "-device", 7, "de")  # the keyboard of keyboard_app.py
+    await person.press("-")
+    async with in_flight(user, "desktop_click", ref=shown.ref('"Start"'), expect="Erase") as got:
+        await window.last("clicked")
+        await person.press("yz", is_physical=True)  # these two keys swap places in German
+        desktop.run("xdotool", "keydown", "x")
+        await eventually(lambda: len(person.text) > 5)
+        desktop.run("xdotool", "keyup", "x")
+        send(signal.SIGUSR1, window.pid)
+    assert person.text[:6] == "-zyxxx"
+    assert got[0].error is None  # so the action lasted until now
 
 
 @pytest.mark.parametrize("cause", ["focus", "mouse", "Stop", "Takeover"])
@@ -171,7 +194,7 @@ async def test_no_background_action_leaves_a_grab(user, desktop, server, applica
     assert menus.got("chosen") == []
 
 
-@pytest.mark.parametrize("driver", ["direct"], indirect=True)
+@direct_only
 async def test_qt_and_gtk_4_leave_no_grab(user, desktop, server, applications):
     qt = applications.open("featherpad", "--standalone", title="Untitled").window
     gtk = applications.open("gnome-calculator", title="Calculator").window
