@@ -92,9 +92,12 @@ async def _guard_the_lease(guard: "Guard", screen: "Screen") -> None:
             Keymap(screen).restore()
 
 
-def release_input(environ: Mapping[str, str]) -> None:
+async def release_input(environ: Mapping[str, str]) -> None:
     if not IS_MAC:
         from .x11.hands import release_all
+        from .x11.popups import Popups
 
         with contextlib.suppress(Refusal):
-            release_all(open_screen(environ))
+            screen = open_screen(environ)
+            release_all(screen)
+            await Popups(screen).close_abandoned()

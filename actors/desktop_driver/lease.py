@@ -68,7 +68,7 @@ async def start(channel: Channel) -> AsyncIterator[Handler]:
             case Attach():
                 lease = Lease(channel, message, nursery)
                 if message.after_crash:
-                    release_input(message.session.environ)
+                    await release_input(message.session.environ)
             case Invoke():
                 return await lease.calls.run(message, lease.perform)
             case Halt():

@@ -7,7 +7,7 @@ with the server grabbed too, after the opposite check.
 
 import contextlib
 import math
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterator
 
 import trio
 from Xlib import X
@@ -19,6 +19,7 @@ from ..driver import Window
 from .activity import Activity
 from .focus import Focus, PersonsFocus
 from .keyboards import Keyboards
+from .pointer import Pointer
 from .popups import Popups
 from .screen import Screen
 
@@ -31,8 +32,6 @@ MENU_CLOSE_S = 2
 MENU_KEPT_S = 60
 POLL_S = 0.05
 
-_Place = tuple[int, int]
-
 
 class Guard:
     """It has a connection of its own, `screen`: while the server is grabbed, any other would wait for ever."""
@@ -44,6 +43,7 @@ class Guard:
         self._holds_keys = holds_keys
         self._keyboards = Keyboards(self.screen)
         self._activity = Activity(self.screen)
+        self.pointer = Pointer(self.screen, self._activity)
         self._focus = PersonsFocus(self.screen)
         self._popups = Popups(self.screen)
         self._started = trio.lowlevel.ParkingLot()
@@ -59,7 +59,6 @@ class Guard:
         self._borrower: Window | None = None
         self._borrowed_at = 0.0
         self._keep_until = 0.0
-        self._pointer: tuple[_Place, _Place] | None = None  # where the person left it, and where we did
 
     async def run(self) -> None:
         """For the length of the lease."""
@@ -74,7 +73,8 @@ class Guard:
             except trio.Cancelled:
                 self._borrower = None
                 await self._await_menus()
-                with self._server_grabbed():
+                self._stop_watching()
+                with self.screen.server_grabbed():
                     self._keyboards.ungrab()
                     self._read_events()
                     self._keyboards.pass_on()
@@ -82,7 +82,7 @@ class Guard:
                 raise
 
     @contextlib.asynccontextmanager
-    async def acting(self, pids: Iterable[int]) -> AsyncIterator[None]:
+    async def acting(self, pids: set[int]) -> AsyncIterator[None]:
         """Wrap an action on these processes, up to its reply."""
         self._attend()
         is_new = self._watch_until is None
@@ -91,9 +91,11 @@ class Guard:
         if not self._actions:
             self._old_windows = set(self.screen.get(self.screen.root.id, "_NET_CLIENT_LIST"))
             self._focus.forget_returns()
-            self._has_closed_menu = False
-        self._pids.update(pids)
-        if is_new and self._popups.is_keyboard_grabbed():
+            self._has_closed_menu = self.pointer.has_moved = False
+        if not self._pids >= pids:
+            self._pids |= pids
+            self._popups.note_owners(self._pids)
+        if is_new and self._popups.is_keyboard_grabbed():  # from before the action, so no key waits for it
             self._grabbed_at, self._is_their_grab = -math.inf, self._is_person_in_agents_application()
         self._actions += 1
         try:
@@ -151,19 +153,15 @@ class Guard:
     @contextlib.contextmanager
     def sending(self) -> Iterator[None]:
         """Wrap a check and the input that depends on it. Nothing inside may wait, or use another connection."""
-        with self._server_grabbed(), self._own_input():
+        with self.screen.server_grabbed(), self._own_input():
             yield
-
-    def move_pointer(self, x: int, y: int) -> None:
-        theirs = self._pointer[0] if self._pointer else self._pointer_place()
-        self._warp(x, y)
-        self._pointer = theirs, self._pointer_place()
 
     def _start_watching(self) -> None:
         self._watch_until = math.inf
         self.screen.root.change_attributes(event_mask=X.SubstructureNotifyMask | X.PropertyChangeMask)
         self._activity.listen(True)
         self._focus.adopt()
+        self.pointer.look()
         if self._holds_keys:
             self._keyboards.find()
         self._started.unpark()
@@ -171,6 +169,7 @@ class Guard:
     def _stop_watching(self) -> None:
         self._watch_until = self._grabbed_at = None
         self._pids.clear()
+        self._popups.note_owners(self._pids)
         self.screen.root.change_attributes(event_mask=0)
         self._activity.listen(False)
         self._display.flush()
@@ -181,7 +180,7 @@ class Guard:
             return False
         self._read_events()
         now, keyboards, borrower = trio.current_time(), self._keyboards, self._borrower
-        if borrower and self._keep_until != math.inf and (now > self._keep_until or not self._menus({borrower.pid})):
+        if borrower and self._keep_until != math.inf and (now > self._keep_until or not self._has_menu_open(borrower)):
             self._borrower = None
         if self._borrower:
             keyboards.grab()
@@ -194,22 +193,22 @@ class Guard:
         is_closing = False
         has_grab = self._grabbed_at is not None or self._has_grab()
         if self._borrowed_at or has_grab or keyboards.has_keys or self._focus.has_moved():
-            self._borrowed_at = 0
-            with self._server_grabbed():
+            self._borrowed_at = 0  # the focus is judged once more after foreground input, moved or not
+            with self.screen.server_grabbed():
                 self._read_events()
                 self._focus.keep(self._is_taken)
                 is_closing = self._close_menus()
                 if not is_closing:
                     keyboards.pass_on()
-        if self._pointer and not self._activity.is_button_down():
-            (theirs, _), self._pointer = self._pointer, None
-            self._warp(*theirs)
+        self.pointer.put_back()
         if not (self._actions or is_closing or keyboards.is_busy) and now > self._watch_until:
             self._stop_watching()
         return is_closing
 
     def _is_taken(self, new: Focus, theirs: Focus) -> bool:
         """Whether the focus moved because of the agent, and not the person."""
+        if new.window in self._old_windows and self.pointer.has_moved and self.pointer.frame() == new.frame:
+            return False  # the focus follows their mouse
         if new.pid == theirs.pid:
             return new.pid in self._pids and not self._activity.has_commanded
         is_opened = bool(self._actions) and new.window not in self._old_windows
@@ -225,8 +224,8 @@ class Guard:
         popups = self._popups
         return popups.is_keyboard_grabbed() or (popups.is_pointer_grabbed() and not self._activity.is_button_down())
 
-    def _menus(self, pids: set[int]) -> list[object]:
-        return self._popups.of(pids) if self._has_grab() else []
+    def _has_menu_open(self, window: Window) -> bool:
+        return self._has_grab() and bool(self._popups.of({window.pid}))
 
     def _close_menus(self) -> bool:
         """Close the agent's menus. Returns whether the person's keys must wait for that."""
@@ -248,10 +247,7 @@ class Guard:
 
     def _read_events(self, is_own: bool = False) -> None:
         """Take in all that has happened. Anything that the person did ends foreground input."""
-        place = self._pointer_place()  # its reply comes after every earlier event
-        if self._pointer and place != self._pointer[1]:
-            self._pointer = place, place
-            self._activity.note_use()
+        self.pointer.look()
         while self._display.pending_events():
             event = self._display.next_event()
             if event.type == ge.GenericEventCode and event.evtype in (xinput.KeyPress, xinput.KeyRelease):
@@ -275,18 +271,7 @@ class Guard:
 
     def _is_pointing_elsewhere(self) -> bool:
         """Whether the person has put the pointer outside their window."""
-        under, theirs = self.screen.root.query_pointer().child, self._focus.theirs
-        is_moved_by_us = self._pointer and self._pointer[0] != self._pointer[1]
-        return not is_moved_by_us and not (under and theirs and under.id == theirs.frame)
-
-    def _pointer_place(self) -> _Place:
-        pointer = self.screen.root.query_pointer()
-        return pointer.root_x, pointer.root_y
-
-    def _warp(self, x: int, y: int) -> None:
-        self._display.xtest_fake_input(X.MotionNotify, x=x, y=y)
-        self._display.sync()
-        self._activity.note_own_input()
+        return self.pointer.frame() not in (None, self._focus.theirs and self._focus.theirs.frame)
 
     @contextlib.contextmanager
     def _own_input(self) -> Iterator[None]:
@@ -295,12 +280,3 @@ class Guard:
             yield
         self._read_events(is_own=True)
         self._activity.note_own_input()
-
-    @contextlib.contextmanager
-    def _server_grabbed(self) -> Iterator[None]:
-        self._display.grab_server()
-        try:
-            yield
-        finally:
-            self._display.ungrab_server()
-            self._display.flush()

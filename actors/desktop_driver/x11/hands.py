@@ -55,7 +55,7 @@ class Hands:
     async def _hover(self, window: Window, point: Point) -> None:
         """Let the application see the pointer arrive: a tooltip that is still up would swallow a click."""
         self._guard.check(window)
-        self._guard.move_pointer(*self._screen.on_screen(window, point))
+        self._guard.pointer.move(*self._screen.on_screen(window, point))
         await self._screen.ping(window)
         await trio.sleep(MOVE_S)
         await self._screen.ping(window)
@@ -64,7 +64,7 @@ class Hands:
         with self._guard.sending():
             self._guard.check(window)
             place = self._guard.screen.on_screen(window, point)
-            self._guard.move_pointer(*place)
+            self._guard.pointer.move(*place)
             for event in (X.ButtonPress,) if holds else (X.ButtonPress, X.ButtonRelease):
                 self._display.xtest_fake_input(event, _BUTTONS[button])
         return place
@@ -92,14 +92,14 @@ class Hands:
             for step in range(1, DRAG_STEPS + 1):
                 await trio.sleep(MOVE_S)
                 self._guard.check(window)
-                self._guard.move_pointer(x + (to_x - x) * step // DRAG_STEPS, y + (to_y - y) * step // DRAG_STEPS)
+                self._guard.pointer.move(x + (to_x - x) * step // DRAG_STEPS, y + (to_y - y) * step // DRAG_STEPS)
             await self._screen.ping(window)
             drop = to_x, to_y
         except Refusal as refusal:
             raise _partway(refusal, "The drag was released where it began.") from None
         finally:
             with self._guard.sending():
-                self._guard.move_pointer(*drop)
+                self._guard.pointer.move(*drop)
                 self._display.xtest_fake_input(X.ButtonRelease, _BUTTONS["left"])
         await self._screen.ping(window)
 

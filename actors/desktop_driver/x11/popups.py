@@ -14,6 +14,9 @@ from ..keys import NAMED
 from .screen import Screen, is_popup
 
 ESCAPE_AGAIN_S = 0.15
+ABANDONED_CLOSE_S = 1
+# The processes being acted on. They are kept on the X server, so that a successor can close their menus.
+_OWNERS = "_REINS_ACTING_ON"
 
 
 class Popups:
@@ -56,6 +59,20 @@ class Popups:
                 display.xtest_fake_input(number, code)
             else:
                 popup.send_event(kind(root=self._screen.root, window=popup, same_screen=1, detail=code, **nothing))
+
+    def note_owners(self, pids: Collection[int]) -> None:
+        self._screen.set_text(_OWNERS, " ".join(map(str, pids)))
+
+    async def close_abandoned(self) -> None:
+        """Close what a killed driver left open."""
+        pids = [int(pid) for pid in self._screen.text(_OWNERS).split() if pid.isdigit()]
+        with trio.move_on_after(ABANDONED_CLOSE_S):
+            while True:
+                with self._screen.server_grabbed():
+                    if not (self.is_keyboard_grabbed() and (menus := self.of(pids))):
+                        return
+                    self.close(menus[-1])
+                await trio.sleep(ESCAPE_AGAIN_S)
 
     def forget(self) -> None:
         self._escaped, self._escaped_at = None, -math.inf

@@ -263,6 +263,16 @@ class Screen:
         is_same_client = not (other.id ^ window.id) & ~self.display.display.info.resource_id_mask
         return is_same_client and is_popup(other)
 
+    @contextlib.contextmanager
+    def server_grabbed(self) -> Iterator[None]:
+        """No other program's request is served meanwhile, nor any of our other connections'."""
+        self.display.grab_server()
+        try:
+            yield
+        finally:
+            self.display.ungrab_server()
+            self.display.flush()
+
     def text(self, name: str) -> str:
         """A text property of the root window."""
         return bytes(self.get(self.root.id, name)).decode(errors="replace")

@@ -13,11 +13,13 @@ XVFB_KEYBOARD, SHIFT = 7, 0xFFE1
 display = ctypes.c_void_p(x11.XOpenDisplay(None))
 device = ctypes.c_void_p(xi.XOpenDevice(display, ctypes.c_ulong(XVFB_KEYBOARD)))
 xtest.XTestGrabControl(display, True)
+# Looked up first, because the layout changes to this keyboard's with its first key.
+keysyms = (SHIFT, *map(ord, sys.argv[2].lower()))
+codes = {keysym: x11.XKeysymToKeycode(display, ctypes.c_ulong(keysym)) & 0xFF for keysym in keysyms}
 
 
 def send(keysym, is_down):
-    code = x11.XKeysymToKeycode(display, ctypes.c_ulong(keysym)) & 0xFF
-    xtest.XTestFakeDeviceKeyEvent(display, device, code, is_down, None, 0, ctypes.c_ulong(0))
+    xtest.XTestFakeDeviceKeyEvent(display, device, codes[keysym], is_down, None, 0, ctypes.c_ulong(0))
     x11.XSync(display, False)
     time.sleep(int(sys.argv[1]) / 3000)
 

@@ -8,7 +8,7 @@ from Xlib import X
 
 from tests.actors.desktop_driver.applications import window_of
 from tests.actors.desktop_driver.person import Person
-from tests.support.processes import send
+from tests.support.processes import kill, send
 from tests.support.service import eventually, in_flight
 
 DIGITS = "0123456789" * 1000
@@ -82,6 +82,7 @@ async def test_a_real_keyboard_keeps_its_keys_and_its_window_keeps_the_focus(use
     ) as got:
         await eventually(lambda: menus.got("name")[-1].startswith("0"))
         await person.type(20, is_physical=True)
+    assert not any(map(str.isalpha, menus.got("key")))
     await person.check()
     await check_count(got[0], "DESKTOP_BUSY", menus)
 
@@ -93,8 +94,8 @@ async def test_keys_that_pass_through_reins_keep_their_layout_and_repeat(user, d
     shown = await user.ok("desktop_observe", window=window.window)
     applications.callback(desktop.run, "setxkbmap", "-device", 7, "us")
     applications.callback(desktop.run, "xdotool", "keyup", "x")
-    desktop.run("setxkbmap", "-device", 7, "de")  # the keyboard of keyboard_app.py
     await person.press("-")
+    desktop.run("setxkbmap", "-device", 7, "de")  # the keyboard of keyboard_app.py
     async with in_flight(user, "desktop_click", ref=shown.ref('"Start"'), expect="Erase") as got:
         await window.last("clicked")
         await person.press("yz", is_physical=True)  # these two keys swap places in German
@@ -171,6 +172,16 @@ async def test_a_menu_opened_in_the_foreground_closes_for_the_first_key(user, de
     await person.type(10)
     await person.check()
     assert (is_grabbed(server), menus.got("key"), menus.got("chosen")) == (False, [], [])
+
+
+@direct_only
+async def test_a_killed_driver_leaves_no_menu_open(user, reins, server, applications):
+    shown = await user.ok("desktop_observe", window=applications.menus().window)
+    await user.ok("desktop_click", ref=shown.ref('"Options"'), foreground=True)
+    assert is_grabbed(server)
+    kill(reins.pid("desktop-driver", user))
+    await eventually(lambda: not is_grabbed(server))
+    await user.ok("desktop_windows")
 
 
 async def test_no_background_action_leaves_a_grab(user, desktop, server, applications):
