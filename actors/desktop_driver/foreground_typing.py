@@ -19,7 +19,7 @@ async def press_text(step: Step, tool: Type, node: Node | None) -> None:
     reserve_s = min(ANSWER_S, call.remaining_s / 4)
 
     def progress() -> str:
-        doubt = f", and up to {unconfirmed} more may have been" * bool(unconfirmed)
+        doubt = f", and up to {unconfirmed} more may have been" * bool(unconfirmed and call.outcome == "uncertain")
         return f"{typed} of {len(tool.text)} characters were typed{doubt}." + " Enter was not pressed." * tool.submit
 
     try:
@@ -39,7 +39,6 @@ async def press_text(step: Step, tool: Type, node: Node | None) -> None:
             call.outcome = "uncertain"
         if call.outcome == "not_delivered":
             raise
-        unconfirmed *= call.outcome == "uncertain"
         raise Refusal(refusal.code, f"{refusal.message} {progress()}", call.outcome) from None
     except trio.Cancelled:
         if call.halted and call.outcome != "not_delivered":

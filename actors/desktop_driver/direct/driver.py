@@ -84,12 +84,11 @@ class DirectDriver:
         elif element.role in ("textbox", "text"):
             inside = whole_text(self._bus, element)
         else:
-            is_list = element.role in ("combobox", "menu")
-            for each in (
-                _listed(await actions.items_of(self._bus, element))
-                if is_list
-                else await Walk(self._bus).read([element])
-            ):
+            if element.role in ("combobox", "menu"):
+                nodes = _listed(await actions.items_of(self._bus, element))
+            else:
+                nodes = await Walk(self._bus).read([element])
+            for each in nodes:
                 yield each
             return
         async for part in inside:
@@ -223,14 +222,8 @@ class DirectDriver:
         """Some applications, such as Thunar, fill a menu anew each time that it opens. The guard closes it again."""
         items = await actions.items_of(self._bus, menu)
         application = menu.application
-        is_in_bar = menu.parent and menu.parent.number == atspi.MENU_BAR
-        if (
-            may_open
-            and is_in_bar
-            and menu.number == atspi.MENU
-            and is_enabled(menu)
-            and (not items or application.fills_menus_late)
-        ):
+        is_in_bar = menu.number == atspi.MENU and menu.parent and menu.parent.number == atspi.MENU_BAR
+        if may_open and is_in_bar and is_enabled(menu) and (not items or application.fills_menus_late):
             await actions.perform(self._bus, menu, actions.CLICKS)
             before, items = items, await actions.items_of(self._bus, menu)
             application.fills_menus_late |= bool(items and not before)
