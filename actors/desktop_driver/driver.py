@@ -50,6 +50,7 @@ class Node(Struct, frozen=True):
     states: tuple[str, ...] = ()
     handle: Any = None  # the driver's own; a node without one gets no ref
     length: int = 0  # of its text; it shows that a password has changed
+    within: tuple[str, ...] = ()  # the menus around an item, from the outermost
 
     @property
     def content(self) -> tuple[object, ...]:
@@ -123,8 +124,8 @@ class Driver(Protocol):
     async def fill(self, window: Window, node: Node, text: str, *, clear: bool, at_caret: bool, submit: bool) -> None:
         """Enter text, a number or an option in the background, and check it by reading it back."""
 
-    async def type(self, window: Window, text: str) -> None:
-        """Press a few characters' keys in the foreground."""
+    async def type(self, window: Window, text: str) -> int:
+        """Press the keys of the first few characters in the foreground, and return how many."""
 
     async def press(self, window: Window, chord: Chord, foreground: bool) -> None: ...
 

@@ -38,7 +38,8 @@ class Lease:
             self._desk = self._desk or open_desk(self._session.environ, self._session.settings, self._nursery)
             step = Step(call, self._channel, self._session, self._desk, self._views, self._pages)
             try:
-                return await HANDLERS[type(tool)](step, tool)
+                async with step.exits:
+                    return await HANDLERS[type(tool)](step, tool)
             except Frozen as frozen:
                 # What it was sent waits in its queue and runs if it wakes, so no action on it is safe to repeat.
                 call.outcome = "not_delivered" if tool.effect == "read" else "uncertain"
@@ -67,7 +68,7 @@ async def start(channel: Channel) -> AsyncIterator[Handler]:
             case Attach():
                 lease = Lease(channel, message, nursery)
                 if message.after_crash:
-                    release_input(message.session.environ)
+                    await release_input(message.session.environ)
             case Invoke():
                 return await lease.calls.run(message, lease.perform)
             case Halt():

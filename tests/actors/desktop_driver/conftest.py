@@ -1,11 +1,12 @@
 import pytest
+from Xlib.display import Display
 
 from tests.actors.desktop_driver.applications import ALLOWED, Applications
 from tests.support.desktop import Desktop
 from tests.support.shared import SharedSession
 
 # Cua reads slowly and looks once, so most of its variants depend on timing. These cover its code in CI.
-CUA_IN_CI = ("test_background_steps", "test_refusals_are_truthful", "test_gtk_4_passwords")
+CUA_IN_CI = ("test_background_steps", "test_refusals_are_truthful", "test_gtk_4_passwords", "test_no_key_goes_astray")
 
 
 def pytest_itemcollected(item):
@@ -17,6 +18,13 @@ def pytest_itemcollected(item):
 def desktop():
     with Desktop("1800x900") as started:
         yield started
+
+
+@pytest.fixture
+def server(desktop):
+    display = Display(desktop.environ["DISPLAY"])
+    yield display
+    display.close()
 
 
 @pytest.fixture
