@@ -43,4 +43,4 @@ DEBIAN = (
     *("python3-gi-cairo", "gir1.2-gtk-3.0", "gir1.2-gtk-4.0"),
     *("gnome-keyring", "iproute2", "openssl", "python3-doc"),
 )
-SLOW_DEBIAN = ("libreoffice-calc", "libreoffice-gtk3")
+SLOW_DEBIAN = ("libreoffice-calc", "libreoffice-gtk3", "thunar")

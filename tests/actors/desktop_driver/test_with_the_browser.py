@@ -1,8 +1,12 @@
 """Tasks that cross between the desktop and the browser in one session."""
 
-import pytest
+import re
 
-from tests.actors.desktop_driver.applications import ALLOWED, UNICODE, pages, quoted
+import pytest
+import trio
+
+from tests.actors.desktop_driver.applications import ALLOWED, UNICODE, pages, quoted, window_of
+from tests.actors.desktop_driver.person import Person
 from tests.support.service import eventually
 
 
@@ -24,6 +28,50 @@ async def test_a_download_opens_in_the_editor(own_reins, desktop, applications, 
         assert str(saved) in (await agent.ok("download")).text
         shown = await applications.launch(agent, app="Mousepad", file=str(saved))
         assert f'= "{UNICODE}"' in shown.text
+
+
+# It reports every key that it hears. The agents type only digits, and the person none.
+BUSY_PAGE = """<input aria-label=Code autofocus><button onclick="window.open(location, '', 'width=400,height=300')">Window
+  </button><a href="" target=_blank>Tab</a> <a href="?next">Link</a> <button onclick="confirm('Sure?')">Ask</button>
+  <select aria-label=List><option>One</select><button onclick=print()>Print</button>
+  <script>onkeydown = (event) => fetch("/key", {method: "POST", body: event.key})</script>"""
+
+
+async def browse(reins, desktop, url):
+    async with reins.connect(env=desktop.environ) as agent:
+        page = await agent.ok("navigate", url=url)
+        await agent.ok("type", ref=page.ref('"Code"'), text="12")
+        for label, options in (("Window", {}), ("Tab", {}), ("Link", {"modifiers": ["shift"]})):
+            opened = await agent.ok("click", ref=page.ref(f'"{label}"'), **options)
+            number = re.search(r"! tab (\d+) opened", opened.text)[1]
+            await agent.ok("wait_for", text="Print", tabId=number)
+            popup = await agent.ok("snapshot", tabId=number)
+            await agent.ok("type", ref=popup.ref('"Code"'), text="34")
+            await agent.ok("tabs", action="close", tabId=number)
+        await agent.ok("click", ref=page.ref('"Ask"'))
+        await agent.ok("dialog", accept=True)
+        for label, button in (("List", "left"), ("Print", "left"), ("Code", "right")):
+            await agent.ok("click", ref=page.ref(f'"{label}"'), button=button)
+        await agent.ok("tabs", action="new", url=url)
+
+
+async def test_no_key_goes_astray_between_a_person_browsers_and_the_desktop(
+    own_reins, desktop, applications, site, tmp_path
+):
+    url, file = site.page(BUSY_PAGE), tmp_path / "agent.txt"
+    file.touch()
+    person = Person(desktop, applications)
+    async with person.typing(at_least=1000):
+        await browse(own_reins, desktop, url)  # alone first, because the desktop's guard would cover for it
+        assert person.editor.got("blur") == []
+        async with trio.open_nursery() as nursery, own_reins.connect(*ALLOWED, env=desktop.environ) as agent:
+            nursery.start_soon(browse, own_reins, desktop, url)
+            editor = await applications.launch(agent, app="Mousepad", file=str(file))
+            await agent.ok("desktop_type", ref=editor.ref("textbox"), text="567")
+            await agent.ok("desktop_menu", window=window_of(editor), path=["File", "Save"])
+    await person.check()
+    assert sorted(request.body.decode() for request in site.received("/key")) == sorted("12343434" * 2)
+    assert file.read_text() == "567"
 
 
 async def _sheet_window(agent, desktop):
