@@ -1,6 +1,6 @@
 // What a ref means: the name that the agent was told, and what the element's row said. A list can give a row's
 // elements to other data, and a ref must not follow them there.
-/* global NAME_CHARS_MAX, Refusal, SUMMARY_CHARS_MAX, UNREAD_TAGS, actedOn, childrenOf, closest, elementOf, elementOfId,
+/* global NAME_CHARS_MAX, Refusal, SECTIONS, SUMMARY_CHARS_MAX, UNREAD_TAGS, actedOn, childrenOf, closest, elementOf, elementOfId,
    focusedElement, idOfElement, isElement, isField, isSameText, isTypable, isWithin, labelsOf, log, nameOf, parentOf,
    quote, roleOf, shorten, staleRef, tidy, topmost */
 /* exported checkRows, forgetChecks, isRecycled, meantBy, noteLine, noteTold, onFieldInput */
@@ -53,30 +53,43 @@ function textsOf(row) {
 const neighboursOf = (row) =>
   [row.previousElementSibling, row.nextElementSibling].filter((other) => other?.localName === row.localName);
 
-/** Whether a neighbour of `row` has a control that only its place tells from `element`. */
-function hasTwinBeside(row, element) {
-  const looks = (one) => `${one.textContent}|${one.ariaLabel}|${one.type}|${one.placeholder}`;
-  const isTwin = (other) => looks(other) === looks(element) && !labelsOf(other).length;
-  const candidates = neighboursOf(row).map((other) => other.getElementsByTagName(element.localName));
-  return candidates.some((found) => found.length <= TWINS_MAX && [...found].some(isTwin));
+const looksOf = (control) => `${control.textContent}|${control.ariaLabel}|${control.type}|${control.placeholder}`;
+
+function remembering(compute) {
+  const known = new Map();
+  return (key) => (known.has(key) ? known : known.set(key, compute(key))).get(key);
 }
 
-/** The smallest row that says more than the element does. `read` is `textsOf` with a memory. */
-function findRow(element, read) {
-  if (element.matches(ROWS) && !isField(element)) return roleOf(element) === "row" && read(element) ? element : null;
-  const own = element.textContent.trim();
-  for (let row = parentOf(element), depth = 0; row && depth < ROW_DEPTH_MAX; row = parentOf(row), depth++) {
-    if (!row.matches(ROWS) && !hasTwinBeside(row, element)) continue;
-    const texts = read(row);
-    if (!texts) return null;
-    if (texts.some((text) => !own.includes(text.trim())) && !isSameAsNeighbours(row, texts, read)) return row;
+/** Finds the rows of one reply's elements, which share most of their ancestors. */
+class RowFinder {
+  texts = remembering(textsOf);
+  isMarked = remembering((element) => element.matches(ROWS));
+  parent = remembering(parentOf);
+
+  /** The looks of the controls of one kind in an element's neighbours. Only its place tells a twin from them. */
+  twins = remembering((row) =>
+    remembering((tag) => {
+      const lists = neighboursOf(row).map((other) => other.getElementsByTagName(tag));
+      const controls = lists.flatMap((list) => (list[TWINS_MAX] ? [] : [...list]));
+      return new Set(controls.filter((control) => !labelsOf(control).length).map(looksOf));
+    }),
+  );
+
+  /** The smallest row that says more than the element does. */
+  rowOf(element) {
+    if (this.isMarked(element)) return roleOf(element) === "row" && this.texts(element) ? element : null;
+    const [own, looks] = [element.textContent, looksOf(element)];
+    for (let row = this.parent(element), depth = 0; row && depth < ROW_DEPTH_MAX; row = this.parent(row), depth++) {
+      if (!this.isMarked(row) && !this.twins(row)(element.localName).has(looks)) continue;
+      const texts = this.texts(row);
+      if (!texts) return null;
+      // A cell or a group of links that reads the same beside it, such as "Edit Delete", names nothing.
+      const isFiller = !this.isMarked(row) && neighboursOf(row).every((other) => this.texts(other)?.join() === texts.join());
+      if (!isFiller && texts.some((text) => !own.includes(text))) return row;
+    }
+    return null;
   }
-  return null;
 }
-
-/** A cell or a group of links that reads the same beside it, such as "Edit Delete", names nothing. */
-const isSameAsNeighbours = (row, texts, read) =>
-  !row.matches(ROWS) && neighboursOf(row).every((other) => read(other)?.join() === texts.join());
 
 function retell(row, texts = textsOf(row)) {
   const elements = toldRows.get(row)?.elements ?? new Set();
@@ -139,18 +152,17 @@ function onFieldInput() {
 function noteTold(answer, isShown) {
   untold.push(answer);
   if (!isShown) return;
-  const memory = new Map();
-  const read = (row) => (memory.has(row) || memory.set(row, textsOf(row)), memory.get(row));
-  for (const row of editedRows) retell(row, read(row));
+  const finder = new RowFinder();
+  for (const row of editedRows) retell(row, finder.texts(row));
   for (const [, id] of untold.join().matchAll(REF_ID)) {
     const element = elementOfId.get(Number(id))?.deref();
     if (!lastLines.has(element)) continue;
     toldNames.set(element, lastLines.get(element));
-    const row = findRow(element, read);
+    const row = SECTIONS.has(lastLines.get(element).role) ? null : finder.rowOf(element);
     toldRows.get(rowOfElement.get(element))?.elements.delete(element);
     rowOfElement.delete(element);
     if (!row) continue;
-    if (!toldRows.has(row)) retell(row, read(row));
+    if (!toldRows.has(row)) retell(row, finder.texts(row));
     toldRows.get(row).elements.add(element);
     rowOfElement.set(element, row);
   }
