@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 
 import msgspec
+import trio
 
 from ...protocol.errors import Refusal
 from ...protocol.messages.worker import Reply
@@ -22,6 +23,8 @@ from .safety.access import admit
 from .safety.crossing import Crossing
 from .safety.secrets import placeholder
 from .step import HANDLERS, Handler, Step
+
+PRINT_CLOSE_S = 10  # a hand-back closes that dialog in the private browser
 
 # An approval of these is bound to the script, request or files, which only the handler can spell out.
 _ASKED_BY_HANDLER = ("script", "cookies", "request", "upload", "download")
@@ -124,6 +127,11 @@ async def _check_state(step: Step, handler: Handler) -> None:
         await admit(step, tab.url)  # its text is the page's
     if tab.dialog and handler.manner not in ("answers", "aside"):
         raise Refusal("DIALOG_OPEN", f"Tab {tab.id} shows {dialog_line(tab.dialog)}. Answer it with browser_dialog.")
+    if tab.is_printing and handler.manner != "aside":
+        with trio.move_on_after(PRINT_CLOSE_S):
+            await tab.until(lambda: not tab.is_printing)
+        if tab.is_printing:
+            raise Refusal("DIALOG_OPEN", f"The person has a print dialog open in tab {tab.id}. Try again later.")
     if tab.blind and handler.manner == "leaves":
         await tab.refresh_title()  # a tab that has just joined knows by its first answer whether it is shared
     if tab.blind and (handler.manner == "acts" or (handler.manner == "leaves" and tab.is_shared)):

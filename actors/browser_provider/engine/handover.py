@@ -2,15 +2,21 @@
 or taken over, and in their own browser a tab that they have used since the agent did."""
 
 import asyncio
+import json
 from contextlib import AsyncExitStack, suppress
 
 import trio
-from playwright.async_api import BrowserContext, Error, Page
+from playwright.async_api import Browser, BrowserContext, Error, Page
 
 from ..backends.base import Backend
 from ..bridge import start, wait
 from .tab import Tab
 from .world import hook_command
+
+PRINT_CLOSE_TRIES = 40
+PRINT_CLOSE_EVERY_S = 0.25
+
+_PRINT_DIALOGS = ("chrome://print/", "edge://print/")
 
 
 async def _tell_new_documents(of: BrowserContext | Page, command: str) -> AsyncExitStack:
@@ -24,6 +30,23 @@ async def _stop_telling(telling: asyncio.Future[AsyncExitStack] | None) -> None:
     if telling:
         with suppress(Error):  # the tab or the browser has gone
             await wait((await wait(telling)).aclose())
+
+
+async def _close_print_dialogs(browser: Browser) -> None:
+    """Such a dialog closes only at its own page's request, which that cannot make until it has loaded."""
+    session = await browser.new_browser_cdp_session()
+    closing = json.dumps(
+        {"id": 1, "method": "Runtime.evaluate", "params": {"expression": "chrome.send('dialogClose')"}}
+    )
+    for _ in range(PRINT_CLOSE_TRIES):
+        targets = (await session.send("Target.getTargets"))["targetInfos"]
+        if not (dialogs := [one["targetId"] for one in targets if one["url"] in _PRINT_DIALOGS]):
+            break
+        with suppress(Error):
+            attached = await session.send("Target.attachToTarget", {"targetId": dialogs[0]})
+            await session.send("Target.sendMessageToTarget", attached | {"message": closing})
+        await asyncio.sleep(PRINT_CLOSE_EVERY_S)
+    await session.detach()
 
 
 class Handover:
@@ -60,3 +83,5 @@ class Handover:
                     tab.chooser.stop_intercepting()
                 for frame in tab.page.frames:
                     start(frame.evaluate(command))
+            if context and context.browser and self._backend.owns_browser and not is_held:
+                start(_close_print_dialogs(context.browser))

@@ -54,6 +54,8 @@ class News:
                 tab.notices.append(_REMARKS[name])
             case ["copy", dict(content), after_gesture] if after_gesture or tab.lock.locked():
                 self._copy(tab, content)
+            case ["printing", is_open, _]:
+                tab.is_printing = is_open is True
             case ["touched", *_]:
                 tab.on_touched()
             case ["dialog", answers_input, _]:

@@ -65,6 +65,7 @@ class Tab:
         self.needs_clip = False  # its viewport, when last seen, was too large or too dense to be taken as it is
         self.dialog: Dialog | None = None
         self.dialog_answers_input: bool | None = None  # of a dialog during this action, once the page has said
+        self.is_printing = False  # the person has its print dialog open
         self.unsubmitted: Unsubmitted | None = None
         self.chooser = Chooser(self)
         self.lost: Loss | None = None
@@ -290,7 +291,7 @@ class Tab:
             self.documents += replaced
             self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.shows_error_page = "unreachableUrl" in frame
-            self.is_rerouted = False
+            self.is_rerouted = self.is_printing = False
             self.page_method = self.traffic.take_page_method()
             self.title = self._titled_url = ""
             self.shot = Shot()

@@ -2,7 +2,7 @@
 /* global reinsTell */
 /* exported listenForNews, tellHook, tellProvider */
 
-const FROM_HOOK = ["copy", "dialog", "prompt", "touched"];
+const FROM_HOOK = ["copy", "dialog", "printing", "prompt", "touched"];
 
 const tellHook = (command, ...value) =>
   dispatchEvent(new CustomEvent("reins:ask", { detail: [command, ...value.map((one) => JSON.stringify(one))].join("\n") }));

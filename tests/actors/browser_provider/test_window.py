@@ -214,6 +214,28 @@ async def test_the_person_gets_the_real_prompt_in_a_takeover(reins, agent, pages
     assert pages.told == ["asked"]
 
 
+@pytest.mark.parametrize(
+    "asking", ["print()", "navigator.credentials.get({publicKey: {challenge: new Uint8Array(9)}})"]
+)
+async def test_a_prompt_that_the_person_leaves_open_ends_with_the_takeover(reins, agent, pages, desktop, asking):
+    def is_dimmed():
+        return desktop.screenshot().getpixel((15, 790)) != (255, 255, 255)
+
+    html = f"""<body style="height: 90vh" onclick="onclick = () => tell('went on'); {asking}"><p>Go on"""
+    await agent.ok("navigate", url=pages.serve(html, host="localhost"))
+    window = desktop.window("^Reins: ")
+    with taken_over(reins, agent):
+        await eventually(lambda: takes_input(desktop, window) and not is_dimmed())
+        desktop.run(
+            "xdotool", "windowactivate", "--sync", window, "mousemove", "--window", window, 500, 600, "click", 1
+        )
+        await eventually(is_dimmed)
+    await agent.ok("snapshot")
+    await eventually(lambda: not is_dimmed())
+    await agent.ok("click", text="Go on")
+    await pages.were_told("went on")
+
+
 async def test_the_browsers_own_popups_do_not_hold_the_pointer(agent, pages, desktop):
     page = await pages.open("""<select aria-label=S size=1 onchange=tell(value)><option>a<option>b</select>
       <input aria-label=C type=color><button aria-label=P onclick="$('input').showPicker()"></button><p>Text""")

@@ -31,7 +31,8 @@ async def test_a_download_opens_in_the_editor(own_reins, desktop, applications, 
 
 
 # It reports every key that it hears. The agents type only digits, and the person none.
-BUSY_PAGE = """<input aria-label=Code autofocus><button onclick="window.open(location, '', 'width=400,height=300')">Window
+BUSY_PAGE = """<input aria-label=Code autofocus>
+  <button onclick="window.open(location, '', 'width=400,height=300')">Window
   </button><a href="" target=_blank>Tab</a> <a href="?next">Link</a> <button onclick="confirm('Sure?')">Ask</button>
   <select aria-label=List><option>One</select><button onclick=print()>Print</button>
   <script>onkeydown = (event) => fetch("/key", {method: "POST", body: event.key})</script>"""

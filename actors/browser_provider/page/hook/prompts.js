@@ -1,6 +1,6 @@
 // The browser's own prompts. The agent can neither see nor answer one, and some block the page. While it drives, each
 // is declined as a person would dismiss it, and named. The names are the keys of PROMPTS in engine/news.py.
-/* global NativePromise, afterPage, isAgentDriving, later, listen, listenFirst, settings, tell, then, wrap */
+/* global NativePromise, afterPage, isAgentDriving, later, listen, listenFirst, onCommand, settings, tell, then, wrap */
 
 const PAGE_SCHEMES = /^(https?|about|blob|data|javascript|file|chrome[\w-]*):/;
 
@@ -41,12 +41,35 @@ function declineUnanswered(prompt, owner, methods, permissionsOf, answer = denie
 
 const prototypeOf = (name) => window[name]?.prototype;
 
+// The person's own print dialog stops the page until they close it.
+wrap(window, "print", (native, self, values) => {
+  tell("printing", true);
+  try {
+    return Reflect.apply(native, self, values);
+  } finally {
+    tell("printing", false);
+  }
+});
 decline("print", window, "print", () => undefined);
 decline("print", Document.prototype, "execCommand", () => false, (command) => /^print$/i.test(command));
 
 // A conditional request only offers passkeys in a field's suggestions.
 const asksForCredential = (options) => !!options && !/^(conditional|silent)$/.test(options.mediation);
 const signsIn = (options) => asksForCredential(options) && !!(options.publicKey ?? options.identity ?? options.digital);
+// One that the person leaves open ends when they hand back.
+let handingBack = null;
+onCommand("held", (held) => {
+  if (held) return;
+  handingBack?.abort();
+  handingBack = null;
+});
+for (const method of ["get", "create"]) {
+  wrap(prototypeOf("CredentialsContainer"), method, (native, self, [options]) => {
+    if (!signsIn(options)) return Reflect.apply(native, self, [options]);
+    const signals = [options.signal, (handingBack ??= new AbortController()).signal].filter(Boolean);
+    return Reflect.apply(native, self, [{ ...options, signal: AbortSignal.any(signals) }]);
+  });
+}
 decline("passkey", prototypeOf("CredentialsContainer"), "get create", denied, signsIn);
 
 decline("file", window, "showOpenFilePicker showSaveFilePicker showDirectoryPicker", aborted);
