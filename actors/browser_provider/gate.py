@@ -96,7 +96,7 @@ async def _run(step: Step, handler: Handler, tool: BrowserTool, crossing: Crossi
         if "chooser" in step.awaited and not isinstance(tool, UploadFile):
             await tab.chooser.await_opening()
     if step.began_at and (log := browser.logs.of.get(tab)):
-        step.remarks += log.troubles(step.began_at, browser.fence.may_show)
+        step.remarks += log.troubles(step.began_at, tab.may_show)
     return body
 
 

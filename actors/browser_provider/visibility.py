@@ -11,6 +11,11 @@ from .safety.fence import Fence
 from .safety.policy import origin_in
 
 
+def without_site(refusal: Refusal, url: str, stand_in: str) -> Refusal:
+    message = refusal.message.replace(address(url), stand_in).replace(str(origin_in(url)), stand_in)
+    return Refusal(refusal.code, message, refusal.outcome)
+
+
 class Visibility:
     def __init__(self, fence: Fence) -> None:
         self.granted: frozenset[str] = frozenset()  # origins that have `site` for this session or for always
@@ -31,10 +36,7 @@ class Visibility:
             yield
         except Refusal as refusal:
             if self._hides(tab, tab.url):
-                message = refusal.message
-                for place in (address(tab.url), str(origin_in(tab.url))):
-                    message = message.replace(place, f"the site in tab {tab.id}")
-                raise Refusal(refusal.code, message, refusal.outcome) from None
+                raise without_site(refusal, tab.url, f"the site in tab {tab.id}") from None
             raise
         finally:
             del self._admitted[tab]

@@ -18,6 +18,10 @@ from .world import Question, World
 EXPECT_S = 10
 EARLIER_LINES_MAX = 60
 NO_CHANGE = "! nothing changed"
+TO_APPLICATION = (
+    "the server redirected to another application; if the browser asks about that, "
+    "the page takes no input until the person answers in a takeover or you navigate to about:blank"
+)
 
 
 async def catch_up(step: Step, *then: Question, method: str = "changes") -> None:
@@ -59,7 +63,10 @@ async def report(step: Step, expect: str | None = None) -> str:
         return f"! still waiting for {address(pending.url)}; browser_wait_for can wait longer"
     await admit(step, tab.url)
     if tab.shows_error_page and tab.told is not tab.worlds.get(tab.frame_id):
-        step.remarks.append(f"the page did not load: {load_failure(tab.traffic.load_error)}")
+        error = step.browser.fence.true_error(tab.traffic.load_error, tab.url)
+        step.remarks.append(f"the page did not load: {load_failure(error)}")
+    if tab.traffic.take_left_for_application():
+        step.remarks.append(TO_APPLICATION)
     lines = await _changes(step) if tab.told and not tab.told.gone else None
     if lines is None:
         return await snapshot(step)

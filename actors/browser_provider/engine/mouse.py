@@ -19,7 +19,8 @@ _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
 # By what endGuard in page/guards.js says. Such a press is not repeated.
 _DOUBTS = {
     "heard": "The target moved or was covered as the mouse was pressed, and the page may have heard that press.",
-    "unseen": "The press did not reach the target: a frame or a prompt of the browser's came over it.",
+    "unseen": "The press did not reach the target: a frame or a prompt of the browser's came over it. "
+    "Navigating to about:blank closes such a prompt.",
 }
 
 

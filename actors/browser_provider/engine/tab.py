@@ -150,6 +150,9 @@ class Tab:
         title = re.sub(r"\[(shared|needs approval)]", r"(\1)", title)
         return f"{lead}{title.replace('[ref=', '[ref ') or 'untitled'} · {self.address}"
 
+    def may_show(self, url: str) -> bool:
+        return not self.hides(url)
+
     @property
     def address(self) -> str:
         """The URL, as the agent may be told it."""

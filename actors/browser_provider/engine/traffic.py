@@ -28,6 +28,12 @@ class Traffic:
         request, self._page_request = self._page_request, None
         return request.method if request else None
 
+    def take_left_for_application(self) -> bool:
+        if self.redirected_to.startswith("http") or not self.redirected_to:
+            return False
+        self.redirected_to = ""
+        return True
+
     def on_start(self, request: Request) -> None:
         if _loads_page(request):
             self._page_request = request

@@ -10,11 +10,13 @@ _WORD = re.compile(r"%[0-9A-Fa-f]{2}|([A-Z]+s?(?![a-z])|[A-Z]?[a-z]+)")
 # The rest are matched against a name's words, in lower case and joined by `_`.
 _ANYWHERE = re.compile(
     r"token(?!i[sz])|secret(?!ar)|pass_?(?:w(?:or)?d|phrase|code)|credential|signature|authorization|cookie|assertion"
-    r"|(?:api|access|private|auth)_?key|sess(?:ion)?_?(?:id|key)|[cx]srf|jwt|saml_?(?:response|art)|cv[cv]"
+    r"|(?:api|access|private|auth)_?key|sess(?:ion)?_?(?:id|key)|[cx]srf|jwt|saml_?(?:response|art)|cv[cvn]"
     r"|(?:card|cc)_?(?:num|no\b|code|verification)|(?:security|auth|oob)_?code|(?:code|oauth)_verifier"
 )
 # These are parts of many other words and names.
-_AS_LAST_WORD = re.compile(r"(?:^|_)(?:pin|pwd|t?otp|csc|hmac)(?:_?(?:code|number|block|value|confirm\w*))?$")
+_AS_LAST_WORD = re.compile(
+    r"(?:^|_)(?:(?:user|card|new|old)?pin|pwd|t?otp|csc|hmac)(?:_?(?:code|number|block|value|new|old|confirm\w*))?$"
+)
 _ALONE = re.compile(r"(?:^|[.\[:]|%5B)(?:pass|sid|session|auth)(?:\]|%5D)?$", re.IGNORECASE)
 _ONLY_ABOUT_ONE = re.compile(
     r"(?:type|count)$|_(?:length|limit|usage|used|details|expires(?:_in)?|expiry|at|ttl|url|uri|endpoint|enabled"

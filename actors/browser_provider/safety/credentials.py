@@ -30,7 +30,8 @@ _PARAMETER = re.compile(r"""(?:[^&#\s"'<>\\]|\\(?!")|'(?=\w))++""")
 _LITERAL = re.compile(r"""[^\s,;&"'<>{}\[\]\\]++""")
 _PROPERTY = re.compile(r"[^,{}\n]++(?=[,}])")  # as the console prints an object's strings, without quotes
 _UNLIKE_A_WORD = re.compile(r"(?=\D*\d).{3}|.{16}")
-_NOTHING = frozenset({"", "null", "undefined", "true", "false", "[]", "{}"})
+_NOTHING = frozenset({"", "null", "undefined", "true", "false", "[]", "{}", "same-origin", "include", "omit"})
+_COMPLAINTS = re.compile(r"""\[\s*+(?:"[^"\s]++ [^"]++",?\s*+)++\]""")  # a server's sentences about a field
 
 _PAIR_HALF = re.compile(r"(?:^|[_.\[]|%5B)(?:(?P<label>name|key|field|type)|values?|val|content)(?:\]|%5D)?$", re.I)
 _PAIR_BORDER = re.compile(r"[{}<>]")
@@ -51,11 +52,12 @@ _NAMED_VALUES = (
     ),
 )
 _SHAPES = (
-    re.compile(r"\b(?:Bearer|Basic) (?=[\w.~+/-]*[\d=_]|[\w.~+/-]{20})([\w.~+/=-]{8,})"),
+    re.compile(r"\b(?:Bearer|Basic|[Tt]oken) (?=[\w.~+/-]*[\d=_]|[\w.~+/-]{20})([\w.~+/=-]{8,})"),
     re.compile(r"://([^/\s@:]++:[^/\s@]*+)@"),
     re.compile(r"(eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*)"),
 )
 _HEADER_ENDS = ("-auth", "-key", "-session")
+_ORDINARY_HEADER = re.compile(r"^access-control-|(?:cache|surrogate|idempotency)-key$", re.I)
 
 
 def without_credentials(text: str, start: int = 0, end: int | None = None) -> str:
@@ -72,7 +74,7 @@ def without_credentials(text: str, start: int = 0, end: int | None = None) -> st
 
 def header_value(name: str, value: str) -> str:
     is_named = is_credential(name) or name.lower().endswith(_HEADER_ENDS)
-    is_ordinary = name.lower().startswith("access-control-") or is_count(name, value)
+    is_ordinary = _ORDINARY_HEADER.search(name) or is_count(name, value)
     return HIDDEN if is_named and not is_ordinary else without_credentials(value)
 
 
@@ -95,6 +97,10 @@ def _is_secret(name: str, value: str) -> bool:
     return value not in _NOTHING and not is_count(name, value)
 
 
+def _is_complaint(text: str, span: Span) -> bool:
+    return bool(_COMPLAINTS.fullmatch(text, *span)) and "error" in text[max(0, span[0] - PAIR_GAP_CHARS_MAX) : span[0]]
+
+
 def _assigned(text: str) -> Iterator[Span]:
     """The values in `name=value` and `name: value`, in queries, forms, JSON, attributes and scripts."""
     pair = _Pair(text)
@@ -105,7 +111,7 @@ def _assigned(text: str) -> Iterator[Span]:
         if is_credential(name) or (is_parameter and is_credential_in_query(name)):
             if span := _value_after(found):
                 at = span[1]
-                if _is_secret(name, text[span[0] : at]):
+                if _is_secret(name, text[span[0] : at]) and not _is_complaint(text, span):
                     yield span
         elif (half := _PAIR_HALF.search(name[-20:])) and (span := pair.add(found, is_label=bool(half["label"]))):
             at = max(at, span[1])

@@ -1,6 +1,6 @@
 """Enforces the policy in the browser: requests are paused before they leave, then sent on, refused or asked about."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -16,10 +16,11 @@ from ..bridge import start, wait
 from ..engine.tab import NAVIGATION_START_S, Tab
 from .approvals import Approvals
 from .crossing import Credentials, Crossing, Detour
-from .loopback import LoopbackGuard, let_guard_start
+from .loopback import LoopbackGuard
 from .policy import OTHER_STARTS, origin_in
 from .resolver import Resolver
 
+UPDATE_WAIT_S = 2
 HOPS_KEPT_MAX = 200
 BLOCKED_NAMED_MAX = 3  # origins in one reply
 PRIVATE_HOSTS_PAUSED_MAX = 100  # the relay stops the others
@@ -41,6 +42,7 @@ class Fence:
         self._tabs = tabs
         self._nursery = backend.nursery
         self._sessions: set[CDPSession] = set()  # those that enforce the policy
+        self._updates: Sequence[Awaitable[object]] = ()  # of their patterns, the last that were sent
         self._covered: set[Tab] = set()
         self._listening: set[CDPSession] = set()
         self._starters: dict[str, Origin] = {}  # by paused request: the approved origin that its redirects began at
@@ -97,8 +99,7 @@ class Fence:
         self._update()
 
     def _update(self) -> None:
-        for session in self._sessions:
-            start(session.send(*self._command(session)))
+        self._updates = [start(session.send(*self._command(session))) for session in self._sessions]
 
     @contextmanager
     def crossing(self, tab: Tab, call: Call) -> Iterator[Crossing]:
@@ -126,13 +127,13 @@ class Fence:
             # Where every origin needs `site`, not even its name leaves before the person has answered.
             if not self.policy.networks.of(origin.host) and not self.policy.is_personal:
                 await self.resolver.look_up(origin.host)
-        if self._loopback.is_due_for(origin):
-            self._loopback.is_on = True
+        if self._loopback.adjust(origin, [tab.page for tab in self._tabs.values()]):
             self._update()
 
     def _on_request(self, request: Request) -> None:
         if request.is_navigation_request() and (origin := origin_in(request.url)):
             if self._backend.has_relay:
+                self._loopback.note_navigation(request)
                 self._nursery.start_soon(self.locate, origin)
             elif self.policy.needs_lookup(origin):
                 self._nursery.start_soon(self.resolver.note_arrival, request, origin)
@@ -145,10 +146,10 @@ class Fence:
         if self.policy.is_private(origin):
             self._meet_private_host(origin.host)
 
-    def may_show(self, url: str) -> bool:
-        """Whether a log may list what happened at this address."""
-        origin = origin_in(url)
-        return not (origin and self.policy.is_personal and self.policy.needs_site(origin)) or origin in self.approved
+    def true_error(self, error: str, url: str) -> str:
+        """The relay cannot tell the browser why a connection failed."""
+        is_unknown = "SOCKS_" in error and (origin := origin_in(url)) and self.resolver.is_unknown(origin.host)
+        return "net::ERR_NAME_NOT_RESOLVED" if is_unknown else error
 
     async def may_connect(self, host: str, port: int) -> list[str]:
         """The addresses that a bare connection may be made to. Its scheme cannot be seen."""
@@ -158,14 +159,18 @@ class Fence:
         origins = [] if any(map(self.policy.blocks, origins)) else [o for o in origins if not self.policy.forbids(o)]
         if not origins:
             return []
-        may_start_guard = self._loopback.is_due_for(origins[0])
         addresses = await self.resolver.addresses(origins[0].host)
         if all(map(self._obstacle, origins)):
             self._meet_private_host(origins[0].host)
             await self._hold_connection(origins)
             return addresses if any(origin in self.approved for origin in origins) else []
-        if may_start_guard and self.policy.networks.of(origins[0].host) == "public":
-            await let_guard_start(self._sessions)
+        if self.policy.networks.of(origins[0].host) == "public":
+            # A page may come over it sooner than the event that announces one.
+            if self._loopback.adjust(origins[0], []):
+                self._update()
+            with trio.move_on_after(UPDATE_WAIT_S), suppress(Error):
+                for update in self._updates:
+                    await wait(update)
         return addresses
 
     async def _hold_connection(self, origins: list[Origin]) -> None:

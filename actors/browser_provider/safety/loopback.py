@@ -3,38 +3,57 @@
 A browser does that by itself, but not for a page that came through a proxy, as names do with the relay.
 """
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections import deque
 
-import trio
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import Page, Request
 
 from ....protocol.urls import Origin
 from ..backends.base import Backend
-from ..bridge import wait
 from .approvals import Approvals
 from .policy import origin_in
 
-START_WAIT_S = 0.5
+NAVIGATIONS_KEPT_MAX = 100
 
 # Over https, another name leads nowhere on this computer without a certificate for it.
 _MAY_BE_LOOPBACK = ("http://*", "https://*localhost*", "https://*127.*", "https://[*")
 
 
 class LoopbackGuard:
-    """It starts with the first public page, because pausing requests slows local pages."""
+    """It is on only while a public page is open, because pausing requests slows local pages and their uploads."""
 
     def __init__(self, backend: Backend, approved: Approvals) -> None:
         self.is_on = False
         self._backend = backend
         self._policy = backend.policy
         self._approved = approved
+        self._navigations: deque[Request] = deque(maxlen=NAVIGATIONS_KEPT_MAX)
 
-    def is_due_for(self, origin: Origin) -> bool:
+    def _is_due_for(self, origin: Origin) -> bool:
         """Whether a page from this origin must start it."""
         policy = self._policy
         is_needed = self._backend.has_relay and policy.asks_for_site and not policy.has_lists
-        return is_needed and not self.is_on and policy.networks.of(origin.host) in ("public", None)
+        return is_needed and self._may_be_public(origin)
+
+    def note_navigation(self, request: Request) -> None:
+        self._navigations.append(request)
+
+    def adjust(self, origin: Origin, pages: list[Page]) -> bool:
+        """As this origin is connected to, opened or read. Returns whether the patterns have changed."""
+        was_on = self.is_on
+        if not was_on:
+            self.is_on = self._is_due_for(origin)
+        elif not self._may_be_public(origin):
+            coming = [
+                one.url
+                for one in self._navigations
+                if not (one.failure or one.redirected_to or one.timing["responseEnd"] >= 0)
+            ]
+            urls = [*coming, *(frame.url for page in pages for frame in page.frames)]
+            self.is_on = any(map(self._may_be_public, filter(None, map(origin_in, urls))))
+        return self.is_on != was_on
+
+    def _may_be_public(self, origin: Origin) -> bool:
+        return self._policy.networks.of(origin.host) in ("public", None)
 
     def patterns(self) -> list[dict[str, str]]:
         return [{"urlPattern": url} for url in _MAY_BE_LOOPBACK if self.is_on]
@@ -48,10 +67,3 @@ class LoopbackGuard:
             return "Origin" in headers
         network = self._policy.networks.of(sender.host)
         return not (network == "loopback" or (network == "private" and sender in self._approved))
-
-
-async def let_guard_start(sessions: Iterable[CDPSession]) -> None:
-    """One round trip brings the event that says that a connection is for a page. A second confirms the patterns."""
-    with trio.move_on_after(START_WAIT_S), suppress(Error):
-        for session in [*sessions] * 2:
-            await wait(session.send("Browser.getVersion"))

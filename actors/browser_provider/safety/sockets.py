@@ -1,6 +1,8 @@
 """A loopback SOCKS5 relay for the private browser, because CDP cannot stop a WebSocket or a bare connection."""
 
 import ipaddress
+import socket
+import struct
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -80,7 +82,11 @@ async def _read(stream: trio.SocketStream, count: int) -> bytes:
 
 
 async def _copy(source: trio.SocketStream, sink: trio.SocketStream, both: trio.CancelScope) -> None:
-    with suppress(*_BROKEN):
+    try:
         while received := await source.receive_some(READ_BYTES):
             await sink.send_all(received)
+    except _BROKEN:
+        with suppress(OSError):  # closing then resets, so that a cut answer does not pass for a whole one
+            sink.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            sink.socket.close()
     both.cancel()

@@ -67,7 +67,7 @@ async def network_log(step: Step, tool: NetworkLog) -> str:
     entries = [
         entry
         for entry in sorted([*log.main, *assets], reverse=True)
-        if entry.at >= start and step.browser.fence.may_show(entry.request.url)
+        if entry.at >= start and step.tab.may_show(entry.request.url)
     ]
     # Matched against what is shown, or the filter could spell out what is hidden.
     lines = [line for line in map(_request_line, entries) if wanted in line.lower()] if wanted else None
@@ -130,7 +130,7 @@ class _Said(NamedTuple):
 
 
 async def _console_entries(step: Step) -> list[_Said]:
-    tab, may_show = step.tab, step.browser.fence.may_show
+    tab, may_show = step.tab, step.tab.may_show
     entries = [
         _Said(error.document == tab.documents, error.at, "error", f"Uncaught {error.text}")
         for error in step.browser.logs.of[tab].errors

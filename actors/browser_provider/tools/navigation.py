@@ -19,8 +19,8 @@ from ..engine.tab import NAVIGATION_START_S, Navigation, Tab
 from ..engine.world import Gone
 from ..safety.entry import prepare_entry
 from ..safety.filling import filled
-from ..safety.policy import origin_in
 from ..step import Step, handles
+from ..visibility import without_site
 
 ERROR_PAGE_S = 5
 LOAD_S_MIN = 0.2
@@ -53,7 +53,10 @@ async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
         with suppress(Error):  # refused while another process is taking the page over
             await tab.send("Page.stopLoading")
     url, method, parameters = await _destination(step, tool)
-    await prepare_entry(step, tool, url)
+    try:
+        await prepare_entry(step, tool, url)
+    except Refusal as refusal:  # the history may be the person's
+        raise without_site(refusal, url, "that site") if tool.action and tab.hides(url) else refusal from None
     if world := tab.worlds.get(tab.frame_id):
         # A page that is stuck would hold the navigation up unnoticed; and a route within it starts work to wait for.
         with suppress(Gone):
@@ -114,13 +117,12 @@ async def _failure(step: Step, url: str, error: str, commits_before: int) -> Ref
     tab = step.tab
     status = 0
     tab.told = None
-    if "SOCKS_" in error and (origin := origin_in(url)) and step.browser.fence.resolver.is_unknown(origin.host):
-        error = "net::ERR_NAME_NOT_RESOLVED"  # the relay cannot tell the browser why it failed
     with trio.move_on_after(time_left(step, ERROR_PAGE_S)), suppress(Gone):
         await tab.until(lambda: tab.commits > commits_before)
         if "RESPONSE_CODE" in error:
             status = (await (await tab.world()).call("facts"))["status"]
-    return not_loaded(url, tab.traffic.redirected_to, error, status)
+    redirected_to = tab.traffic.redirected_to
+    return not_loaded(url, redirected_to, step.browser.fence.true_error(error, redirected_to or url), status)
 
 
 async def _give_up(step: Step, limit_s: float) -> Refusal:

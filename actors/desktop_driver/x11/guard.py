@@ -193,10 +193,10 @@ class Guard:
         is_closing = False
         has_grab = self._grabbed_at is not None or self._has_grab()
         if self._borrowed_at or has_grab or keyboards.has_keys or self._focus.has_moved():
-            self._borrowed_at = 0  # the focus is judged once more after foreground input, moved or not
             with self.screen.server_grabbed():
                 self._read_events()
                 self._focus.keep(self._is_taken)
+                self._borrowed_at = 0  # the focus is judged once more after foreground input, moved or not
                 is_closing = self._close_menus()
                 if not is_closing:
                     keyboards.pass_on()
@@ -207,7 +207,9 @@ class Guard:
 
     def _is_taken(self, new: Focus, theirs: Focus) -> bool:
         """Whether the focus moved because of the agent, and not the person."""
-        if new.window in self._old_windows and self.pointer.has_moved and self.pointer.frame() == new.frame:
+        # After foreground input the pointer is over that window because we left it there.
+        is_pointed_at = not self._borrowed_at and self.pointer.has_moved and self.pointer.frame() == new.frame
+        if new.window in self._old_windows and is_pointed_at:
             return False  # the focus follows their mouse
         if new.pid == theirs.pid:
             return new.pid in self._pids and not self._activity.has_commanded

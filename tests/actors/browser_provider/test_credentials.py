@@ -38,6 +38,8 @@ MARKED = [
     "‹4111111111111111›, ‹4111 1111 1111 1111› 12/29, ‹5555-5555-5555-4444›; ‹3782 822463 10005›. n=‹30569309025904›",
     "2027 ‹2223 0031 2200 3222› q=‹4242+4242+4242+4242›&r=%20‹6205%205000%200000%200000%20004›",
     '{"spinner": 1, "shipping": "fast", "pinned": 3, "mapping": {"a": 1}, "author": "ann", "code": "E42", "key": 1}',
+    '{"errors": {"password": ["is too short", "needs a digit"]}, "credentials": "same-origin", "pin": ‹["1"]›}',
+    '{"pinNew": "‹1›", "userpin": "‹2›", "cvn": "‹3›"} sent token ‹abc123def456›, and the token expiration',
     '{"max_tokens": 500, "tokenCount": 3, "prompt_tokens_details": {"cached_tokens": 0}, "tokenizer": "bpe"}',
     '{"password": null, "hasPin": true, "token": "", "token_expires_at": 1799072877, "cvc_check": "pass"}',
     "1799072877003 1799072877000006 20270104142757 4111111111111112 0.4111111111111111 4006381333931",

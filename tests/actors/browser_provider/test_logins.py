@@ -277,3 +277,17 @@ def test_an_origin_without_a_scheme_is_https_unless_it_is_nearby():
         "http://localhost:3000",
         "http://a.com",
     )
+
+
+@pytest.mark.backends("playwright")
+async def test_an_approval_for_once_opens_neither_the_logs_nor_the_history_later(own_reins, site):
+    home, bank = site.page("Home"), site.page("<script>console.log('Overdraft')</script>", host="localhost")
+    async with own_reins.connect("--headless", "--profile=work", "--grants.keep_login=allow") as agent:
+        for url, span in ((bank, "once"), (home, "session")):
+            async with own_reins.answering(grant="site", span=span):
+                await agent.ok("navigate", url=url)
+        answers = [await agent.ok("network_log"), await agent.ok("console", all=True)]
+        async with own_reins.answering("Deny", "site"):
+            answers.append(await agent.call("navigate", action="back"))
+    assert answers[-1].code == "GRANT_DENIED"
+    assert not [answer.text for answer in answers if "localhost" in answer.text or "Overdraft" in answer.text]

@@ -105,6 +105,8 @@ async def test_one_private_address_is_enough_whatever_the_name_looks_like(agent,
 async def test_other_names_ask_nothing(agent, site):
     for host in ("app.test", "second.test", "a.localhost"):
         assert "Here" in (await agent.ok("navigate", url=site.page("Here", host=host))).text
+    await agent.ok("navigate", url=site.page("<a href=//unknown.test>Go</a>"))
+    assert "host name is unknown" in (await agent.ok("click", text="Go")).text
     error = await agent.fails("TOOL_ERROR", "navigate", url=site.url(host="unknown.test"))
     assert ("host name is unknown" in error["message"], error["outcome"]) == (True, "not_delivered")
 
@@ -175,3 +177,12 @@ async def test_other_backends_judge_the_names_in_a_tabs_own_requests(backend, tm
                 assert "private-network" in pending["detail"]
                 reins.command("Deny", id=pending["id"])
             assert (answers[0].code, "Router" in answers[0].text) == ("GRANT_DENIED", False)
+
+
+async def test_local_pages_are_left_alone_once_the_public_page_has_gone(reins, names, site, shop):
+    framed = f'<iframe sandbox=allow-scripts srcdoc="{fetching(blind(site.url("/own")).replace("no-", ""))}"></iframe>'
+    async with reins.connect("--headless") as agent:
+        await agent.ok("navigate", url=shop.url(host="shop.example"))
+        await agent.ok("navigate", url=site.page("Local"))
+        await agent.ok("navigate", url=site.page(framed), expect="Tried")
+    assert site.received("/own")

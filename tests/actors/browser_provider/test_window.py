@@ -188,6 +188,16 @@ async def test_a_prompt_is_named_and_blocks_nothing(agent, pages, asking):
     await pages.were_told(*outcome, "went on")
 
 
+async def test_a_redirect_to_an_application_is_named_and_can_be_left(agent, pages, site):
+    site.routes["/app"] = (302, {"Location": "other-app:open"}, "")
+    await pages.open("<a href=/app>Open</a>")
+    assert "redirected to another application" in (await agent.ok("click", text="Open")).text
+    await agent.ok("navigate", url="about:blank")
+    await pages.open("<button onclick=tell(1)>Go</button>")
+    await agent.ok("click", text="Go")
+    await pages.were_told(1)
+
+
 async def test_a_late_file_chooser_is_held_and_named(agent, pages):
     await pages.open("<input type=file hidden><button onclick=\"setTimeout(() => tell($('input').click()), 1500)\">Go")
     await agent.ok("click", text="Go")

@@ -132,6 +132,18 @@ async def test_foreground_typing_ends_at_once_and_says_how_far_it_got(user, rein
     assert person.pointer() == (["x:1600", "y:700"] if cause == "mouse" else ["x:1700", "y:800"])
 
 
+async def test_a_nudge_of_the_mouse_stops_typing_and_returns_the_focus(user, desktop, applications):
+    form = applications.form()
+    person = Person(desktop, applications)
+    shown = await user.ok("desktop_observe", window=form.window)
+    async with in_flight(user, "desktop_type", ref=shown.ref('"Name"'), text=DIGITS, foreground=True) as got:
+        await eventually(lambda: form.got("name"))
+        desktop.run("xdotool", "mousemove", "--window", form.window, 20, 20, "mousemove_relative", 3, 2)
+    assert got[0].code == "DESKTOP_BUSY"
+    await person.type(5)
+    await person.check()
+
+
 async def test_each_kind_of_foreground_input_puts_the_focus_and_pointer_back(user, desktop, applications):
     form = applications.form()
     person = Person(desktop, applications)
