@@ -75,6 +75,8 @@ class Guard:
                 await self._await_menus()
                 self._stop_watching()
                 with self.screen.server_grabbed():
+                    self._read_events()
+                    self._keyboards.pass_on()  # while they are grabbed, so that a Shift that is down stays down
                     self._keyboards.ungrab()
                     self._read_events()
                     self._keyboards.pass_on()

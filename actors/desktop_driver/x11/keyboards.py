@@ -86,6 +86,9 @@ class Keyboards:
                 with self.attached(device):  # the shared keyboard takes the layout of the last one that was used
                     self._send(device, X.KeyRelease, _UNUSED_CODE)
                 self._layout_of = device
+            if kind == X.KeyPress:
+                # If the key's own device released it last time, the server would take this press for a repeat.
+                self._send(_CORE_KEYBOARD, X.KeyRelease, code)
             self._send(_CORE_KEYBOARD, kind, code)
             if device not in self._grabbed:  # it came just as its device was let go, so its release may have passed
                 self._send(_CORE_KEYBOARD, X.KeyRelease, code)

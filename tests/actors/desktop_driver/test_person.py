@@ -6,7 +6,7 @@ import signal
 import pytest
 from Xlib import X
 
-from tests.actors.desktop_driver.applications import window_of
+from tests.actors.desktop_driver.applications import ALLOWED, window_of
 from tests.actors.desktop_driver.person import Person
 from tests.support.processes import kill, send
 from tests.support.service import eventually, in_flight
@@ -130,6 +130,19 @@ async def test_foreground_typing_ends_at_once_and_says_how_far_it_got(user, rein
     assert (other.got("key"), person.text) == ([], "")
     assert desktop.run("xdotool", "getwindowfocus") == str((other if cause == "focus" else person.editor).window)
     assert person.pointer() == (["x:1600", "y:700"] if cause == "mouse" else ["x:1700", "y:800"])
+
+
+@pytest.mark.slow
+async def test_a_lease_that_ends_while_the_person_types_costs_no_key(own_reins, desktop, applications):
+    form = applications.form()
+    person = Person(desktop, applications)
+    async with person.typing(delay_ms=2):
+        for _ in range(4):
+            async with own_reins.connect(*ALLOWED, env=desktop.environ) as agent:
+                shown = await agent.ok("desktop_observe", window=form.window)
+                await agent.ok("desktop_click", ref=shown.ref('"Gift"'))
+            await eventually(lambda: "desktop-driver" not in [each["kind"] for each in own_reins.status()["actors"]])
+    await person.check()
 
 
 async def test_a_nudge_of_the_mouse_stops_typing_and_returns_the_focus(user, desktop, applications):
