@@ -3,7 +3,7 @@ handler may set a Trio event or cancel a scope, but must not await Trio."""
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
@@ -56,6 +56,12 @@ async def wait(work: Awaitable[T]) -> T:
     future.add_done_callback(lambda _: done.set())
     await done.wait()
     return future.result()
+
+
+async def wait_all(calls: Iterable[Awaitable[object]]) -> None:
+    """Send them in order and in one round trip, so that no stop can come between them."""
+    for sent in [start(call) for call in calls]:
+        await wait(sent)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..bridge import start, wait
+from ..bridge import wait_all
 from ..safety.access import admit, true_origin
 from ..step import Step
 from .keyboard import announce, send_chord, split_chord
@@ -58,5 +58,4 @@ async def press_clipboard_key(step: Step, chord: str, verb: Verb, *, uses_system
     }
     with step.call.sending():
         send = step.tab.session.send
-        for sent in [start(send("Input.dispatchKeyEvent", event | {"type": kind})) for kind in ("rawKeyDown", "keyUp")]:
-            await wait(sent)
+        await wait_all(send("Input.dispatchKeyEvent", event | {"type": kind}) for kind in ("rawKeyDown", "keyUp"))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from playwright.async_api import Error
 
 from ....protocol.errors import Refusal
-from ..bridge import start, wait
+from ..bridge import wait, wait_all
 from ..safety.filling import Filled, insert
 from ..step import Step
 from .reading import ask_everywhere, main_world
@@ -70,8 +70,7 @@ async def send_chord(step: Step, chord: str) -> None:
     with step.call.sending():
         try:
             if _PLAIN_KEY.fullmatch(chord):
-                for sent in [start(keyboard.down(chord)), start(keyboard.up(chord))]:  # in one round trip
-                    await wait(sent)
+                await wait_all([keyboard.down(chord), keyboard.up(chord)])
             else:  # a character that the US layout lacks can only be typed
                 await wait(keyboard.type(chord) if len(chord) == 1 else keyboard.press(chord))
         except Error as error:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ....protocol.errors import Refusal
-from ..bridge import start, wait
+from ..bridge import wait_all
 from ..safety.access import admit
 from ..step import Step
 from .reading import element_with_text, main_world
@@ -83,8 +83,7 @@ def mouse_event(kind: str, point: Point, button: str = "none", **fields: Any) ->
 async def send_mouse(step: Step, events: Iterable[dict[str, Any]]) -> None:
     """Sent together, a move does not wait for a frame, and no stop can come between a press and its release."""
     with step.call.sending():
-        for sent in [start(step.tab.session.send("Input.dispatchMouseEvent", event)) for event in events]:
-            await wait(sent)
+        await wait_all(step.tab.session.send("Input.dispatchMouseEvent", event) for event in events)
 
 
 async def click(

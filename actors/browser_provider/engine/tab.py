@@ -158,12 +158,17 @@ class Tab:
         """The URL, as the agent may be told it."""
         return "a site that needs approval" if self.hides(self.url) else address(self.url)
 
+    async def history_entry(self, offset: int = 0) -> Any:
+        """The one this many steps after the current one, or None."""
+        history = await self.send("Page.getNavigationHistory")
+        index = history["currentIndex"] + offset
+        return history["entries"][index] if 0 <= index < len(history["entries"]) else None
+
     async def refresh_title(self) -> None:
         """Asks the browser, so it works while the page is blocked."""
         try:
             await self.connected()
-            history = await self.send("Page.getNavigationHistory")
-            entry = history["entries"][history["currentIndex"]]
+            entry = await self.history_entry()
             self.title, self._titled_url = entry["title"], entry["url"]
         except Error:
             pass  # between two documents, or gone: the last title stands

@@ -35,7 +35,7 @@ class Traffic:
         return True
 
     def on_start(self, request: Request) -> None:
-        if _loads_page(request):
+        if loads_page(request):
             self._page_request = request
             self.redirected_to = request.url if request.redirected_from else ""
         if request.resource_type in ("script", "stylesheet") and len(self.loading_code) < REQUESTS_KEPT_MAX:
@@ -47,7 +47,7 @@ class Traffic:
             self.loading_code.remove(request)
             self.code_arrived_at = time.monotonic()
         self.finished.append(request.url[:URL_KEPT_CHARS_MAX])
-        if request.failure and _loads_page(request):
+        if request.failure and loads_page(request):
             self.load_error = request.failure
             if "ABORTED" in request.failure:
                 if request is self._page_request:
@@ -56,7 +56,7 @@ class Traffic:
         return None
 
 
-def _loads_page(request: Request) -> bool:
+def loads_page(request: Request) -> bool:
     return request.is_navigation_request() and request.frame.parent_frame is None
 
 

@@ -14,6 +14,7 @@ from ...calls import Call
 from ..backends.base import Backend
 from ..bridge import start, wait
 from ..engine.tab import NAVIGATION_START_S, Tab
+from ..engine.traffic import loads_page
 from .approvals import Approvals
 from .crossing import Credentials, Crossing, Detour
 from .loopback import LoopbackGuard
@@ -74,7 +75,7 @@ class Fence:
                 sessions.discard(getattr(tab, "session", None))
 
         def note(request: Request) -> None:
-            if request.is_navigation_request() and request.frame.parent_frame is None:
+            if loads_page(request):
                 self._last_pages[tab] = request
 
         tab.page.on("close", forget)

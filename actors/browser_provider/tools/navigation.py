@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from typing import Any
 
 import trio
 from playwright.async_api import Error
@@ -87,7 +86,7 @@ async def _destination(step: Step, tool: Navigate) -> tuple[str, str, dict[str, 
         if not tool.resubmit and await _may_be_posted(tab):
             raise _would_repeat("Reloading", tab.url)
         return tab.url, "Page.reload", {}
-    entry = await _history_entry(tab, 1 if tool.action == "forward" else -1)
+    entry = await tab.history_entry(1 if tool.action == "forward" else -1)
     if entry is None:
         raise Refusal("INVALID_ARGUMENT", f"This tab has no page to go {tool.action} to.")
     if not (tool.resubmit or step.browser.backend.uses_cache) and entry["transitionType"] in _MAYBE_POSTED:
@@ -95,17 +94,11 @@ async def _destination(step: Step, tool: Navigate) -> tuple[str, str, dict[str, 
     return normalize_url(entry["url"] or BLANK), "Page.navigateToHistoryEntry", {"entryId": entry["id"]}
 
 
-async def _history_entry(tab: Tab, offset: int) -> Any:
-    history = await tab.send("Page.getNavigationHistory")
-    index = history["currentIndex"] + offset
-    return history["entries"][index] if 0 <= index < len(history["entries"]) else None
-
-
 async def _may_be_posted(tab: Tab) -> bool:
     if tab.is_rerouted or tab.page_method:
         return not tab.is_rerouted and tab.page_method != "GET"
     # It was loaded before Reins had the tab, as a popup is.
-    return (await _history_entry(tab, 0))["transitionType"] in _MAYBE_POSTED
+    return (await tab.history_entry())["transitionType"] in _MAYBE_POSTED
 
 
 def _would_repeat(action: str, url: str) -> Refusal:
