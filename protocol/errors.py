@@ -1,7 +1,10 @@
 """Error codes and outcomes. The relay imports this, so it uses the standard library only."""
 
 import json
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from .observations import Observation
 
 Outcome = Literal["not_delivered", "delivered", "uncertain"]
 
@@ -56,11 +59,14 @@ PASSING: frozenset[Code] = frozenset(
 class Refusal(Exception):
     """An expected failure. The message names the cause and says what to do next."""
 
-    def __init__(self, code: Code, message: str, outcome: Outcome = "not_delivered") -> None:
+    def __init__(
+        self, code: Code, message: str, outcome: Outcome = "not_delivered", observation: "Observation | None" = None
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
         self.outcome = outcome
+        self.observation = observation  # its items follow the message
 
     def to_json(self) -> str:
         # Only input that never left is safe to send again.

@@ -5,7 +5,7 @@ import os
 import resource
 import sys
 
-from ..protocol.paths import Home
+from ..protocol.home.paths import Home
 
 DESCRIPTORS_WANTED = 4096
 

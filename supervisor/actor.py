@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import trio
 
-from ..protocol.channel import Channel, ChannelClosed
 from ..protocol.errors import Refusal
+from ..protocol.home.paths import Home
 from ..protocol.messages.common import ActorKind, Ready
-from ..protocol.messages.worker import Adopt
-from ..protocol.paths import Home
+from ..protocol.messages.worker import AdoptProcess
+from ..protocol.system.channel import Channel, ChannelClosed
 from .children import CHILDREN
 from .footprint import Footprint
 from .pulse import Monitor
@@ -108,7 +108,7 @@ class Actor:
                 await self._monitor.wait_frozen(lambda: self._child.has_own_socket and not self.is_spare)
                 log.warning("the %s (pid %s) does not answer", self.kind, self.pid)
                 self.kill()
-            elif isinstance(message, Adopt):
+            elif isinstance(message, AdoptProcess):
                 self.footprint.add_group(message.pid)
             else:
                 return await route(self, message)

@@ -12,11 +12,12 @@ import trio
 from msgspec import Raw
 
 from ..protocol import states
-from ..protocol.channel import ChannelClosed, internal_fault
 from ..protocol.errors import Outcome, Refusal
 from ..protocol.messages.broker import Alert, Ask
-from ..protocol.messages.front import Admit, Require, Watch
-from ..protocol.messages.worker import Approval, Invoke, Need, Reply
+from ..protocol.messages.front import AwaitHold, RequireGrant, SubmitCall
+from ..protocol.messages.worker import Approval, NeedGrant, PerformCall
+from ..protocol.observations import Observation, Text
+from ..protocol.system.channel import ChannelClosed, internal_fault
 from ..protocol.tools import TOOLS
 from .session import Flight, Session
 
@@ -35,7 +36,7 @@ def service_stopping() -> Refusal:
 class _Place(msgspec.Struct):
     """All that the supervisor reads of a reply."""
 
-    place: str
+    place: str = ""
 
 
 class Admission:
@@ -44,7 +45,7 @@ class Admission:
         self._numbers = itertools.count(1)
         self._run_id = secrets.token_hex(3)
 
-    async def admit(self, session: Session, call: Admit) -> Raw | Reply:
+    async def admit(self, session: Session, call: SubmitCall) -> Raw | Observation:
         if TOOLS[call.tool].performer == "supervisor":
             return await self._await_handback(session, call)
         try:
@@ -54,7 +55,7 @@ class Admission:
             raise
         return await self._outlasting_the_front(flight, partial(self._fly, session, flight, call))
 
-    async def require(self, session: Session, request: Require) -> Approval:
+    async def require(self, session: Session, request: RequireGrant) -> Approval:
         """A grant for a tool that the front performs. It is a flight, so that a stop ends the wait."""
         flight = self._board(session, request.need.call, request.need.grant, request.expires_at)
         try:
@@ -64,7 +65,7 @@ class Admission:
         finally:
             session.land(flight)
 
-    async def watch(self, session: Session, request: Watch) -> None:
+    async def watch(self, session: Session, request: AwaitHold) -> None:
         flight = self._board(session, request.call, request.tool, request.expires_at)
         try:
             with flight.scope:
@@ -73,7 +74,7 @@ class Admission:
         finally:
             session.land(flight)
 
-    async def ask_broker(self, session: Session, flight: Flight, need: Need) -> Approval:
+    async def ask_broker(self, session: Session, flight: Flight, need: NeedGrant) -> Approval:
         broker = await self._service.broker.get()
         ask = Ask(session.info, msgspec.structs.replace(need, call=flight.front_call), flight.expires_at)
         return await broker.ask(ask, Approval)
@@ -114,7 +115,7 @@ class Admission:
             raise result
         return result
 
-    async def _fly(self, session: Session, flight: Flight, call: Admit) -> Raw | Reply:
+    async def _fly(self, session: Session, flight: Flight, call: SubmitCall) -> Raw | Observation:
         step = f"{self._run_id}-{flight.number}"
         started = time.monotonic()
         try:
@@ -123,20 +124,19 @@ class Admission:
             self._journal_end(session, call, step, refusal, started)
             session.awaits_handback |= refusal.code == "TAKEN_OVER"
             if flight.worker and flight.worker.is_alive and (note := session.losses.pop(flight.worker.kind, "")):
-                raise Refusal(refusal.code, f"{note} {refusal.message}", refusal.outcome) from None
+                refusal.message = f"{note} {refusal.message}"
             raise
         else:
             place = msgspec.msgpack.decode(reply, type=_Place).place
             session.place = place or session.place
             self._journal_end(session, call, step, None, started, place)
             if flight.worker and (note := session.losses.pop(flight.worker.kind, "")):
-                whole = msgspec.msgpack.decode(reply, type=Reply)
-                return msgspec.structs.replace(whole, text=f"{note}\n{whole.text}")
+                return msgspec.structs.replace(msgspec.msgpack.decode(reply, type=Observation), preface=note)
             return reply
         finally:
             session.land(flight)
 
-    async def _perform(self, session: Session, flight: Flight, call: Admit, step: str) -> Raw:
+    async def _perform(self, session: Session, flight: Flight, call: SubmitCall, step: str) -> Raw:
         tool = TOOLS[call.tool]
         journal = self._service.journal
         unknown: Outcome = "not_delivered" if tool.effect == "read" else "uncertain"
@@ -149,7 +149,7 @@ class Admission:
                 raise Refusal("INTERNAL", f"{journal.problem}. Nothing is done unrecorded; tell the person.")
             flight.hand_to(worker)
             try:
-                return await worker.request(Invoke(flight.number, call.tool, call.arguments, call.expires_at), Raw)
+                return await worker.request(PerformCall(flight.number, call.tool, call.arguments, call.expires_at), Raw)
             except ChannelClosed:
                 if flight.halted and worker.was_dismissed:
                     raise Refusal(flight.halted.code, flight.halted.message, unknown) from None
@@ -164,7 +164,7 @@ class Admission:
     def _journal_end(
         self,
         session: Session,
-        call: Admit,
+        call: SubmitCall,
         step: str,
         refusal: Refusal | None,
         started: float | None = None,
@@ -183,7 +183,7 @@ class Admission:
             ms=None if started is None else round((time.monotonic() - started) * 1000),
         )
 
-    async def _await_handback(self, session: Session, call: Admit) -> Reply:
+    async def _await_handback(self, session: Session, call: SubmitCall) -> Observation:
         if self._service.is_stopping:
             raise service_stopping()
         if session.state == "ready" and not session.awaits_handback:
@@ -201,4 +201,6 @@ class Admission:
             raise Refusal("TAKEN_OVER", "The person has not handed back yet. Call request_takeover to keep waiting.")
         session.awaits_handback = False
         states.step(session.state, "call")
-        return Reply("The person handed back. Earlier refs are void: take a new snapshot to see what they did.")
+        return Observation(
+            [Text("The person handed back. Earlier refs are void: take a new snapshot to see what they did.")]
+        )

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..protocol.paths import Home
+from ..protocol.home.paths import Home
 from ..protocol.version import VERSION
 
 START_DEADLINE_S = 30

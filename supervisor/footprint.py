@@ -6,8 +6,9 @@ from pathlib import Path
 
 import trio
 
-from ..protocol import system
-from ..protocol.paths import Home
+from ..protocol.home.paths import Home
+from ..protocol.system import MEMORY_ROOT
+from ..protocol.system.processes import group_mentions, is_running, kill_group, process_identity
 
 _GROUPS_FILE = ".process-groups"
 
@@ -16,7 +17,7 @@ class Footprint:
     def __init__(self, home: Home, kind: str, number: int) -> None:
         self.profile = home.actors / f"{kind}-{number}"
         self.temp = home.run / f"t{number}"
-        self._memory = system.MEMORY_ROOT / f"{home.short_name}-{number}"
+        self._memory = MEMORY_ROOT / f"{home.short_name}-{number}"
         self._folders = [self.profile, self.temp]
         self._groups: dict[int, str | None] = {}
 
@@ -35,17 +36,17 @@ class Footprint:
         return str(self._memory)
 
     def add_group(self, leader: int) -> None:
-        self._groups[leader] = system.identity(leader)
+        self._groups[leader] = process_identity(leader)
         with contextlib.suppress(OSError), (self.profile / _GROUPS_FILE).open("a") as record:
             record.write(f"{leader} {self._groups[leader]}\n")
 
     async def wait_for_groups(self) -> None:
-        while any(system.is_running(leader) for leader in self._groups):
+        while any(is_running(leader) for leader in self._groups):
             await trio.sleep(0.01)  # they are not our children, so there is nothing to wait on
 
     def kill_groups(self) -> None:
         for leader, identity in self._groups.items():
-            system.kill_group(leader, identity)
+            kill_group(leader, identity)
 
     async def remove_files(self) -> None:
         for _ in range(20):  # a process that is still dying can create a file behind us
@@ -62,11 +63,11 @@ def _remove(*folders: Path) -> None:
 
 def _is_still_ours(leader: int, identity: str, home: Home) -> bool:
     """Long after, the number may be another group's. A frozen renderer outlives its leader, but names its profile."""
-    return system.identity(leader) == identity or system.group_mentions(leader, home.root)
+    return process_identity(leader) == identity or group_mentions(leader, home.root)
 
 
 def memory_dirs(home: Home) -> list[Path]:
-    return list(system.MEMORY_ROOT.glob(f"{home.short_name}-*"))
+    return list(MEMORY_ROOT.glob(f"{home.short_name}-*"))
 
 
 def clear_leftovers(home: Home) -> None:
@@ -75,7 +76,7 @@ def clear_leftovers(home: Home) -> None:
         for line in record.read_text().splitlines():
             leader, _, identity = line.partition(" ")
             if leader.isdecimal() and _is_still_ours(int(leader), identity, home):
-                system.kill_group(int(leader), identity)
+                kill_group(int(leader), identity)
     _remove(*home.actors.glob("*"), *home.run.glob("t[0-9]*"), *memory_dirs(home))
     for socket in home.run.glob("*.sock"):
         socket.unlink()

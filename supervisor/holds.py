@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from ..protocol import system
 from ..protocol.errors import Refusal
 from ..protocol.messages.broker import Helped
 from ..protocol.messages.provider import Held, KeepLogin
 from ..protocol.states import Hold
+from ..protocol.system.processes import is_running
 from .memory import KnownSession, Stored
 from .session import Session
 
@@ -69,7 +69,7 @@ class Holds:
 
     def _forget_the_departed(self) -> None:
         for session_id, known in list(self._stored.sessions.items()):
-            if session_id not in self._service.sessions and not system.is_running(known.relay_pid):
+            if session_id not in self._service.sessions and not is_running(known.relay_pid):
                 del self._stored.sessions[session_id]
 
     def _known(self, session_id: str | None) -> list[KnownSession | Stored]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ..protocol.journal import FORMAT_VERSION, Entry, older_half
+from ..protocol.home.journal import FORMAT_VERSION, Entry, older_half
 
 HALF_BYTES_MAX = 8 * 2**20
 TEXT_CHARS_MAX = 500

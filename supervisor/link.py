@@ -7,10 +7,10 @@ import trio
 
 from ..protocol import states
 from ..protocol.errors import Refusal
+from ..protocol.home.pairing import read_pairing
 from ..protocol.messages.broker import Allow, Deny
 from ..protocol.messages.control import AwaitHost
 from ..protocol.messages.link import HOST_KINDS, Command, Listen, OpenLine, Overview, SessionView, Ticket
-from ..protocol.pairing import read_pairing
 from .actor import Actor
 from .pool import Slot
 from .session import Session

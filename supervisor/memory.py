@@ -11,7 +11,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from ..protocol.paths import write_atomically
+from ..protocol.home.paths import write_atomically
 from ..protocol.states import Hold
 
 _LETTERS = string.ascii_lowercase

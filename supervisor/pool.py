@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from ..protocol.home.paths import Home
 from ..protocol.messages.common import ActorKind
-from ..protocol.paths import Home
 from ..protocol.states import RestartPolicy
 from .actor import Actor, Route
 

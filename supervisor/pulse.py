@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import trio
 
-from ..protocol.channel import Channel
 from ..protocol.messages.common import Pulse
+from ..protocol.system.channel import Channel
 
 PULSE_EVERY_S = 2
 PULSES_MISSED_MAX = 5

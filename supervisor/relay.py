@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ..protocol.errors import Refusal
-from ..protocol.paths import Home
+from ..protocol.home.paths import Home
 from .client import LAST_ANSWERS_S, Control, Gone, ServiceError, connect
 
 MESSAGE_BYTES_MAX = 32 * 2**20

@@ -11,9 +11,9 @@ from ..protocol.messages.broker import Allow, Arrived, Deny, Listing, OpenConsol
 from ..protocol.messages.console import Changed, Listen, ToBrowser, Watching
 from ..protocol.messages.control import AwaitHost, Command, Resume, Stop, Takeover
 from ..protocol.messages.desktop import AwaitQuiet
-from ..protocol.messages.front import Admit, Asking, Introduce, Require, Watch
-from ..protocol.messages.provider import NeedLine, PersonInput, Quarantined
-from ..protocol.messages.worker import Need, TabNumbered
+from ..protocol.messages.front import AwaitHold, AwaitingApproval, Introduce, RequireGrant, SubmitCall
+from ..protocol.messages.provider import NeedLink, PersonInput, Quarantined
+from ..protocol.messages.worker import NeedGrant, TabNumbered
 from .actor import Actor
 from .session import Session
 from .status import describe
@@ -37,7 +37,7 @@ async def route(service: "Service", actor: Actor, message: Any) -> Any:
             service.set_listing(message)
         case Waiting():
             if session := service.sessions.get(message.session):
-                session.front.tell(Asking(message.call, message.request))
+                session.front.tell(AwaitingApproval(message.call, message.request))
         case Watching():
             service.console_is_watched = message.is_watched
             service.changed()
@@ -50,13 +50,13 @@ async def route(service: "Service", actor: Actor, message: Any) -> Any:
 
 async def _from_session(service: "Service", session: Session, message: Any) -> Any:
     match message:
-        case Admit():
+        case SubmitCall():
             return await service.admission.admit(session, message)
-        case Require():
+        case RequireGrant():
             return await service.admission.require(session, message)
-        case Watch():
+        case AwaitHold():
             await service.admission.watch(session, message)
-        case Need():
+        case NeedGrant():
             if message.call not in session.flights:
                 raise Refusal("STOPPED", "The call has already ended.")
             return await service.admission.ask_broker(session, session.flights[message.call], message)
@@ -64,7 +64,7 @@ async def _from_session(service: "Service", session: Session, message: Any) -> A
             service.memory.record_tab(session.id, message.number)
         case Quarantined():
             return await (await service.broker.get()).ask(Arrived(session.info, message), type(None))
-        case NeedLine():
+        case NeedLink():
             return await service.link.open_line(session)
         case AwaitQuiet():
             await service.wait_until(lambda: not any(pending.expires_at for pending in service.listing.pending))

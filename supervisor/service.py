@@ -12,14 +12,14 @@ from pathlib import Path
 
 import trio
 
-from ..protocol import system
 from ..protocol.errors import Refusal
+from ..protocol.home.config import load_settings
+from ..protocol.home.paths import Home
 from ..protocol.messages.broker import Lapse, Listing
 from ..protocol.messages.common import ActorKind, SessionEnded, SessionInfo
 from ..protocol.messages.control import Hello, Welcome
 from ..protocol.messages.front import Serve
-from ..protocol.paths import Home
-from ..protocol.settings import load_settings
+from ..protocol.system.desktop import with_desktop
 from . import sockets
 from .actor import Actor
 from .admission import Admission, service_stopping
@@ -120,7 +120,7 @@ class Service:
             await self.wait_until(lambda: not any(session.relay for session in self.sessions.values()))
 
     async def open_session(self, hello: Hello, relay: trio.SocketStream) -> Session:
-        environ = await trio.to_thread.run_sync(system.with_desktop, hello.environ, hello.pid)
+        environ = await trio.to_thread.run_sync(with_desktop, hello.environ, hello.pid)
         if self.is_stopping:
             raise Refusal("STOPPED", "The service is shutting down.")
         if len(self.sessions) >= SESSIONS_MAX:

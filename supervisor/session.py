@@ -9,7 +9,7 @@ from ..protocol import states
 from ..protocol.errors import Refusal
 from ..protocol.messages.common import ActorKind, SessionInfo
 from ..protocol.messages.link import HOST_KINDS
-from ..protocol.messages.worker import Halt
+from ..protocol.messages.worker import HaltCall
 from ..protocol.states import Event, Hold, State
 from .actor import Actor
 from .pool import Pool, Slot
@@ -38,7 +38,7 @@ class Flight:
     def halt(self, reason: Refusal, is_abandoned: bool = False) -> None:
         self.halted = self.halted or reason
         if self.worker:
-            self.worker.channel.tell(Halt(self.number, self.halted.code, self.halted.message, is_abandoned))
+            self.worker.channel.tell(HaltCall(self.number, self.halted.code, self.halted.message, is_abandoned))
             self.scope.deadline = min(self.scope.deadline, trio.current_time() + HALT_DEADLINE_S)
         else:
             self.scope.cancel()

@@ -10,10 +10,10 @@ import trio
 from msgspec import Raw, Struct
 
 from ..protocol.errors import Refusal
-from ..protocol.lines import Lines, LineTooLong, listen_unix
 from ..protocol.messages import control
 from ..protocol.messages.broker import ListGrants, Listing
 from ..protocol.messages.control import Hello, Reconnect, Shutdown, StayWarm
+from ..protocol.system.lines import Lines, LineTooLong, listen_unix
 from ..protocol.version import VERSION
 from .routing import obey
 from .session import Session

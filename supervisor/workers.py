@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import trio
 
 from ..protocol.errors import Refusal
-from ..protocol.messages.provider import Forbid
-from ..protocol.messages.worker import Attach, GrantedSites, Void
+from ..protocol.messages.provider import ForbidPorts
+from ..protocol.messages.worker import Attach, GrantedSites, VoidRefs
 from ..protocol.tools.base import Performer
 from .actor import Actor
 from .pool import Slot
@@ -43,9 +43,9 @@ class Workers:
 
     def void(self, session: Session) -> None:
         """The session must observe again before it acts."""
-        session.provider.tell(Void())
+        session.provider.tell(VoidRefs())
         if self.lessee is session:
-            self._desktop.tell(Void())
+            self._desktop.tell(VoidRefs())
 
     def release_desktop(self, session: Session) -> None:
         if self.lessee is session:
@@ -66,7 +66,7 @@ class Workers:
         if port not in self._own_ports:
             self._own_ports += (port,)
             for session in self._service.sessions.values():
-                session.provider.tell(Forbid(self._own_ports))
+                session.provider.tell(ForbidPorts(self._own_ports))
 
     def granted_sites(self, session: Session) -> GrantedSites:
         grants = () if session.info.settings.grants.site == "deny" else self._service.listing.grants
@@ -77,7 +77,7 @@ class Workers:
         await self._attach(session, provider)
         provider.channel.tell(self.granted_sites(session))
         if self._own_ports:
-            provider.channel.tell(Forbid(self._own_ports))
+            provider.channel.tell(ForbidPorts(self._own_ports))
 
     async def _lease(self, session: Session, driver: Actor) -> None:
         await self._attach(session, driver)

@@ -1,7 +1,7 @@
 import trio
 
 from ...protocol.messages.link import Inbox
-from ..runtime import serve
+from ..runtime.loop import serve
 from .link import start
 
 trio.run(serve, Inbox, start)

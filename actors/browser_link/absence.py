@@ -1,8 +1,8 @@
 """Why no host is connected, and what the person can do about it."""
 
 from ...protocol.errors import Refusal
+from ...protocol.home.pairing import Pairing
 from ...protocol.messages.link import OpenLine
-from ...protocol.pairing import Pairing
 from .door import Reason
 from .wire import LINK_VERSION
 

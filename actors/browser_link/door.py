@@ -14,9 +14,9 @@ import trio
 from trio_websocket import WebSocketConnection, WebSocketRequest
 
 from ...protocol.errors import Refusal
+from ...protocol.home.pairing import read_pairing
+from ...protocol.home.paths import Home
 from ...protocol.messages.link import HostKind
-from ...protocol.pairing import read_pairing
-from ...protocol.paths import Home
 from .sockets import Wire
 from .wire import LINK_VERSION, Greeting, Hello, Proof, encode, sign
 

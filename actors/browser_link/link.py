@@ -13,15 +13,15 @@ from typing import Any
 import trio
 from trio_websocket import WebSocketConnection, WebSocketRequest
 
-from ...protocol.channel import Channel, ChannelClosed, Handler
 from ...protocol.errors import Refusal
-from ...protocol.journal import read_steps
+from ...protocol.home.journal import read_steps
+from ...protocol.home.pairing import read_pairing
+from ...protocol.home.paths import Home
 from ...protocol.messages.broker import Allow, Deny
 from ...protocol.messages.common import SessionEnded
 from ...protocol.messages.control import AwaitHost, Resume, Stop, Takeover
 from ...protocol.messages.link import Command, HostKind, Listen, OpenLine, Overview, SessionView, Ticket
-from ...protocol.pairing import read_pairing
-from ...protocol.paths import Home
+from ...protocol.system.channel import Channel, ChannelClosed, Handler
 from .absence import explain
 from .door import Door
 from .host import Host

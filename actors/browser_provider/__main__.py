@@ -1,5 +1,5 @@
 from ...protocol.messages.provider import Inbox
-from ..runtime import serve
+from ..runtime.loop import serve
 from .bridge import run
 from .provider import start
 

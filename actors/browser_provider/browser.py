@@ -8,8 +8,12 @@ import trio
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from ...protocol.errors import Refusal
+from ...protocol.observations import (
+    Item,
+    Observation,
+)
 from ...protocol.urls import BLANK
-from ..calls import Call
+from ..runtime.calls import Call
 from .backends.base import Backend
 from .bridge import start, wait
 from .engine.handover import Handover
@@ -124,7 +128,9 @@ class Browser:
         if number not in self.tabs:
             problem = "Several tabs are open" if number is None else f"There is no tab {number}"
             advice = "Give a tabId, or choose one with browser_tabs switch."
-            raise Refusal("NO_ACTIVE_TAB", "\n".join([f"{problem}. {advice}", *self.notices, await self.listing()]))
+            raise Refusal(
+                "NO_ACTIVE_TAB", f"{problem}. {advice}", observation=Observation([*self.notices, *await self.listing()])
+            )
         tab = self.tabs[number]
         if tab.stuck:
             tab.stuck = False
@@ -144,16 +150,16 @@ class Browser:
         fresh.id = lost.id
         fresh.blind = True
         self.tabs[lost.id] = fresh
-        fresh.notices.append(f"this tab's page {lost.lost} at {lost.address} and is now blank; navigate to go on")
+        fresh.notices.add(f"this tab's page {lost.lost} at {lost.address} and is now blank; navigate to go on")
         with trio.move_on_after(CLOSE_WAIT_S):
             await wait(lost.page.close())
 
-    async def listing(self) -> str:
+    async def listing(self) -> list[Item]:
         with trio.move_on_after(CLOSE_WAIT_S):
             async with trio.open_nursery() as nursery:
                 for tab in self.tabs.values():
                     nursery.start_soon(tab.refresh_title)
-        return "\n".join(tab.header for tab in self.tabs.values())
+        return [tab.header for tab in self.tabs.values()]
 
     def void(self) -> None:
         self.cursors.clear()
@@ -180,7 +186,7 @@ class Browser:
         # The browser names no opener for a link that was opened with a modifier or the middle button.
         openers = [tab for tab in self.tabs.values() if (tab.page is named if named else tab.popups_expected)]
         notices = openers[0].notices if len(openers) == 1 else self.notices
-        notices.append(f"tab {popup.id} opened at {popup.address}; give its tabId to use it")
+        notices.add(f"tab {popup.id} opened at {popup.address}; give its tabId to use it", "tab_opened", popup.id)
         for opener in openers[:1]:
             opener.popups_expected = max(0, opener.popups_expected - 1)
             opener.wake()
@@ -200,7 +206,7 @@ class Browser:
     def _on_closed(self, context: BrowserContext) -> None:
         if context is self.context:
             self.context = None
-            self.notices.append(self.backend.after_loss())
+            self.notices.add(self.backend.after_loss())
             for tab in self.tabs.values():
                 tab.lose("closed")
             self.tabs.clear()

@@ -6,19 +6,25 @@ import msgspec
 import trio
 
 from ...protocol.errors import Refusal
-from ...protocol.messages.worker import Reply
+from ...protocol.observations import (
+    Item,
+    Observation,
+    Remark,
+)
 from ...protocol.tools.base import BrowserTool
 from ...protocol.tools.developer import GetCookie
 from ...protocol.tools.page import Navigate, Snapshot
 from ...protocol.tools.transfers import Download, UploadFile
 from ...protocol.urls import without_query
-from ..calls import Call
+from ..runtime.calls import Call
+from ..runtime.rendering import render
 from .browser import Browser
 from .engine.acting import NO_CHANGE
 from .engine.interruptions import dialog_line, run_watched
 from .engine.losses import require_tab
 from .engine.reading import main_world
 from .engine.refs import stale
+from .remarks import with_remarks
 from .safety.access import admit
 from .safety.crossing import Crossing
 from .safety.secrets import placeholder
@@ -31,7 +37,7 @@ _ASKED_BY_HANDLER = ("script", "cookies", "request", "upload", "download")
 _ABOUT_ANOTHER_ORIGIN = (GetCookie, Download)
 
 
-async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Handler | None = None) -> Reply:
+async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Handler | None = None) -> Observation:
     handler = handler or HANDLERS[type(tool)]
     refs = _refs_in(tool)
     tab = await browser.tab(call, tool.tab_id or _tab_named_by(browser, tool, refs))
@@ -50,7 +56,7 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
                 if handler.manner != "aside" and not tab.lost:
                     await admit(step, tab.url)  # what was read is the page that is there now
         except Refusal as refusal:
-            raise Refusal(refusal.code, "\n! ".join([refusal.message, *step.remarks]), refusal.outcome) from None
+            raise with_remarks(refusal, step.remarks) from None
         finally:
             for world in tab.worlds.values():
                 world.drop_early_answers()
@@ -62,7 +68,7 @@ async def perform(browser: Browser, call: Call, tool: BrowserTool, handler: Hand
             _name_secrets(step)
         if handler.manner == "observes" or tab.told:
             tab.blind = False
-        return _reply(step, Reply(body) if isinstance(body, str) else body)
+        return _reply(step, body)
 
 
 async def _admit_page(step: Step, tool: BrowserTool, refs: list[str]) -> None:
@@ -78,7 +84,7 @@ async def _admit_page(step: Step, tool: BrowserTool, refs: list[str]) -> None:
             await admit(step, url, grant)
 
 
-async def _run(step: Step, handler: Handler, tool: BrowserTool, crossing: Crossing) -> str | Reply:
+async def _run(step: Step, handler: Handler, tool: BrowserTool, crossing: Crossing) -> list[Item]:
     tab, browser = step.tab, step.browser
     downloads = len(browser.downloads.all)
     has_window = not (browser.backend.owns_browser and browser.backend.always_paints)
@@ -96,14 +102,14 @@ async def _run(step: Step, handler: Handler, tool: BrowserTool, crossing: Crossi
         if "chooser" in step.awaited and not isinstance(tool, UploadFile):
             await tab.chooser.await_opening()
     if step.began_at and (log := browser.logs.of.get(tab)):
-        step.remarks += log.troubles(step.began_at, tab.may_show)
+        step.remarks += map(Remark, log.troubles(step.began_at, tab.may_show))
     return body
 
 
 def _name_secrets(step: Step) -> None:
     urls = {step.tab.url, *(world.url for world in step.tab.worlds.values())}
     if names := step.browser.secrets.applying_to(urls):
-        step.remarks.append(f"secrets that you can type here: {' '.join(map(placeholder, names))}")
+        step.remarks.add(f"secrets that you can type here: {' '.join(map(placeholder, names))}")
 
 
 def _refs_in(tool: BrowserTool) -> list[str]:
@@ -126,7 +132,9 @@ async def _check_state(step: Step, handler: Handler) -> None:
     if tab.dialog and tab.hides(tab.url) and handler.manner != "aside":
         await admit(step, tab.url)  # its text is the page's
     if tab.dialog and handler.manner not in ("answers", "aside"):
-        raise Refusal("DIALOG_OPEN", f"Tab {tab.id} shows {dialog_line(tab.dialog)}. Answer it with browser_dialog.")
+        line = dialog_line(tab.dialog)
+        message = f"Tab {tab.id} shows {render(line)}. Answer it with browser_dialog."
+        raise Refusal("DIALOG_OPEN", message, observation=Observation(target=line))
     if tab.is_printing and handler.manner != "aside":
         with trio.move_on_after(PRINT_CLOSE_S):
             await tab.until(lambda: not tab.is_printing)
@@ -138,17 +146,13 @@ async def _check_state(step: Step, handler: Handler) -> None:
         raise Refusal("OBSERVE_FIRST", f"Tab {tab.id} may have changed unseen. Take a snapshot, then use its refs.")
 
 
-def _reply(step: Step, body: Reply) -> Reply:
-    tab = step.tab
-    earlier = ["! since the last call:", *tab.earlier, "! now:"] if tab.earlier else []
-    remarks = [f"! {remark}" for remark in (*step.remarks, *tab.notices, *step.browser.notices)]
+def _reply(step: Step, body: list[Item]) -> Observation:
+    tab, notices = step.tab, step.browser.notices
     # A tab's notices are of its popups, downloads and choosers. A popup with no known opener is the browser's.
-    had_effect = tab.notices or any(notice.startswith("tab ") for notice in step.browser.notices)
-    said = "" if had_effect and body.text == NO_CHANGE else body.text
-    for told in (tab.earlier, tab.notices, step.browser.notices):
-        told.clear()
-    lines = [tab.header, *earlier, *filter(None, [said]), *remarks]
-    text = "\n".join(lines[:-1] if lines[-1] == "! now:" else lines)
-    return msgspec.structs.replace(
-        body, text=text, place=without_query(tab.url), document=tab.documents + 1, is_snapshot=step.took_snapshot
-    )
+    if body == [NO_CHANGE] and (tab.notices or notices.of_kind("tab_opened")):
+        body = []
+    earlier, tab.earlier = tab.earlier, []
+    items = [*body, *step.remarks, *tab.notices.take(), *notices.take()]
+    facts = Observation(items, tab.header, earlier, step.target, image=step.image, place=without_query(tab.url))
+    facts.document, facts.is_snapshot = tab.documents + 1, step.took_snapshot
+    return facts

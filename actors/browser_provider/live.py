@@ -13,7 +13,7 @@ from playwright.async_api import Error
 
 from ...protocol.errors import Refusal
 from ...protocol.messages.provider import LiveFrame, Look, PersonInput
-from ..redaction import PASSWORD, redactor
+from ..runtime.redaction import PASSWORD, redactor
 from .bridge import start, wait
 from .browser import Browser
 from .engine.interruptions import refusal_for

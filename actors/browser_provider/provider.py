@@ -8,11 +8,11 @@ from typing import Any
 import trio
 from playwright.async_api import Playwright, async_playwright
 
-from ...protocol.channel import Channel, Handler
-from ...protocol.messages.provider import Forbid, Held, KeepLogin, Look, PersonInput
-from ...protocol.messages.worker import Attach, GrantedSites, Halt, Invoke, Void
-from ...protocol.paths import Home
-from ..calls import Calls
+from ...protocol.home.paths import Home
+from ...protocol.messages.provider import ForbidPorts, Held, KeepLogin, Look, PersonInput
+from ...protocol.messages.worker import Attach, GrantedSites, HaltCall, PerformCall, VoidRefs
+from ...protocol.system.channel import Channel, Handler
+from ..runtime.calls import Call, Calls
 from . import tools
 from .backends import backend_for
 from .bridge import wait
@@ -36,7 +36,7 @@ class Provider:
 
     async def handle(self, message: Any) -> Any:
         if isinstance(message, Attach):
-            self._calls = Calls(self._channel, message.session.settings)
+            self._calls = Calls()
             backend = backend_for(self._playwright, message, self._channel)
             backend.nursery = self._nursery
             self.browser = Browser(backend, message.ref_prefix)
@@ -45,16 +45,19 @@ class Provider:
             self._nursery.start_soon(self._liveness.watch)
         elif browser := self.browser:
             match message:
-                case Invoke():
+                case PerformCall():
                     with self._liveness.during_call():
-                        return await self._calls.run(message, lambda call, tool: tools.perform(browser, call, tool))
-                case Halt():
+                        return await self._calls.run(
+                            Call(message, self._channel, browser.settings),
+                            lambda call, tool: tools.perform(browser, call, tool),
+                        )
+                case HaltCall():
                     self._calls.halt(message)
-                case Void():
+                case VoidRefs():
                     browser.void()
                 case Held():
                     await browser.handover.set_held(browser.context, message.is_held)
-                case Forbid():
+                case ForbidPorts():
                     browser.fence.forbid(message.ports)
                 case GrantedSites():
                     browser.visibility.granted = message.origins

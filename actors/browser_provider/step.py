@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from ...protocol.errors import Refusal
-from ...protocol.messages.worker import Reply
+from ...protocol.observations import (
+    Item,
+    Line,
+)
 from ...protocol.tools.base import BrowserTool
-from ..calls import Call
+from ..runtime.calls import Call
 from .browser import Browser
 from .engine.refs import Element
 from .engine.tab import Tab
 from .engine.world import World
+from .remarks import Remarks
 
 # How the gate treats a tool:
 #   acts      needs a page that the agent has observed since its refs were voided
@@ -28,9 +32,11 @@ class Step:
     call: Call
     browser: Browser
     tab: Tab
-    remarks: list[str] = field(default_factory=list)  # close this reply, or its error
+    remarks: Remarks = field(default_factory=Remarks)  # close this reply, or its error
     awaited: set[str] = field(default_factory=set)  # "download" or "chooser", which the page has asked for
     began_at: float | None = None  # when its first input was about to go, by the logs' clock
+    target: Line | None = None
+    image: bytes | None = None
     took_snapshot: bool = False
     acted_in: World | None = None
     may_scroll: bool = False  # keys can start a smooth scroll, which shows only in the next frame
@@ -43,7 +49,7 @@ class Step:
 
 
 # A handler returns the reply's body. The gate adds the header and the remarks.
-Perform = Callable[[Step, Any], Awaitable[str | Reply]]
+Perform = Callable[[Step, Any], Awaitable[list[Item]]]
 PerformT = TypeVar("PerformT", bound=Perform)
 
 

@@ -1,7 +1,7 @@
 """A session's tab numbers. The supervisor stores the last one, so that none is given twice, even after a crash."""
 
-from ...protocol.channel import Channel
 from ...protocol.messages.worker import TabNumbered
+from ...protocol.system.channel import Channel
 
 
 class TabNumbers:

@@ -3,7 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from msgspec.structs import replace
+
 from ...protocol.errors import Refusal
+from ...protocol.observations import (
+    Observation,
+    Remark,
+)
 from ...protocol.urls import Origin
 from .engine.quoting import address
 from .engine.tab import Tab
@@ -12,8 +18,12 @@ from .safety.policy import origin_in
 
 
 def without_site(refusal: Refusal, url: str, stand_in: str) -> Refusal:
-    message = refusal.message.replace(address(url), stand_in).replace(str(origin_in(url)), stand_in)
-    return Refusal(refusal.code, message, refusal.outcome)
+    def hide(text: str) -> str:
+        return text.replace(address(url), stand_in).replace(str(origin_in(url)), stand_in)
+
+    items = refusal.observation.items if refusal.observation else []
+    items = [replace(item, text=hide(item.text)) if isinstance(item, Remark) else item for item in items]
+    return Refusal(refusal.code, hide(refusal.message), refusal.outcome, Observation(items))
 
 
 class Visibility:

@@ -1,7 +1,7 @@
 import trio
 
 from ...protocol.messages import console
-from ..runtime import serve
+from ..runtime.loop import serve
 from .server import start
 
 trio.run(serve, console.Inbox, start)

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import trio
 
-from ...protocol.channel import Channel
-from ...protocol.journal import Entry, read_steps
+from ...protocol.home.journal import Entry, read_steps
 from ...protocol.messages.console import Watching
 from ...protocol.messages.control import Status
+from ...protocol.system.channel import Channel
 
 STEPS_MAX = 100
 JOURNAL_TAIL_BYTES = 2**17

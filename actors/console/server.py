@@ -26,10 +26,11 @@ from starlette.routing import Route, Router, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from ...protocol import console_entry, system
-from ...protocol.channel import Channel, Handler
+from ...protocol.home.paths import Home
 from ...protocol.messages import console
-from ...protocol.paths import Home
+from ...protocol.system import console_entry
+from ...protocol.system.channel import Channel, Handler
+from ...protocol.system.processes import is_own_connection
 from .board import Board
 from .viewer import Viewer
 
@@ -110,7 +111,7 @@ class Site:
             console_entry.is_live(ticket, self._token, time.time())
             and request.client is not None
             and request.client.host == "127.0.0.1"
-            and await trio.to_thread.run_sync(system.is_own_connection, request.client.port, self._port)
+            and await trio.to_thread.run_sync(is_own_connection, request.client.port, self._port)
             and ticket not in self._used_tickets
         )
         if is_admitted:

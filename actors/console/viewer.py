@@ -12,11 +12,11 @@ import trio
 from msgspec import Raw, Struct
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from ...protocol.channel import Channel, ChannelClosed
 from ...protocol.errors import Refusal
 from ...protocol.messages.console import ToBrowser
 from ...protocol.messages.control import Command
 from ...protocol.messages.provider import LiveFrame, PersonInput
+from ...protocol.system.channel import Channel, ChannelClosed
 from .board import Board
 
 BROWSER_WAIT_S = 15

@@ -1,7 +1,7 @@
 import trio
 
 from ...protocol.messages.desktop import Inbox
-from ..runtime import serve
+from ..runtime.loop import serve
 from .lease import start
 
 trio.run(serve, Inbox, start)

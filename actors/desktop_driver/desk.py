@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from ...protocol.errors import Refusal
 from ...protocol.settings import Settings
-from ...protocol.system import IS_MAC, has_display
+from ...protocol.system import IS_MAC
+from ...protocol.system.desktop import has_display
 from .applications import Catalogue, DesktopEntries
 from .driver import Driver
 

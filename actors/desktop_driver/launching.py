@@ -6,15 +6,15 @@ from pathlib import Path
 import trio
 
 from ...protocol.errors import Refusal
-from ...protocol.messages.worker import Reply
-from ...protocol.paths import Home
+from ...protocol.home.paths import Home
+from ...protocol.observations import Observation
 from ...protocol.tools.desktop import Launch
 from . import limits
 from .applications import Application
 from .driver import Frozen, Reading, Window
 from .settling import Look, settle
 from .step import REPLY_S, Step
-from .views import quote
+from .views import plain_reply, quote
 
 WINDOW_MAX_S = 30
 POLL_S = 0.03
@@ -23,7 +23,7 @@ RUNNING_MAX_S = 3
 LISTED_MAX = 150
 
 
-async def launch(step: Step, tool: Launch) -> Reply:
+async def launch(step: Step, tool: Launch) -> Observation:
     application = step.application = _find(tool.app, await step.desk.catalogue.installed())
     limits.check_allowed(application, step.session.settings)
     if "ConsoleOnly" in application.categories:
@@ -43,7 +43,7 @@ async def launch(step: Step, tool: Launch) -> Reply:
             await trio.sleep(POLL_S)
     windows = await _windows_of(step, application)
     if not windows:
-        return Reply(
+        return plain_reply(
             f"{application.name} was started, but shows no window yet. Call desktop_windows.", place=application.name
         )
     step.window = max(reversed(windows), key=lambda each: (each.id, each.title) not in titles)
@@ -63,7 +63,7 @@ async def launch(step: Step, tool: Launch) -> Reply:
             if step.call.remaining_s < WINDOW_MAX_S / 3:
                 raise
     if not now.window:
-        return Reply(
+        return plain_reply(
             f"{application.name} was started, and closed its window. Call desktop_windows.", place=application.name
         )
     step.window = now.window

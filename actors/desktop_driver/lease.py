@@ -6,10 +6,11 @@ from typing import Any
 
 import trio
 
-from ...protocol.channel import Channel, Handler
 from ...protocol.errors import Refusal
-from ...protocol.messages.worker import Attach, Halt, Invoke, Reply, Void
-from ..calls import Call, Calls
+from ...protocol.messages.worker import Attach, HaltCall, PerformCall, VoidRefs
+from ...protocol.observations import Observation
+from ...protocol.system.channel import Channel, Handler
+from ..runtime.calls import Call, Calls
 from .desk import Desk, open_desk, release_input
 from .driver import Frozen
 from .pages import Pages
@@ -20,7 +21,7 @@ from .views import Views
 
 class Lease:
     def __init__(self, channel: Channel, attach: Attach, nursery: trio.Nursery) -> None:
-        self.calls = Calls(channel, attach.session.settings)
+        self.calls = Calls()
         self._channel = channel
         self._session = attach.session
         self._nursery = nursery
@@ -33,7 +34,7 @@ class Lease:
         self._views.void()
         self._pages.void()
 
-    async def perform(self, call: Call, tool: Any) -> Reply:
+    async def perform(self, call: Call, tool: Any) -> Observation:
         async with self._turn:
             self._desk = self._desk or open_desk(self._session.environ, self._session.settings, self._nursery)
             step = Step(call, self._channel, self._session, self._desk, self._views, self._pages)
@@ -62,18 +63,18 @@ class Lease:
 async def start(channel: Channel) -> AsyncIterator[Handler]:
     lease: Lease
 
-    async def handle(message: Attach | Invoke | Halt | Void) -> Reply | None:
+    async def handle(message: Attach | PerformCall | HaltCall | VoidRefs) -> Observation | None:
         nonlocal lease
         match message:
             case Attach():
                 lease = Lease(channel, message, nursery)
                 if message.after_crash:
                     await release_input(message.session.environ)
-            case Invoke():
-                return await lease.calls.run(message, lease.perform)
-            case Halt():
+            case PerformCall():
+                return await lease.calls.run(Call(message, channel, lease._session.settings), lease.perform)
+            case HaltCall():
                 lease.calls.halt(message)
-            case Void():
+            case VoidRefs():
                 lease.void()
         return None
 

@@ -6,20 +6,20 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 import trio
 from msgspec import structs
 
-from ...protocol.channel import Channel
 from ...protocol.errors import Refusal
 from ...protocol.messages.common import SessionInfo
 from ...protocol.messages.desktop import AwaitQuiet
-from ...protocol.messages.worker import Reply
+from ...protocol.observations import Observation
+from ...protocol.system.channel import Channel
 from ...protocol.tools.desktop import Action
-from ..calls import Call
+from ..runtime.calls import Call
 from . import limits, pictures
 from .applications import Application, identify
 from .desk import WAYLAND, Desk
 from .driver import Node, Reading, Spot, Window
 from .pages import Pages, each_of
 from .settling import NO_CHANGE_S, SETTLE_MAX_S, STARTING_S, Look, await_tree, look, settle
-from .views import Views, header, quote
+from .views import Views, header, plain_reply, quote
 
 DIFF_BYTES_MAX = 6000
 FRESH_S = 0.1
@@ -150,7 +150,7 @@ class Step:
                 self.views.void()
                 raise
 
-    async def finish(self, tool: Action, is_read_back: bool = False) -> Reply:
+    async def finish(self, tool: Action, is_read_back: bool = False) -> Observation:
         """Wait for the effects, and reply with them. This is the next observation."""
         assert self._before
         self.pages.drop(self.window.key)
@@ -169,25 +169,25 @@ class Step:
             message = f"The input arrived, but {quote(tool.expect)} did not appear. Observe the window."
             raise Refusal("TIMEOUT", message, "delivered")
         if not now.window:
-            return Reply("\n".join(notes), place=self.application.name)
+            return plain_reply("\n".join(notes), place=self.application.name)
         if now.window.id != self.window.id:
             other = await self.identify(now.window, now.windows)
             if other.name != self.application.name:  # one process can be several applications
-                return Reply(
+                return plain_reply(
                     "\n".join([*notes, f"Window {now.window.id} of {other.name} is open."]), place=self.application.name
                 )
             notes += [f"Window {now.window.id} has opened."] * (now.window.id not in was)
         self.window = now.window
         return await self.show(now.reading, tool.screenshot, [*notes, *filter(None, [pending])], as_diff=True)
 
-    async def show(self, reading: Reading, screenshot: bool, notes: list[str], as_diff: bool = False) -> Reply:
+    async def show(self, reading: Reading, screenshot: bool, notes: list[str], as_diff: bool = False) -> Observation:
         window, old = self.window, self.views.find(self.window)
         if not old:
             idle_s = 0 if self._started else SETTLE_MAX_S  # an action has waited that long already
             first = await await_tree(self.driver, window, reading, idle_s, self.call.remaining_s / 2)
             if first is None:
                 closed = f"Window {window.id} has closed. Call desktop_windows."
-                return Reply("\n".join([*notes, closed]), place=self.application.name)
+                return plain_reply("\n".join([*notes, closed]), place=self.application.name)
             reading = first
         is_new = not old or trio.current_time() < old.first_seen_at + STARTING_S
         if reading.gap and not reading.nodes and is_new:
@@ -202,7 +202,7 @@ class Step:
         self.views.record(window, reading)
         return await self.reply([*notes, *filter(None, [reading.gap])], each_of(lines), screenshot)
 
-    async def reply(self, notes: list[str], lines: AsyncIterator[str], screenshot: bool = False) -> Reply:
+    async def reply(self, notes: list[str], lines: AsyncIterator[str], screenshot: bool = False) -> Observation:
         image, kind = None, ""
         if screenshot:
             try:
@@ -213,7 +213,7 @@ class Step:
                 line = f"No screenshot: {refusal.message}"
             notes = [*notes, line]
         text = await self.pages.fill(self.window.key, [header(self.window, self.application), *notes], lines)
-        return Reply(text, image, kind, self.application.name)
+        return plain_reply(text, image, kind, self.application.name)
 
     async def lines(self, parts: AsyncIterator[Node | str]) -> AsyncIterator[str]:
         async for part in parts:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...protocol.errors import Refusal
-from ...protocol.messages.worker import Reply
+from ...protocol.observations import Observation
 from ...protocol.tools import desktop
 from . import keys, limits
 from .desk import WAYLAND
@@ -16,12 +16,12 @@ from .menus import NoSuchLabel, is_paste, pastes
 from .pages import each_of
 from .roles import FIELDS
 from .step import Step
-from .views import header, quote
+from .views import header, plain_reply, quote
 
 WINDOWS_LISTED_MAX = 100
 
 
-async def windows(step: Step, tool: desktop.Windows) -> Reply:
+async def windows(step: Step, tool: desktop.Windows) -> Observation:
     """A title can be private, so it shows only with the grant for its application."""
     settings = step.session.settings
     if settings.grants.app == "deny":
@@ -44,17 +44,17 @@ async def windows(step: Step, tool: desktop.Windows) -> Reply:
     if len(lines) > WINDOWS_LISTED_MAX:
         lines[WINDOWS_LISTED_MAX:] = [f"… {len(lines) - WINDOWS_LISTED_MAX} more; name an app to list only its windows"]
     nothing = f"No window{f' of {quote(tool.app)}' if tool.app else ''} is open. desktop_launch starts an application."
-    return Reply("\n".join([*(lines or [nothing]), *[WAYLAND] * step.desk.is_wayland]))
+    return plain_reply("\n".join([*(lines or [nothing]), *[WAYLAND] * step.desk.is_wayland]))
 
 
-async def observe(step: Step, tool: desktop.Observe) -> Reply:
+async def observe(step: Step, tool: desktop.Observe) -> Observation:
     if tool.cursor:
         rest = step.pages.find(tool.cursor)
         await step.admit_window(*rest.window)
         if rest.is_clipboard:
             await step.call.require("clipboard", step.application.name)
         text = await step.pages.resume(tool.cursor, header(step.window, step.application))
-        return Reply(text, place=step.application.name)
+        return plain_reply(text, place=step.application.name)
     await step.admit(tool.window, tool.ref)
     if not tool.ref:
         return await step.show(await step.driver.read(step.window), tool.screenshot, [])
@@ -62,7 +62,7 @@ async def observe(step: Step, tool: desktop.Observe) -> Reply:
     return await step.reply([], step.lines(step.driver.expand(step.window, node, tool.row or 1)), tool.screenshot)
 
 
-async def click(step: Step, tool: desktop.Click) -> Reply:
+async def click(step: Step, tool: desktop.Click) -> Observation:
     reading = await step.admit_action(tool, tool.ref)
     spot = step.spot(tool.ref, tool.x, tool.y)
     # An open menu would hold the person's keyboard.
@@ -89,7 +89,7 @@ def _keys_reach_paste(reading: Reading) -> bool:
     return "menuitem" in roles or ("button" in roles and not any("focused" in each.states for each in reading.nodes))
 
 
-async def type_text(step: Step, tool: desktop.Type) -> Reply:
+async def type_text(step: Step, tool: desktop.Type) -> Observation:
     reading = await step.admit_action(tool, tool.ref)
     node = step.views.resolve(tool.ref)[1] if tool.ref else None
     if node and node.role not in FIELDS | {"canvas", "cell", "combobox", "row", "slider", "terminal"}:
@@ -111,7 +111,7 @@ async def type_text(step: Step, tool: desktop.Type) -> Reply:
     return await step.finish(tool, is_read_back=not tool.submit)
 
 
-async def key(step: Step, tool: desktop.Key) -> Reply:
+async def key(step: Step, tool: desktop.Key) -> Observation:
     chord = keys.parse_chord(tool.key, tool.modifiers)
     reading = await step.admit_action(tool)
     may_choose = "ctrl" not in chord.modifiers and (len(chord.key) == 1 or chord.key in ("enter", "space"))
@@ -121,7 +121,7 @@ async def key(step: Step, tool: desktop.Key) -> Reply:
     return await step.finish(tool)
 
 
-async def scroll(step: Step, tool: desktop.Scroll) -> Reply:
+async def scroll(step: Step, tool: desktop.Scroll) -> Observation:
     await step.admit_action(tool, tool.ref)
     middle = Point(step.window.width // 2, step.window.height // 2)
     spot = step.spot(tool.ref, tool.x, tool.y) if tool.ref or tool.x is not None else middle
@@ -130,7 +130,7 @@ async def scroll(step: Step, tool: desktop.Scroll) -> Reply:
     return await step.finish(tool)
 
 
-async def drag(step: Step, tool: desktop.Drag) -> Reply:
+async def drag(step: Step, tool: desktop.Drag) -> Observation:
     reading = await step.admit_action(tool, tool.ref, tool.to_ref)
     start, end = step.spot(tool.ref, tool.x, tool.y), step.spot(tool.to_ref, tool.to_x, tool.to_y)
     await _check_paste(step, await _is_on_paste(step, end, reading))  # releasing the button on an item chooses it
@@ -139,7 +139,7 @@ async def drag(step: Step, tool: desktop.Drag) -> Reply:
     return await step.finish(tool)
 
 
-async def menu(step: Step, tool: desktop.Menu) -> Reply:
+async def menu(step: Step, tool: desktop.Menu) -> Observation:
     await step.admit_action(tool)
     if listing := await _list_menu(step, tool.path):
         return listing
@@ -149,7 +149,7 @@ async def menu(step: Step, tool: desktop.Menu) -> Reply:
     return await step.finish(tool)
 
 
-async def _list_menu(step: Step, path: tuple[str, ...]) -> Reply | None:
+async def _list_menu(step: Step, path: tuple[str, ...]) -> Observation | None:
     async with step.guarded([step.window]):  # some menus must be opened to be read
         items = await step.driver.menu_items(step.window, path)
     if items is None:
@@ -166,7 +166,7 @@ async def _check_paste(step: Step, is_pasting: bool) -> None:
         await step.await_quiet()
 
 
-async def clipboard(step: Step, tool: desktop.Clipboard) -> Reply:
+async def clipboard(step: Step, tool: desktop.Clipboard) -> Observation:
     await step.admit(tool.window)
     name = step.application.name
     await step.call.require("clipboard", name)
@@ -174,14 +174,14 @@ async def clipboard(step: Step, tool: desktop.Clipboard) -> Reply:
         await step.await_quiet()
         async with step.sending():
             await step.driver.write_clipboard(tool.text)
-        return Reply(f"The clipboard holds the {len(tool.text)} characters.", place=name)
+        return plain_reply(f"The clipboard holds the {len(tool.text)} characters.", place=name)
     text = await step.driver.read_clipboard()
     lines = (f"text {quote(text[at : at + TEXT_LINE_CHARS_MAX])}" for at in range(0, len(text), TEXT_LINE_CHARS_MAX))
     head = f"clipboard · {len(text)} characters" if text else "The clipboard holds no text."
-    return Reply(await step.pages.fill(step.window.key, [head], each_of(lines), is_clipboard=True), place=name)
+    return plain_reply(await step.pages.fill(step.window.key, [head], each_of(lines), is_clipboard=True), place=name)
 
 
-HANDLERS: dict[type, Callable[[Step, Any], Awaitable[Reply]]] = {
+HANDLERS: dict[type, Callable[[Step, Any], Awaitable[Observation]]] = {
     desktop.Windows: windows,
     desktop.Launch: launch,
     desktop.Observe: observe,

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Sequence
 import trio
 
 from ...protocol.errors import Refusal
+from ...protocol.observations import Observation, Text
 from .applications import Application
 from .driver import TEXT_LINE_CHARS_MAX, Node, Reading, Window, WindowKey, stale
 
@@ -24,6 +25,10 @@ def quote(text: str, chars_max: int = TEXT_LINE_CHARS_MAX) -> str:
 def header(window: Window, application: Application) -> str:
     marks = " minimised" * (not window.is_visible) + " modal" * bool(window.blocks)
     return f"window {window.id} · {application.name} · {quote(window.title, NAME_CHARS_MAX)}{marks}"
+
+
+def plain_reply(text: str, image: bytes | None = None, kind: str = "", place: str = "") -> Observation:
+    return Observation([Text(text)], image=image, image_type=kind, place=place)
 
 
 class View:

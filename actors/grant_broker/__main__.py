@@ -1,7 +1,7 @@
 import trio
 
 from ...protocol.messages import broker
-from ..runtime import serve
+from ..runtime.loop import serve
 from .broker import start
 
 trio.run(serve, broker.Inbox, start)

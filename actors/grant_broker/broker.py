@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 import trio
 
-from ...protocol.channel import Channel, Handler
 from ...protocol.errors import Refusal
 from ...protocol.grants import WISHES
+from ...protocol.home.paths import Home
 from ...protocol.messages import broker
 from ...protocol.messages.broker import (
     Alert,
@@ -29,8 +29,8 @@ from ...protocol.messages.broker import (
     Waiting,
 )
 from ...protocol.messages.common import SessionEnded, SessionInfo
-from ...protocol.messages.worker import Approval, Need
-from ...protocol.paths import Home
+from ...protocol.messages.worker import Approval, NeedGrant
+from ...protocol.system.channel import Channel, Handler
 from . import uploads
 from .lasting import Lasting
 from .ledger import REQUEST_OPEN_S, Ledger, Request, denied
@@ -136,7 +136,7 @@ class Broker:
             "GRANT_PENDING", f"The person has been asked whether you may {wish}. Repeat the call to keep waiting."
         )
 
-    def _look_at_request(self, session: SessionInfo, need: Need) -> Approval | Pending:
+    def _look_at_request(self, session: SessionInfo, need: NeedGrant) -> Approval | Pending:
         request = self._ledger.find(session.id, need)
         if request and request.answer is not None:
             return self._ledger.take_answer(request)
@@ -150,12 +150,12 @@ class Broker:
             self._announce(session, request.pending)
         return request.pending
 
-    def _is_covered(self, session: str, need: Need) -> bool:
+    def _is_covered(self, session: str, need: NeedGrant) -> bool:
         return not need.always_ask and (
             self._ledger.covers(session, need.grant, need.scope) or self._lasting.covers(need.grant, need.scope)
         )
 
-    def _look_at_download(self, session: SessionInfo, need: Need) -> Approval | Pending:
+    def _look_at_download(self, session: SessionInfo, need: NeedGrant) -> Approval | Pending:
         if (session.id, need.download) in self._settled_downloads:
             if path := self._settled_downloads[session.id, need.download]:
                 return Approval((str(path),))
@@ -249,7 +249,7 @@ class Broker:
                 nursery.cancel_scope.cancel()
 
 
-def _refuse_if_unattended(session: SessionInfo, need: Need) -> None:
+def _refuse_if_unattended(session: SessionInfo, need: NeedGrant) -> None:
     if not session.settings.unattended:
         return
     if need.always_ask:

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from ...protocol.errors import Refusal
 from ...protocol.grants import Grant
+from ...protocol.home.paths import write_atomically
 from ...protocol.messages.broker import Granted
-from ...protocol.paths import write_atomically
 from .ledger import new_id
 
 

@@ -10,7 +10,7 @@ from ...protocol.errors import Refusal
 from ...protocol.grants import TRANSFERS, WISHES, Grant, Span, relatives
 from ...protocol.messages.broker import Granted, Pending
 from ...protocol.messages.common import SessionInfo
-from ...protocol.messages.worker import Approval, Need
+from ...protocol.messages.worker import Approval, NeedGrant
 
 REQUEST_OPEN_S = 600
 REQUESTS_PER_SESSION_MAX = 20
@@ -20,7 +20,7 @@ def new_id(prefix: str) -> str:
     return prefix + secrets.token_hex(3)
 
 
-def denied(need: Need) -> Refusal:
+def denied(need: NeedGrant) -> Refusal:
     wish = WISHES[need.grant].format(scope=need.scope)
     return Refusal(
         "GRANT_DENIED", f"The person did not allow you to {wish}. Do not try another way; ask them what to do."
@@ -30,7 +30,7 @@ def denied(need: Need) -> Refusal:
 @dataclass
 class Request:
     pending: Pending
-    need: Need  # without its call number, so that a retry is equal to it
+    need: NeedGrant  # without its call number, so that a retry is equal to it
     ttl_s: float
     answer: Approval | Refusal | None = None  # kept until a call takes it
 
@@ -45,11 +45,11 @@ class Ledger:
             (given.session, given.grant, given.scope) == (session, grant, scope) for given in self.grants.values()
         )
 
-    def find(self, session: str, need: Need) -> Request | None:
+    def find(self, session: str, need: NeedGrant) -> Request | None:
         exact = msgspec.structs.replace(need, call=0)
         return next((request for request in self._of(session) if request.need == exact), None)
 
-    def open(self, session: SessionInfo, need: Need, now: float) -> Request:
+    def open(self, session: SessionInfo, need: NeedGrant, now: float) -> Request:
         if sum(request.answer is None for request in self._of(session.id)) >= REQUESTS_PER_SESSION_MAX:
             raise Refusal("BUSY", f"{REQUESTS_PER_SESSION_MAX} requests already wait for the person. Wait for them.")
         is_single = need.grant in TRANSFERS or need.always_ask

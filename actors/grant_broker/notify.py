@@ -11,8 +11,8 @@ from jeepney import DBusAddress, HeaderFields, MatchRule, message_bus, new_metho
 from jeepney.io.trio import open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
-from ...protocol import system
-from ...protocol.console_entry import open_in_browser
+from ...protocol.system.console_entry import open_in_browser
+from ...protocol.system.desktop import notification_command
 
 TITLE = "Reins"
 HINT = "Answer in `reins console`."
@@ -31,7 +31,7 @@ async def notify(environ: Mapping[str, str], text: str, console_url: Callable[[]
     text = "".join(char if char.isprintable() else " " for char in text)
     text = text if len(text) <= TEXT_CHARS_MAX else f"{text[: TEXT_CHARS_MAX - 1]}…"
     try:
-        if command := system.notification_command(TITLE, f"{text} {HINT}"):
+        if command := notification_command(TITLE, f"{text} {HINT}"):
             await trio.run_process(command, env=dict(environ), check=False)
         elif address := _session_bus(environ):
             async with await open_dbus_connection(address) as bus:

@@ -13,8 +13,8 @@ from msgspec import Struct
 
 from ...protocol.errors import Refusal
 from ...protocol.grants import WISHES
+from ...protocol.home.paths import write_atomically
 from ...protocol.messages.broker import Pending
-from ...protocol.paths import write_atomically
 from .ledger import new_id
 
 

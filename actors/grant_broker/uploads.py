@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...protocol.errors import Refusal
+from ...protocol.home.paths import Home
 from ...protocol.messages.common import SessionInfo
-from ...protocol.paths import Home
 
 
 def resolve(paths: Iterable[str], cwd: str) -> tuple[str, ...]:

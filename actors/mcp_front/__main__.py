@@ -1,7 +1,7 @@
 import trio
 
 from ...protocol.messages import front
-from ..runtime import serve
+from ..runtime.loop import serve
 from .front import start
 
 trio.run(serve, front.Inbox, start)

@@ -10,12 +10,12 @@ from mcp import Client
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from ...protocol.channel import FRAME_BYTES_MAX, Channel, Handler
-from ...protocol.lines import Lines, listen_unix
 from ...protocol.messages import front
 from ...protocol.messages.common import SessionInfo
-from ...protocol.messages.front import Asking, Introduce, Serve
+from ...protocol.messages.front import AwaitingApproval, Introduce, Serve
 from ...protocol.settings import Settings
+from ...protocol.system.channel import FRAME_BYTES_MAX, Channel, Handler
+from ...protocol.system.lines import Lines, listen_unix
 from .jobs import Jobs
 from .server import make_server
 
@@ -69,7 +69,7 @@ async def start(channel: Channel) -> AsyncIterator[Handler]:
                 jobs = Jobs(channel, message.session, nursery)
                 server = make_server(jobs, message.session.environ, lambda name: channel.tell(Introduce(name)))
                 nursery.start_soon(_serve_relay, server, await listen_unix(Path(message.socket)))
-            case Asking() if jobs:
+            case AwaitingApproval() if jobs:
                 jobs.note(message)
 
     async with trio.open_nursery() as nursery:

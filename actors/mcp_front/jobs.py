@@ -13,17 +13,17 @@ import trio
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from ...protocol.channel import Channel, ChannelClosed, internal_fault
 from ...protocol.errors import Refusal
 from ...protocol.messages.broker import Allow, Pending
 from ...protocol.messages.common import SessionInfo
-from ...protocol.messages.front import Asking
-from ...protocol.messages.worker import Reply
+from ...protocol.messages.front import AwaitingApproval
+from ...protocol.observations import Observation
+from ...protocol.system.channel import Channel, ChannelClosed, internal_fault
 from ...protocol.tools.base import Tool
 from ...protocol.tools.jev import JevRun
 from ...protocol.tools.session import Batch
-from .batch import run_batch
 from .elicitation import can_elicit, command_for, form_for
+from .programs.batch import run_batch
 from .run import Run
 
 PROGRESS_EVERY_S = 2
@@ -31,14 +31,14 @@ PAUSED_MAX = 64
 FORM_OPEN_S = 600
 
 
-async def _run_jev(run: Run, call: JevRun) -> Reply:
-    from .jev.runs import run_jev  # most sessions never need its memory
+async def _run_jev(run: Run, call: JevRun) -> Observation:
+    from .programs.jev.runs import run_jev  # most sessions never need its memory
 
     return await run_jev(run, call)
 
 
 # The tools that the front performs itself, out of ordinary steps.
-COMPOSITES: dict[type[Tool], Callable[[Run, Any], Awaitable[Reply]]] = {Batch: run_batch, JevRun: _run_jev}
+COMPOSITES: dict[type[Tool], Callable[[Run, Any], Awaitable[Observation]]] = {Batch: run_batch, JevRun: _run_jev}
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Job:
         self.run = run
         self.scope = trio.CancelScope()
         self.forms = trio.CancelScope()
-        self.result: Reply | Refusal | None = None
+        self.result: Observation | Refusal | None = None
         self.question: Pending | None = None
         self.news = trio.Event()
         run.on_news = lambda: self.news.set()
@@ -75,7 +75,7 @@ class Jobs:
         self._nursery.start_soon(self._perform, number, job)
         return job
 
-    def note(self, asking: Asking) -> None:
+    def note(self, asking: AwaitingApproval) -> None:
         if job := self._running.get(asking.call):
             job.run.activity = f"waiting for the person to allow this: {asking.request.wish}"
             job.question = asking.request
@@ -91,7 +91,9 @@ class Jobs:
             return self.start(job.tool)
         return job
 
-    async def wait(self, job: Job, context: ServerRequestContext[Any]) -> Reply | Refusal | types.InputRequiredResult:
+    async def wait(
+        self, job: Job, context: ServerRequestContext[Any]
+    ) -> Observation | Refusal | types.InputRequiredResult:
         started = time.monotonic()
         try:
             while job.result is None:

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 import msgspec
 import trio
 
-from ...protocol.channel import Channel, ChannelClosed, encode
 from ...protocol.errors import Outcome, Refusal
 from ...protocol.grants import Grant
 from ...protocol.messages.common import SessionInfo
-from ...protocol.messages.front import Admit, Require, Watch
-from ...protocol.messages.worker import Approval, Need, Reply
+from ...protocol.messages.front import AwaitHold, RequireGrant, SubmitCall
+from ...protocol.messages.worker import Approval, NeedGrant
+from ...protocol.observations import Observation
+from ...protocol.system.channel import Channel, ChannelClosed, encode
 from ...protocol.tools.base import Tool
 
 MARGIN_MAX_S = 1
@@ -41,18 +42,18 @@ class Run:
         self.activity = activity
         self.on_news()
 
-    async def step(self, tool: Tool) -> Reply:
+    async def step(self, tool: Tool) -> Observation:
         """Pass one ordinary tool call through admission, grants and the journal."""
-        admit = Admit(self._number, tool.tool, msgspec.Raw(encode(tool)), tool.summary(), self._expires_at)
-        return await self._ask(admit, Reply, "not_delivered" if tool.effect == "read" else "uncertain")
+        admit = SubmitCall(self._number, tool.tool, msgspec.Raw(encode(tool)), tool.summary(), self._expires_at)
+        return await self._ask(admit, Observation, "not_delivered" if tool.effect == "read" else "uncertain")
 
     async def require(self, grant: Grant, scope: str, **particulars: Any) -> Approval:
-        need = Need(self._number, grant, scope, **particulars)
-        return await self._ask(Require(need, self._expires_at), Approval, "not_delivered")
+        need = NeedGrant(self._number, grant, scope, **particulars)
+        return await self._ask(RequireGrant(need, self._expires_at), Approval, "not_delivered")
 
     async def watch(self, tool: str) -> None:
         """Raise when the session is held or the call's time is up. Run it beside a wait that is not a step."""
-        await self._ask(Watch(self._number, tool, self._expires_at), type(None), "not_delivered")
+        await self._ask(AwaitHold(self._number, tool, self._expires_at), type(None), "not_delivered")
 
     async def _ask(self, message: object, answer_type: type[T], unknown: Outcome) -> T:
         try:

@@ -9,9 +9,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from ...protocol.errors import Refusal
-from ...protocol.messages.worker import Reply
+from ...protocol.observations import Observation
 from ...protocol.tools import TOOLS, describe, parse
 from ...protocol.version import VERSION
+from ..runtime.rendering import error_text, reply_text
 from .jobs import Jobs
 
 INSTRUCTIONS = """\
@@ -61,10 +62,11 @@ def make_server(jobs: Jobs, environ: Mapping[str, str], introduce: Callable[[str
     return server
 
 
-def _result(answer: Reply | Refusal) -> types.CallToolResult:
+def _result(answer: Observation | Refusal) -> types.CallToolResult:
     if isinstance(answer, Refusal):
-        return types.CallToolResult(content=[types.TextContent(text=answer.to_json())], is_error=True)
-    content: list[types.ContentBlock] = [types.TextContent(text=answer.text)]
+        error = Refusal(answer.code, error_text(answer), answer.outcome).to_json()
+        return types.CallToolResult(content=[types.TextContent(text=error)], is_error=True)
+    content: list[types.ContentBlock] = [types.TextContent(text=reply_text(answer))]
     if answer.image:
         content.append(types.ImageContent(data=base64.b64encode(answer.image).decode(), mime_type=answer.image_type))
     return types.CallToolResult(content=content)

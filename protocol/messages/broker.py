@@ -5,7 +5,7 @@ from msgspec import Struct
 from ..grants import Grant, Span
 from .common import Message, Ready, SessionEnded, SessionInfo
 from .provider import Quarantined
-from .worker import Need
+from .worker import NeedGrant
 
 
 class Pending(Struct, frozen=True):
@@ -36,7 +36,7 @@ class Ask(Message):
     """Request, answered with an Approval. The supervisor fills in the session from the channel."""
 
     session: SessionInfo
-    need: Need
+    need: NeedGrant
     expires_at: float  # time.monotonic(), when the call must be told GRANT_PENDING
 
 

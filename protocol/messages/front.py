@@ -4,7 +4,7 @@ from msgspec import Raw
 
 from .broker import Allow, Deny, Pending
 from .common import Message, Ready, SessionInfo
-from .worker import Need
+from .worker import NeedGrant
 
 
 class Serve(Message):
@@ -14,7 +14,7 @@ class Serve(Message):
     socket: str
 
 
-class Asking(Message):
+class AwaitingApproval(Message):
     """A call waits for the person; the client may be able to ask them."""
 
     call: int
@@ -25,8 +25,8 @@ class Introduce(Message):
     client: str
 
 
-class Admit(Message):
-    """Request, answered with a Reply. Cancelling it halts the call."""
+class SubmitCall(Message):
+    """Request, answered with an Observation. Cancelling it halts the call."""
 
     call: int
     tool: str
@@ -35,14 +35,14 @@ class Admit(Message):
     expires_at: float  # time.monotonic()
 
 
-class Require(Message):
+class RequireGrant(Message):
     """Request for a grant on behalf of a tool that the front performs itself, answered with an Approval."""
 
-    need: Need
+    need: NeedGrant
     expires_at: float
 
 
-class Watch(Message):
+class AwaitHold(Message):
     """Request that fails once the session is held, for a tool that waits on something outside. Cancel it to end it."""
 
     call: int
@@ -50,5 +50,5 @@ class Watch(Message):
     expires_at: float
 
 
-Inbox = Serve | Asking
-Outbox = Ready | Introduce | Admit | Require | Watch | Allow | Deny
+Inbox = Serve | AwaitingApproval
+Outbox = Ready | Introduce | SubmitCall | RequireGrant | AwaitHold | Allow | Deny

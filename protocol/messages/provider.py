@@ -8,7 +8,7 @@ from . import worker
 from .common import Message
 
 
-class Forbid(Message):
+class ForbidPorts(Message):
     """The browser must never reach these loopback ports: they are the service's own."""
 
     ports: tuple[int, ...]
@@ -57,7 +57,7 @@ class KeepLogin(Message):
     profile: str
 
 
-class NeedLine(Message):
+class NeedLink(Message):
     """Request for a way to the session's tabs in the person's own browser, answered with the link's Ticket."""
 
 
@@ -68,5 +68,5 @@ class Quarantined(Message):
     origin: str
 
 
-Inbox = worker.Inbox | Forbid | Held | Look | PersonInput | KeepLogin
-Outbox = worker.Outbox | NeedLine | Quarantined
+Inbox = worker.Inbox | ForbidPorts | Held | Look | PersonInput | KeepLogin
+Outbox = worker.Outbox | NeedLink | Quarantined

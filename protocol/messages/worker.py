@@ -7,15 +7,6 @@ from ..grants import TRANSFERS, Grant, Policies
 from .common import Message, Ready, SessionInfo
 
 
-class Reply(Struct, frozen=True):
-    text: str
-    image: bytes | None = None
-    image_type: str = "image/jpeg"
-    place: str = ""  # for the journal: a URL without its query, or an application's name
-    document: int = 0  # which of its tab's documents a browser reply is about, from 1
-    is_snapshot: bool = False  # it shows that document afresh
-
-
 class Approval(Struct, frozen=True):
     paths: tuple[str, ...] = ()  # for a transfer: the files to upload, or where the download now is
 
@@ -32,8 +23,8 @@ class Attach(Message):
     client: str = ""  # the name that the session's client gave itself
 
 
-class Invoke(Message):
-    """Request, answered with a Reply."""
+class PerformCall(Message):
+    """Request, answered with an Observation."""
 
     call: int
     tool: str
@@ -41,7 +32,7 @@ class Invoke(Message):
     expires_at: float  # time.monotonic(), which all processes share
 
 
-class Halt(Message):
+class HaltCall(Message):
     """End one call as soon as that is safe, with this error."""
 
     call: int
@@ -50,7 +41,7 @@ class Halt(Message):
     is_abandoned: bool = False  # nobody will read the reply
 
 
-class Void(Message):
+class VoidRefs(Message):
     """After a resume, or replies that were lost: refs are void, and acting needs a new observation."""
 
 
@@ -66,7 +57,7 @@ class TabNumbered(Message):
     number: int
 
 
-class Need(Message):
+class NeedGrant(Message):
     """Request for a grant, answered with an Approval."""
 
     call: int
@@ -83,11 +74,11 @@ class Need(Message):
         return policies.of(self.grant) == "allow" and self.grant not in TRANSFERS and not self.always_ask
 
 
-class Adopt(Message):
+class AdoptProcess(Message):
     """This process leads a group of its own, which must die with the actor even if it is frozen."""
 
     pid: int
 
 
-Inbox = Attach | Invoke | Halt | Void | GrantedSites
-Outbox = Ready | Need | Adopt | TabNumbered
+Inbox = Attach | PerformCall | HaltCall | VoidRefs | GrantedSites
+Outbox = Ready | NeedGrant | AdoptProcess | TabNumbered

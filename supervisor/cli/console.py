@@ -5,9 +5,9 @@ import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ...protocol import system
-from ...protocol.console_entry import open_in_browser
-from ...protocol.paths import Home
+from ...protocol.home.paths import Home
+from ...protocol.system.console_entry import open_in_browser
+from ...protocol.system.desktop import has_display
 from ..client import Control
 from .terminal import require_person
 
@@ -23,7 +23,7 @@ def run(name: str, args: Namespace) -> None:
     require_person(name)
     url = Control.starting(Home()).request("OpenConsole")
     print(url, flush=True)
-    is_open = not args.no_open and system.has_display(os.environ) and _open(url)
+    is_open = not args.no_open and has_display(os.environ) and _open(url)
     state = "The console is opening in your browser." if is_open else "Open that address in your browser."
     print(f"{state} Keep it to yourself: it can approve requests.", file=sys.stderr)
 

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from ...protocol import system
 from ...protocol.errors import Refusal
-from ...protocol.paths import Home
-from ...protocol.settings import Settings, load_settings
+from ...protocol.home.config import load_settings
+from ...protocol.home.paths import Home
+from ...protocol.settings import Settings
+from ...protocol.system.desktop import has_display, with_desktop
 from ...protocol.version import VERSION
 from ..client import Gone, Silent
 from .doctor_browser import check_browser
@@ -49,8 +50,8 @@ def _findings(home: Home, fix: bool) -> Iterator[Finding]:
     except Refusal as refusal:
         settings = Settings()
         yield "fail", "settings", refusal.message
-    environ = system.with_desktop(os.environ, os.getpid())
-    if system.has_display(environ):
+    environ = with_desktop(os.environ, os.getpid())
+    if has_display(environ):
         yield "ok", "display", environ.get("WAYLAND_DISPLAY") or environ.get("DISPLAY") or "found"
         yield from check_desktop(settings, environ)
     else:

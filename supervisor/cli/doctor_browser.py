@@ -6,8 +6,8 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
-from ...protocol import system
 from ...protocol.settings import Settings
+from ...protocol.system.desktop import find_browser
 from . import apt
 
 VERSION_DEADLINE_S = 30
@@ -37,7 +37,7 @@ def check_browser(settings: Settings, environ: Mapping[str, str], fix: bool) -> 
 
 
 def _find(environ: Mapping[str, str]) -> str | None:
-    if installed := system.find_browser(environ):
+    if installed := find_browser(environ):
         return installed
     ran = subprocess.run([sys.executable, "-P", "-c", _PRINT_PLAYWRIGHTS_BROWSER], capture_output=True, text=True)
     return shutil.which(ran.stdout.strip())
@@ -52,7 +52,7 @@ def _install() -> None:
             apt.install("chromium", "fonts-liberation")
         except apt.AptError as error:
             print(error, file=sys.stderr)
-        if system.find_browser(os.environ):
+        if find_browser(os.environ):
             return
     libraries = ["--with-deps"] if is_root else []
     subprocess.run([sys.executable, "-P", "-m", "playwright", "install", "--no-shell", *libraries, "chromium"])

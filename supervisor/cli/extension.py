@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from ...protocol.pairing import FORMAT_VERSION, Pairing, read_pairing
-from ...protocol.paths import Home, write_atomically
-from ...protocol.settings import load_settings
+from ...protocol.home.config import load_settings
+from ...protocol.home.pairing import FORMAT_VERSION, Pairing, read_pairing
+from ...protocol.home.paths import Home, write_atomically
 from ..client import Control, ServiceError
 from .terminal import printable
 

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from ...protocol.grants import STANDING
-from ...protocol.paths import Home
+from ...protocol.home.paths import Home
 from ..client import Control
 from .status import render_pending
 from .terminal import printable, require_person, table

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ...protocol.paths import Home
+from ...protocol.home.paths import Home
 from ..client import Control
 from .terminal import printable, require_person
 
@@ -17,7 +17,7 @@ def run(name: str, args: Namespace) -> None:
     if name == "resume":
         require_person(name)
         if args.keep_login:
-            from ...protocol.profiles import Profile  # slow to import, and a stop must be quick
+            from ...protocol.home.profiles import Profile  # slow to import, and a stop must be quick
 
             Profile(Home(), args.keep_login)  # refuses a name that cannot be a profile's
     # A hold applies to sessions that have yet to come, so it needs a service even if none is running.

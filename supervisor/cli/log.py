@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from ...protocol.journal import Entry, read_steps
-from ...protocol.paths import Home
+from ...protocol.home.journal import Entry, read_steps
+from ...protocol.home.paths import Home
 from .terminal import table
 
 # Enough for the newest steps without reading the whole journal.

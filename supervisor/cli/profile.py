@@ -3,8 +3,8 @@
 import time
 from argparse import ArgumentParser, Namespace
 
-from ...protocol.paths import Home
-from ...protocol.profiles import Profile
+from ...protocol.home.paths import Home
+from ...protocol.home.profiles import Profile
 from .terminal import table
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-CLIENT = "reins.actors.mcp_front.jev.command"
+CLIENT = "reins.actors.mcp_front.programs.jev.command"
 
 
 def configure(name: str, parser: ArgumentParser) -> None:

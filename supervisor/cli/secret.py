@@ -6,8 +6,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ...protocol.errors import Refusal
-from ...protocol.paths import Home
-from ...protocol.secrets import VALUE_CHARS_MAX, Keyring, Secret, checked_name, checked_origins, from_environment
+from ...protocol.home.paths import Home
+from ...protocol.home.secrets import VALUE_CHARS_MAX, Keyring, Secret, checked_name, checked_origins, from_environment
 from .terminal import table
 
 

@@ -4,8 +4,8 @@ import contextlib
 import time
 from argparse import ArgumentParser, Namespace
 
-from ...protocol import system
-from ...protocol.paths import Home
+from ...protocol.home.paths import Home
+from ...protocol.system import processes
 from ..client import START_DEADLINE_S, Control, Gone, ServiceError, is_running, take_lock
 from .status import read_status
 
@@ -34,7 +34,7 @@ def _start(home: Home) -> None:
 def _stop(home: Home) -> None:
     deadline = time.monotonic() + START_DEADLINE_S
     pid = None
-    while system.is_running(pid) if pid else home.lock.exists() and is_running(home):
+    while processes.is_running(pid) if pid else home.lock.exists() and is_running(home):
         if time.monotonic() > deadline:
             raise ServiceError(f"The service did not stop within {START_DEADLINE_S} s; see {home.log}.")
         with contextlib.suppress(Gone):  # still starting, or already leaving

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from ...protocol import system
-from ...protocol.paths import Home, write_atomically
+from ...protocol.home.paths import Home, write_atomically
+from ...protocol.system.desktop import application_settings
 from ..client import ServiceError
 from .setup_json import Json
 from .setup_toml import Toml
@@ -73,7 +73,7 @@ def _config_files(client: str) -> list[ConfigFile]:
         return [ConfigFile(path, Toml(), "mcp_servers", {"startup_timeout_sec": 30})]
     # VS Code has deprecated its profile's file for the one it shares with Copilot, but older releases read only that.
     shared = folder("COPILOT_HOME", "~/.copilot") / "mcp-config.json"
-    profile = system.application_settings(os.environ) / "Code" / "User" / "mcp.json"
+    profile = application_settings(os.environ) / "Code" / "User" / "mcp.json"
     files = [ConfigFile(shared, jsonc, "mcpServers", stdio | {"tools": ["*"]})]
     return [*files, ConfigFile(profile, jsonc, "servers", stdio)] if profile.exists() else files
 

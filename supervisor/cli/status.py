@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from ...protocol.paths import Home
+from ...protocol.home.paths import Home
 from ..client import Gone, Silent, connect
 from .terminal import printable, redraw, table
 

@@ -7,7 +7,7 @@ import time
 import psutil
 import trio
 
-from reins.protocol.journal import older_half
+from reins.protocol.home.journal import older_half
 from reins.supervisor.journal import HALF_BYTES_MAX
 from tests.support.packages import chromium
 from tests.support.processes import family, kill

@@ -7,7 +7,7 @@ import psutil
 import trio
 from mcp.shared.exceptions import ConnectionClosedError
 
-from reins.protocol.system import is_running
+from reins.protocol.system.processes import is_running
 from reins.supervisor.client import ServiceError
 from tests.support.processes import browser_of, family, relays_of, renderers_of, send
 from tests.support.service import eventually

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import trio
 
-from reins.protocol.system import is_running
+from reins.protocol.system.processes import is_running
 from reins.supervisor.client import ServiceError
 from reins.supervisor.footprint import memory_dirs
 from reins.supervisor.sockets import READER_CHECK_S

@@ -8,8 +8,8 @@ import trio.testing
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reins.protocol.channel import FRAME_BYTES_MAX, Channel, ChannelClosed, Kind, pack, unpack
 from reins.protocol.errors import Refusal
+from reins.protocol.system.channel import FRAME_BYTES_MAX, Channel, ChannelClosed, Kind, pack, unpack
 
 frames = st.tuples(st.sampled_from(Kind), st.integers(0, 2**40), st.binary() | st.text() | st.none())
 

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from reins.protocol.errors import Refusal
-from reins.protocol.settings import Settings, load_settings
+from reins.protocol.home.config import load_settings
+from reins.protocol.settings import Settings
 
 CLEAN = 'headless = true\nblocked_origins = ["ads.test"]\n\n[grants]\nscript = "allow"\n'
 

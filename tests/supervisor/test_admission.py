@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import trio
 
 from reins.protocol.messages.common import SessionInfo
-from reins.protocol.messages.front import Admit
+from reins.protocol.messages.front import SubmitCall
 from reins.protocol.settings import Settings
 from reins.supervisor.admission import Admission
 from reins.supervisor.journal import Journal
@@ -24,7 +24,7 @@ async def test_a_call_cancelled_before_its_worker_starts_is_journalled_and_forgo
     )
     session = Session(SessionInfo("s1", Settings(), {}, "/"), None, service.pool, lambda: None)
     with trio.move_on_after(1):
-        await Admission(service).admit(session, Admit(1, "browser_click", b"", "e1", time.monotonic() + 45))
+        await Admission(service).admit(session, SubmitCall(1, "browser_click", b"", "e1", time.monotonic() + 45))
     await trio.sleep(1)
     assert '"outcome":"not_delivered","code":"STOPPED"' in (tmp_path / "journal.jsonl").read_text()
     session = weakref.ref(session)

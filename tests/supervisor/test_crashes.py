@@ -3,7 +3,7 @@ import contextlib
 import pytest
 import trio
 
-from reins.protocol.lines import listen_unix
+from reins.protocol.system.lines import listen_unix
 from tests.support.processes import are_gone, browser_of, family, folders_of, freeze, kill, relays_of, renderers_of
 from tests.support.service import eventually, in_flight
 from tests.support.wire import open_wire

@@ -1,4 +1,4 @@
-from reins.protocol.journal import older_half, read_steps
+from reins.protocol.home.journal import older_half, read_steps
 from reins.supervisor import journal as writing
 from reins.supervisor.journal import Journal
 

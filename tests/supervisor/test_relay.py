@@ -111,7 +111,7 @@ def test_noise_on_either_socket_changes_nothing(reins):
     pid = reins.status()["pid"]
     values = st.recursive(st.none() | st.integers() | st.text(), lambda inner: st.lists(inner, max_size=2))
     request = st.fixed_dictionaries(
-        {"type": st.sampled_from(["Allow", "Deny", "Revoke", "Hello", "Reconnect", "Admit", ""])},
+        {"type": st.sampled_from(["Allow", "Deny", "Revoke", "Hello", "Reconnect", "SubmitCall", ""])},
         optional={"id": values, "span": values, "pid": values},
     )
     envelopes = request.map(lambda fields: json.dumps({"version": VERSION, "request": fields}).encode())

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
-from reins.protocol import system
+from reins.protocol.system.desktop import application_settings
 from reins.supervisor.cli.main import main
 from reins.supervisor.cli.setup_json import Json
 from tests.support.service import REINS
@@ -200,7 +200,7 @@ def test_a_moved_config_folder_is_followed(setup, home, monkeypatch, client, var
 
 
 def test_vs_codes_older_file_is_edited_too_where_there_is_one(setup, home):
-    older = write(system.application_settings({}) / "Code/User/mcp.json", "{")
+    older = write(application_settings({}) / "Code/User/mcp.json", "{")
     with pytest.raises(SystemExit):
         setup("vscode")
     assert not (home / FILES["vscode"]).exists()

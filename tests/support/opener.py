@@ -2,14 +2,14 @@
 
 import os
 
-from reins.protocol import system
+from reins.protocol.system.desktop import open_command
 
 
 class Opener:
     def __init__(self, folder):
         self._record = folder / "opened"
         self._record.touch()
-        script = folder / system.open_command("")[0]
+        script = folder / open_command("")[0]
         script.write_text(f'#!/bin/sh\necho "$@" >> "{self._record}"\n')
         script.chmod(0o755)
         self.environ = {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from reins.protocol.system import is_running
+from reins.protocol.system.processes import is_running
 
 
 def family(*pids):

@@ -18,7 +18,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 from PIL import Image
 
-from reins.protocol.paths import Home
+from reins.protocol.home.paths import Home
 from reins.supervisor.cli.status import read_status
 from reins.supervisor.client import Control, is_running
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import trio
 
-from reins.protocol.lines import Lines
+from reins.protocol.system.lines import Lines
 
 from .service import REINS
 

@@ -2,8 +2,8 @@
 
 from playwright.async_api import Playwright
 
-from ....protocol.channel import Channel
 from ....protocol.messages.worker import Attach
+from ....protocol.system.channel import Channel
 from .base import Backend
 from .linked import ElectronGuests, LinkedBrowser
 from .playwright import PrivateBrowser

@@ -6,11 +6,12 @@ from collections.abc import Awaitable
 import trio
 from playwright.async_api import BrowserContext, Page, Playwright
 
-from ....protocol.channel import Channel
 from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Attach
-from ...calls import Call
+from ....protocol.system.channel import Channel
+from ...runtime.calls import Call
 from ..bridge import start, wait
+from ..remarks import Remarks
 from ..safety.policy import Policy
 from ..safety.sockets import MayConnect
 
@@ -44,7 +45,7 @@ class Backend(ABC):
         self.attach = attach
         self.settings = attach.session.settings
         self.channel = channel
-        self.notices: list[str] = []  # for the next reply
+        self.notices: Remarks = Remarks()  # for the next reply
         self.policy = Policy(self.settings, self.is_personal)
 
     async def prepare(self, call: Call) -> None:  # noqa: B027

@@ -8,8 +8,8 @@ from playwright.async_api import BrowserContext, CDPSession, Error
 
 from ....protocol.errors import Refusal
 from ....protocol.messages.link import Ticket
-from ....protocol.messages.provider import NeedLine
-from ...calls import Call
+from ....protocol.messages.provider import NeedLink
+from ...runtime.calls import Call
 from ..bridge import wait
 from .base import Backend
 
@@ -29,7 +29,7 @@ class LinkedBrowser(Backend):
     _line: CDPSession | None = None
 
     async def prepare(self, call: Call) -> None:
-        self._ticket = await self.channel.ask(NeedLine(), Ticket)
+        self._ticket = await self.channel.ask(NeedLink(), Ticket)
 
     async def connect(self, call: Call) -> BrowserContext:
         # A URL cannot spell every path, but it can name a link in the working directory.
@@ -63,11 +63,10 @@ class LinkedBrowser(Backend):
 
     def _on_evicted(self, _: object) -> None:
         self._returned = trio.Event()
-        if EVICTED not in self.notices:
-            self.notices.append(EVICTED)
+        self.notices.add_once(EVICTED, "evicted")
 
     async def await_returning_tabs(self) -> None:
-        if EVICTED in self.notices:
+        if self.notices.of_kind("evicted"):
             with trio.move_on_after(TABS_WAIT_S):
                 await self._returned.wait()
 

@@ -12,13 +12,14 @@ import psutil
 import trio
 from playwright.async_api import BrowserContext, Error, Page, Playwright
 
-from ....protocol.channel import Channel
 from ....protocol.errors import Refusal
-from ....protocol.messages.worker import Adopt, Attach
+from ....protocol.messages.worker import AdoptProcess, Attach
 from ....protocol.settings import SECRET_PREFIX
-from ....protocol.system import IS_MAC, find_browser, has_display, uses_proxy
+from ....protocol.system import IS_MAC
+from ....protocol.system.channel import Channel
+from ....protocol.system.desktop import find_browser, has_display, uses_proxy
 from ....protocol.urls import BLANK
-from ...calls import Call
+from ...runtime.calls import Call
 from ..bridge import start, wait
 from ..safety import sockets
 from ..safety.logins import Logins
@@ -110,9 +111,9 @@ class PrivateBrowser(Backend):
                 return await self.connect(call)
         for process in psutil.Process().children(recursive=True):
             if _leads_group(process.pid):
-                self.channel.tell(Adopt(process.pid))
+                self.channel.tell(AdoptProcess(process.pid))
         if headless and not self.settings.headless:
-            self.notices.append("no display was found, so the browser is headless")
+            self.notices.add("no display was found, so the browser is headless")
         await self._logins.restore(context)
         if not headless and not context.pages:
             await self.new_page(context)
@@ -136,7 +137,7 @@ class PrivateBrowser(Backend):
         """Send WebSockets and all but loopback through the relay, and under origin lists every connection."""
         if await trio.to_thread.run_sync(uses_proxy, environ):
             if self.policy.has_lists:  # a browser has one proxy, and the person's must stay
-                self.notices.append("this system uses a proxy, so the origin lists may miss some WebSockets")
+                self.notices.add("this system uses a proxy, so the origin lists may miss some WebSockets")
             return []
         self.has_relay = True
         relay = f"socks5://127.0.0.1:{await self.nursery.start(sockets.serve, self.may_connect)}"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ....protocol.paths import write_atomically
+from ....protocol.home.paths import write_atomically
 from .chromium import PREFERENCES
 
 CACHE_BYTES_MAX = 64 * 2**20

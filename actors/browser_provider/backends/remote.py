@@ -9,7 +9,7 @@ from playwright.async_api import Browser, BrowserContext, Error
 
 from ....protocol.errors import Refusal
 from ....protocol.urls import origin_of
-from ...calls import Call
+from ...runtime.calls import Call
 from ..bridge import wait
 from .base import Backend
 

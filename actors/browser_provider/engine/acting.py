@@ -6,10 +6,17 @@ from typing import Any
 
 import trio
 
+from ....protocol.observations import (
+    Change,
+    Item,
+    Line,
+    Remark,
+)
+from ...runtime.rendering import quoted, size_of
 from ..safety.access import admit
 from ..step import Step
 from .loading import load_failure
-from .quoting import address, quoted
+from .quoting import address
 from .reading import REPLY_BYTES, SILENT_FRAME, Part, enter, in_frame, main_world, read_parts, shows_text, snapshot
 from .settling import ACTION_CHANGES, POLL_S, in_each, settle, time_left
 from .tab import Tab
@@ -17,7 +24,7 @@ from .world import Question, World
 
 EXPECT_S = 10
 EARLIER_LINES_MAX = 60
-NO_CHANGE = "! nothing changed"
+NO_CHANGE = Remark("nothing changed", "no_change")
 TO_APPLICATION = (
     "the server redirected to another application; if the browser asks about that, "
     "the page takes no input until the person answers in a takeover or you navigate to about:blank"
@@ -37,12 +44,14 @@ async def catch_up(step: Step, *then: Question, method: str = "changes") -> None
     if tab.told is main and answers.get(main):
         tab.earlier += _lines_of(tab, answers)
         for world, frame in await _take_unread_frames(tab):
-            tab.earlier.append(f"! the frame {tab.refs.name(world, frame)} has new content; its snapshot shows it")
+            tab.earlier.append(
+                Remark(f"the frame {tab.refs.name(world, frame)} has new content; its snapshot shows it", "frame")
+            )
         if len(tab.earlier) <= EARLIER_LINES_MAX:
             return
     tab.told = None
     if was_told:
-        tab.earlier[:] = ["! the page changed too much to list"]
+        tab.earlier[:] = [Remark("the page changed too much to list")]
 
 
 async def begin(step: Step, *then: Question) -> None:
@@ -54,26 +63,26 @@ async def begin(step: Step, *then: Question) -> None:
     step.tab.dialog_answers_input = step.tab.unsubmitted = None
 
 
-async def report(step: Step, expect: str | None = None) -> str:
+async def report(step: Step, expect: str | None = None) -> list[Item]:
     """What the action changed, or a fresh snapshot where that says it better."""
     tab = step.tab
     if expect and not tab.navigation:
         await _await_text(step, expect)
     if pending := tab.navigation:
-        return f"! still waiting for {address(pending.url)}; browser_wait_for can wait longer"
+        return [Remark(f"still waiting for {address(pending.url)}; browser_wait_for can wait longer")]
     await admit(step, tab.url)
     if tab.shows_error_page and tab.told is not tab.worlds.get(tab.frame_id):
         error = step.browser.fence.true_error(tab.traffic.load_error, tab.url)
-        step.remarks.append(f"the page did not load: {load_failure(error)}")
+        step.remarks.add(f"the page did not load: {load_failure(error)}")
     if tab.traffic.take_left_for_application():
-        step.remarks.append(TO_APPLICATION)
+        step.remarks.add(TO_APPLICATION)
     lines = await _changes(step) if tab.told and not tab.told.gone else None
     if lines is None:
         return await snapshot(step)
-    return "\n".join(lines) or NO_CHANGE
+    return lines or [NO_CHANGE]
 
 
-async def finish(step: Step, expect: str | None = None, *, frames: int = 1) -> str:
+async def finish(step: Step, expect: str | None = None, *, frames: int = 1) -> list[Item]:
     await settle(step, frames=frames, then=None if expect else ())
     return await report(step, expect)
 
@@ -85,12 +94,12 @@ async def _await_text(step: Step, text: str) -> None:
     with trio.move_on_after(wait_s):
         while not await shows_text(step.tab, text):
             await trio.sleep(POLL_S)
-        step.remarks[:] = [remark for remark in step.remarks if not remark.startswith("still pending")]
+        step.remarks.withdraw("pending")
         return
-    step.remarks.append(f"the expected text {quoted(text)} did not appear within {wait_s:.0f} s")
+    step.remarks.add(f"the expected text {quoted(text)} did not appear within {wait_s:.0f} s")
 
 
-async def _changes(step: Step) -> list[str] | None:
+async def _changes(step: Step) -> list[Item] | None:
     tab = step.tab
     answers = await in_each(tab, lambda world: world.ask(ACTION_CHANGES))
     if tab.told is None or not answers.get(tab.told):
@@ -100,18 +109,23 @@ async def _changes(step: Step) -> list[str] | None:
     added = [(world, frame) for world, changes in answers.items() if changes for frame in changes["frames"]]
     for world, frame in dict.fromkeys([*added, *await _take_unread_frames(tab)]):
         if (world, frame) not in added:
-            lines.append(f"! the frame {tab.refs.name(world, frame)} now holds only this:")
+            lines.append(Remark(f"the frame {tab.refs.name(world, frame)} now holds only this:", "frame"))
         child = await enter(world, frame)
-        content = await read_parts(step, [Part(child)], fresh=True) if child else SILENT_FRAME
-        lines += [line if line[0] in "!…" else f"+ {line}" for line in content.split("\n")]
-        if len("\n".join(lines).encode()) > REPLY_BYTES * 1.1:
+        content = await read_parts(step, [Part(child)], fresh=True) if child else [SILENT_FRAME]
+        lines += [Change("added", item) if isinstance(item, Line) else item for item in content]
+        if size_of(lines) > REPLY_BYTES * 1.1:
             return None
     return lines
 
 
-def _lines_of(tab: Tab, answers: dict[World, Any]) -> list[str]:
+def _lines_of(tab: Tab, answers: dict[World, Any]) -> list[Item]:
     tab.unread_frames |= {world.owner for world, changes in answers.items() if world.owner and not changes}
-    return [world.named(line) for world, changes in answers.items() if changes for line in changes["lines"]]
+    return [
+        Remark(f"selected: {quoted(what)}") if kind == "selected" else Change(kind, world.line(what))
+        for world, changes in answers.items()
+        if changes
+        for kind, what in changes["lines"]
+    ]
 
 
 async def _take_unread_frames(tab: Tab) -> list[tuple[World, int]]:

@@ -37,8 +37,7 @@ class Chooser:
 
     def take(self) -> FileChooser | None:
         opened, self._opened = self.opened, None
-        if OPENED in self._tab.notices:
-            self._tab.notices.remove(OPENED)
+        self._tab.notices.withdraw("chooser")
         return opened
 
     @contextmanager
@@ -62,5 +61,5 @@ class Chooser:
     def _on_opened(self, chooser: FileChooser) -> None:
         self.take()
         self._opened, self._commits = chooser, self._tab.commits
-        self._tab.notices.append(OPENED)
+        self._tab.notices.add(OPENED, "chooser")
         self._tab.wake()

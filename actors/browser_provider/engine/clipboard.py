@@ -45,7 +45,7 @@ async def press_clipboard_key(step: Step, chord: str, verb: Verb, *, uses_system
         return
     content = step.browser.news.clipboard if verb == "paste" else None
     if content == {}:
-        step.remarks.append("the session's clipboard is empty; systemClipboard=true asks the person for theirs")
+        step.remarks.add("the session's clipboard is empty; systemClipboard=true asks the person for theirs")
     held, key = _key_of(chord)
     shown = key if key in _KEY_CODES or "Shift" in held else key.lower()
     key_code = _KEY_CODES.get(key) or ord(key)

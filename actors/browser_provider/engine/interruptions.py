@@ -4,31 +4,36 @@ import trio
 from playwright.async_api import Dialog, Error
 
 from ....protocol.errors import Refusal
-from ....protocol.messages.worker import Reply
+from ....protocol.observations import (
+    Item,
+    Line,
+    Remark,
+)
 from ....protocol.tools.base import BrowserTool
+from ...runtime.rendering import render, shortened
 from ..bridge import start
 from ..step import Handler, Step
 from .losses import await_news, require_tab, rule_out_crash
-from .quoting import quoted
 from .tab import Tab
 from .world import Gone
 
 HANG_S = 10  # a page that answers nothing for this long is stuck; less if the call's own limit is near
 PING_EVERY_S = 0.25
 REVIVE_S = 1
+DIALOG_CHARS_MAX = 1000
 DIALOG_CAUSE_S = 1  # the page says it just before the dialog, but by another way
 
 
-def dialog_line(dialog: Dialog) -> str:
-    default = f" = {quoted(dialog.default_value)}" if dialog.default_value else ""
-    return f"{dialog.type} {quoted(dialog.message)}{default}"
+def dialog_line(dialog: Dialog) -> Line:
+    message, default = (shortened(text, DIALOG_CHARS_MAX) for text in (dialog.message, dialog.default_value))
+    return Line(dialog.type, message, value=default)
 
 
 def refusal_for(error: Error) -> Refusal:
     return Refusal("TOOL_ERROR", f"The browser refused: {error.message.splitlines()[0]}")
 
 
-async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | Reply:
+async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> list[Item]:
     tab = step.tab
     await require_tab(step.browser, tab)  # it may have gone while the person decided
     verdicts: list[Refusal] = []
@@ -61,16 +66,17 @@ async def run_watched(step: Step, handler: Handler, tool: BrowserTool) -> str | 
     raise failure or Refusal("DIALOG_OPEN", "A dialog opened and was closed during the call. Take a snapshot.")
 
 
-async def _after_dialog(step: Step, handler: Handler, dialog: Dialog) -> str:
+async def _after_dialog(step: Step, handler: Handler, dialog: Dialog) -> list[Item]:
+    line = dialog_line(dialog)
     if step.call.outcome == "not_delivered" and handler.manner == "acts":
-        raise Refusal("DIALOG_OPEN", f"The page opened {dialog_line(dialog)} first. Answer it with browser_dialog.")
+        raise Refusal("DIALOG_OPEN", f"The page opened {render(line)} first. Answer it with browser_dialog.")
     if step.call.outcome == "uncertain":
         if handler.manner == "acts" and dialog.type != "beforeunload" and not await _answers_input(step.tab):
-            doubt = f"The page opened {dialog_line(dialog)} while input was on its way, which may yet arrive or be lost"
+            doubt = f"The page opened {render(line)} while input was on its way, which may yet arrive or be lost"
             raise Refusal("DIALOG_OPEN", f"{doubt}. Answer it with browser_dialog, then check the page.", "uncertain")
         step.call.outcome = "delivered"
-    step.remarks.append("this dialog blocks the page; answer it with browser_dialog")
-    return dialog_line(dialog)
+    step.remarks.add("this dialog blocks the page; answer it with browser_dialog", "dialog")
+    return [line]
 
 
 async def _answers_input(tab: Tab) -> bool:
@@ -79,13 +85,13 @@ async def _answers_input(tab: Tab) -> bool:
     return bool(tab.dialog_answers_input)
 
 
-async def _after_loss(step: Step, handler: Handler) -> str:
+async def _after_loss(step: Step, handler: Handler) -> list[Item]:
     """A tab that closes in answer to input, as a popup does, is no failure."""
     if step.call.outcome == "not_delivered" or handler.manner == "leaves":
         await require_tab(step.browser, step.tab)
     await rule_out_crash(step.browser, step.tab)
     step.call.outcome = "delivered"
-    return f"! this tab has closed; still open:\n{await step.browser.listing()}"
+    return [Remark("this tab has closed; still open:", "tab_closed"), *await step.browser.listing()]
 
 
 async def _watch_for_hang(step: Step, verdicts: list[Refusal]) -> None:

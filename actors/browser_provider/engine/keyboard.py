@@ -104,4 +104,4 @@ async def type_text(step: Step, text: str, keystrokes: int) -> None:
             await send_chord(step, character)
     finally:
         if sent < len(text):
-            step.remarks.append(f"the typing stopped at character {sent} of {len(text)}; the rest was not sent")
+            step.remarks.add(f"the typing stopped at character {sent} of {len(text)}; the rest was not sent")

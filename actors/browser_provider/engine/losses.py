@@ -7,6 +7,7 @@ import trio
 from playwright.async_api import Error
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import Observation
 from ..bridge import wait
 from ..browser import Browser
 from .tab import Tab
@@ -51,4 +52,6 @@ async def rule_out_crash(browser: Browser, tab: Tab) -> None:
 async def require_tab(browser: Browser, tab: Tab) -> None:
     if tab.lost:
         await rule_out_crash(browser, tab)
-        raise Refusal("NO_ACTIVE_TAB", f"Tab {tab.id} was closed. Open tabs:\n{await browser.listing()}")
+        raise Refusal(
+            "NO_ACTIVE_TAB", f"Tab {tab.id} was closed. Open tabs:", observation=Observation(await browser.listing())
+        )

@@ -58,6 +58,7 @@ async def aim(step: Step, target: Target, *, press: bool = False, scroll: bool =
     world = step.acted_in = target.world
     point = await world.ask(aiming(target, press=press, scroll=scroll))
     scrolled = point["scrolled"]
+    step.target = world.line(point["target"]) if point["target"] else None
     try:
         while world.owner:
             world, frame = world.owner

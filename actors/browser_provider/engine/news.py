@@ -7,13 +7,12 @@ import json
 from functools import partial
 from typing import Any
 
-from ...redaction import PASSWORD, redactor
-from .quoting import quoted
+from ...runtime.redaction import PASSWORD, redactor
+from ...runtime.rendering import quoted
 from .tab import Tab, Unsubmitted
 
 CLIPBOARD_CHARS_MAX = 2**20
 COPIED_SHOWN_CHARS = 2000
-COPIED = "the page copied "
 
 # Completes "the page asked …".
 PROMPTS = {
@@ -50,8 +49,8 @@ class News:
 
     def _hear(self, tab: Tab, payload: str) -> None:
         match json.loads(payload):
-            case ["prompt", str(name), _] if name in _REMARKS and _REMARKS[name] not in tab.notices:
-                tab.notices.append(_REMARKS[name])
+            case ["prompt", str(name), _] if name in _REMARKS:
+                tab.notices.add_once(_REMARKS[name])
             case ["copy", dict(content), after_gesture] if after_gesture or tab.lock.locked():
                 self._copy(tab, content)
             case ["printing", is_open, _]:
@@ -76,6 +75,5 @@ class News:
         else:
             what = "something without plain text" if content else "something that is not text, which was not kept"
         self.clipboard = content
-        for earlier in [notice for notice in tab.notices if notice.startswith(COPIED)]:
-            tab.notices.remove(earlier)
-        tab.notices.append(COPIED + what)
+        tab.notices.withdraw("copied")
+        tab.notices.add(f"the page copied {what}", "copied")

@@ -1,6 +1,6 @@
 """Reading a tab across its frames: bounded snapshots with cursors, and searches."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 import trio
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import FrameOrigin, Item, Observation, Omission, Remark, Text, UnreadHeading, omitted
 from ....protocol.urls import Origin, origin_of
+from ...runtime.rendering import quoted, render, size_of
 from ..step import Step
-from .quoting import address, quoted
+from .quoting import address
 from .refs import Element
 from .tab import DOCUMENT_TRIES_MAX, Tab
 from .world import Gone, Question, World
@@ -23,7 +25,7 @@ CURSORS_KEPT_MAX = 100
 FRAME_ANSWER_S = 2
 LOADING_WAIT_S = 5
 CANDIDATES_LISTED_MAX = 10
-SILENT_FRAME = "! this frame does not answer"
+SILENT_FRAME = Remark("this frame does not answer", "frame")
 
 T = TypeVar("T")
 
@@ -58,10 +60,11 @@ def first_reading(*, markdown: bool = False, fresh: bool = False, limit: int | N
     return _reading(_budget(limit), limit, markdown, fresh)
 
 
-def fitting(lines: list[str]) -> list[str]:
-    """The first lines, as many as a reply holds."""
+def fitting(items: Sequence[Item], more: str) -> list[Item]:
+    """As many of the first as a reply holds. `more` follows the count of the rest."""
     size = 0
-    return [line for line in lines if (size := size + len(line.encode(errors="replace")) + 1) <= REPLY_BYTES]
+    shown = [item for item in items if (size := size + size_of([item])) <= REPLY_BYTES]
+    return [*shown, *omitted(len(items) - len(shown), more)]
 
 
 async def main_world(tab: Tab) -> World:
@@ -108,24 +111,24 @@ async def enter(parent: World, element_id: int) -> World | None:
     return await in_frame(loaded)
 
 
-async def snapshot(step: Step, *, limit: int | None = None) -> str:
-    async def read(world: World) -> str:
+async def snapshot(step: Step, *, limit: int | None = None) -> list[Item]:
+    async def read(world: World) -> list[Item]:
         step.tab.earlier.clear()
         step.tab.unread_frames.clear()
-        text = await read_parts(step, [Part(world)], fresh=True, limit=limit)
+        items = await read_parts(step, [Part(world)], fresh=True, limit=limit)
         step.tab.told = world
         step.took_snapshot = True
-        return text
+        return items
 
     return await on_main_world(step.tab, read)
 
 
 async def read_parts(
     step: Step, parts: list[Part], *, markdown: bool = False, fresh: bool = False, limit: int | None = None
-) -> str:
+) -> list[Item]:
     """One reply's worth of the parts, ending with a cursor if there is more. `fresh` restarts the diffs."""
     tab = step.tab
-    texts: list[str] = []
+    items: list[Item] = []
     budget = _budget(limit)
     origin = origin_of(tab.url)
     answer: Any = {}
@@ -140,23 +143,26 @@ async def read_parts(
             answer = await world.ask(question)
             tab.title = answer["title"]
             if fresh and not part.reading and answer["status"] >= 400:
-                step.remarks.append(f"the server answered HTTP {answer['status']}")
+                step.remarks.add(f"the server answered HTTP {answer['status']}")
         if not answer:
-            texts.append(SILENT_FRAME)
+            items.append(SILENT_FRAME)
             continue
-        if answer["text"] and origin != (origin := _origin_of(world)):
-            texts.append(f"! from {origin}:")
-        texts.append(world.named(answer["text"]))
+        if any(answer["lines"]) and origin != (origin := _origin_of(world)):
+            items.append(FrameOrigin(str(origin)))
+        if not markdown:
+            items += map(world.line, answer["lines"])
+        elif text := "\n".join(answer["lines"]).rstrip("\n"):
+            items.append(Text(text if items else text.lstrip("\n")))
         budget -= answer["bytes"]
-        limit = limit and limit - answer["count"]
+        limit = limit and limit - len(answer["lines"])
         if answer["rest"]:
             parts.append(Part(world, answer["rest"]))
         if answer["frame"]:
             child = await enter(world, answer["frame"])
             parts.extend([Part(child)] if child else [])
-            texts.extend([] if child else [SILENT_FRAME])
+            items.extend([] if child else [SILENT_FRAME])
         elif answer["rest"]:
-            texts.extend(f"… {world.named(line)}" for line in answer["outline"])
+            items += (UnreadHeading(side, world.line(line)) for side, line in answer["outline"])
             break
     if is_whole_page:
         tab.told_whole = not parts
@@ -164,8 +170,8 @@ async def read_parts(
         sides = ", then ".join(side for side in ("below", "above") if answer.get(side)) or "below"
         tool = "browser_view" if markdown else "browser_snapshot"
         cursor = _keep(step, Cursor(tab, tuple(parts), markdown))
-        texts.append(f'… more {sides}: browser_find, or {tool} cursor="{cursor}"')
-    return "\n".join(filter(None, texts)).strip("\n") or "! there is nothing to read here"
+        items.append(Omission(f"more {sides}: browser_find, or {tool}", cursor))
+    return items or [Remark("there is nothing to read here")]
 
 
 def _origin_of(world: World) -> Origin | None:
@@ -209,9 +215,13 @@ async def element_with_text(tab: Tab, text: str) -> Element:
     if not matches:
         await tab.refresh_title()
         advice = "If that is the right page, use a ref or other words."
-        raise Refusal("INVALID_ARGUMENT", f"Nothing reads {quoted(text)} in {tab.header}\n{advice}")
+        raise Refusal("INVALID_ARGUMENT", f"Nothing reads {quoted(text)} in {render(tab.header)}\n{advice}")
     if len(matches) > 1:
         total = sum(answer["total"] for _, answer in best)
-        lines = [world.named(match["line"]) for world, match in matches[:CANDIDATES_LISTED_MAX]]
-        raise Refusal("INVALID_ARGUMENT", "\n".join([f"{total} elements read {quoted(text)}. Use a ref:", *lines]))
+        lines: list[Item] = [
+            Text(render(world.line(match["line"])) + (match["row"] and f" in row {quoted(match['row'])}"))
+            for world, match in matches[:CANDIDATES_LISTED_MAX]
+        ]
+        message = f"{total} elements read {quoted(text)}. Use a ref:"
+        raise Refusal("INVALID_ARGUMENT", message, observation=Observation(lines))
     return Element(matches[0][0], matches[0][1]["id"])

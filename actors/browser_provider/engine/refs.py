@@ -1,6 +1,5 @@
 """The session's refs. A page numbers its own elements; here each gets a number that is never used again."""
 
-import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from ....protocol.errors import Refusal
@@ -9,8 +8,6 @@ if TYPE_CHECKING:
     from .world import World
 
 REFS_MAX = 200_000  # past this the oldest go stale
-
-_PAGE_ID = re.compile("\x01(\\d+)\x02")
 
 
 class Element(NamedTuple):
@@ -33,10 +30,6 @@ class Refs:
             if oldest := self._elements.pop(f"{self._prefix}{self._count - REFS_MAX}", None):
                 oldest.world.refs.pop(oldest.id, None)
         return ref
-
-    def fill_in(self, world: "World", text: str) -> str:
-        """Replace the page's ids in its text by refs."""
-        return _PAGE_ID.sub(lambda found: self.name(world, int(found[1])), text)
 
     def world_of(self, ref: str) -> "World | None":
         """Where a ref was given out, even if it has been voided since."""

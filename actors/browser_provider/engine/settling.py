@@ -68,7 +68,7 @@ async def settle(
         if tab.navigation:
             return ""
         if tab.frame_id not in tab.worlds and tab.commits - commits_before > DOCUMENTS_FOLLOWED_MAX:
-            step.remarks.append("the page keeps replacing itself")
+            step.remarks.add("the page keeps replacing itself")
             return ""
         is_new |= tab.frame_id not in tab.worlds
         try:
@@ -108,7 +108,7 @@ async def settle(
             pending = ",".join(filter(None, (answer["pending"] for answer in answers.values())))
             break
     if waiting := _what_is_pending(tab, pending):
-        step.remarks.append(f"still pending: {waiting}; browser_wait_for can wait longer")
+        step.remarks.add(f"still pending: {waiting}; browser_wait_for can wait longer", "pending")
     return ""
 
 
@@ -118,7 +118,7 @@ async def _settle_new(step: Step, load_deadline: float, then: list[Question]) ->
     all_s = time_left(step, parse_s + SETTLE_S)
     answers = await _settle_once(step, SETTLE_S, 0, then, parseMs=parse_s * 1000, allMs=all_s * 1000)
     if any(answer.get("unparsed") for answer in answers.values()):
-        step.remarks.append("the page is still loading")
+        step.remarks.add("the page is still loading")
     return answers
 
 

@@ -1,14 +1,14 @@
 """One tab: its documents, and what the browser's events say about it."""
 
-import re
-from collections import deque
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import trio
 from playwright.async_api import CDPSession, Dialog, Error, Page, Request
 
+from ....protocol.observations import Item, TabHeader
 from ..bridge import exit_if_driver_died, start, wait
+from ..remarks import Remarks
 from .choosers import Chooser
 from .frame_sessions import FrameSessions
 from .quoting import address
@@ -32,7 +32,7 @@ class Navigation(NamedTuple):
 class Unsubmitted(NamedTuple):
     """The page changed a field as Enter was pressed, so the submission was held back."""
 
-    differences: list[str]
+    differences: list[Any]
     is_sure: bool  # false without a form, where the page may have acted on the key already
 
 
@@ -56,8 +56,8 @@ class Tab:
         self.hides: Callable[[str], bool] = lambda _: False  # whether the agent must not learn that it is at a URL
         self._titled_url = ""  # the browser can know a new page's title before the event that changes `url`
         self.lock = trio.Lock()
-        self.notices: deque[str] = deque(maxlen=NOTICES_MAX)  # remarks for the next reply
-        self.earlier: list[str] = []  # changes from between calls, which open the next reply
+        self.notices = Remarks(maxlen=NOTICES_MAX)  # remarks for the next reply
+        self.earlier: list[Item] = []  # changes from between calls, which open the next reply
         self.blind = False  # acting needs a new observation
         self.told: World | None = None  # the document that the agent has been shown, which diffs build on
         self.told_whole = False
@@ -140,15 +140,12 @@ class Tab:
             start(self.session.send("Page.startScreencast", {"maxWidth": 16, "maxHeight": 16, "everyNthFrame": 1000}))
 
     @property
-    def header(self) -> str:
-        lead = f"tab {self.id} · {'[shared] ' * self.is_shared}"
+    def header(self) -> TabHeader:
         if self.hides(self.url) or self.hides(self._titled_url):
-            return f"{lead}[needs approval] · (hidden)"
+            return TabHeader(self.id, is_shared=self.is_shared, is_hidden=True)
         # A page without a title may be named after its address.
         title = (self.title if " " in self.title else address(self.title))[:TITLE_CHARS_MAX]
-        title = " ".join("".join(c if c.isprintable() else " " for c in title).split())
-        title = re.sub(r"\[(shared|needs approval)]", r"(\1)", title)
-        return f"{lead}{title.replace('[ref=', '[ref ') or 'untitled'} · {self.address}"
+        return TabHeader(self.id, title, self.address, self.is_shared)
 
     def may_show(self, url: str) -> bool:
         return not self.hides(url)

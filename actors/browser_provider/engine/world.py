@@ -10,6 +10,8 @@ import trio
 from playwright.async_api import CDPSession, Error
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import Line
+from ...runtime.rendering import quoted, ref_mark, render
 from ..bridge import start, wait
 
 if TYPE_CHECKING:
@@ -103,11 +105,27 @@ class World:
         if self.owner:
             yield from self.owner[0].lineage()
 
-    def named(self, text: str) -> str:
-        return self.tab.refs.fill_in(self, text)
+    def line(self, fields: list[Any]) -> Line:
+        """From a line of page/lines.js."""
+        role, name, element_id, value, states = fields
+        return Line(role, name, self.tab.refs.name(self, element_id) if element_id else "", value, tuple(states))
+
+    def sentence(self, parts: list[Any]) -> str:
+        """From what `say` in page/dom.js makes."""
+        return "".join(map(self._words, parts))
+
+    def _words(self, part: Any) -> str:
+        match part:
+            case list():
+                return render(self.line(part))
+            case {"quote": text}:
+                return quoted(text)
+            case {"ref": element_id}:
+                return ref_mark(self.tab.refs.name(self, element_id))
+        return str(part)
 
     async def call(self, method: str, /, **request: Any) -> Any:
-        """Run one of the methods of page/api.js. Text in the result needs `named` before the agent sees it."""
+        """Run one of the methods of page/api.js."""
         return await self.ask(Question(method, request))
 
     async def ask(self, question: Question, *then: Question) -> Any:
@@ -122,7 +140,7 @@ class World:
         for rounds_left in range(SHADOW_ROUNDS_MAX, -1, -1):
             answer = json.loads((await self._invoke("call", arguments, returnByValue=True))["value"])
             if "code" in answer:
-                raise Refusal(answer["code"], self.named(answer["message"]))
+                raise Refusal(answer["code"], self.sentence(answer["said"]))
             found = "hosts" in answer and await self._adopt_closed_roots()
             if answer.get("hosts") == "before" or (answer.get("hosts") == "after" and found and rounds_left):
                 continue

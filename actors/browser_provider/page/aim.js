@@ -1,5 +1,5 @@
 // Bringing a target into view, and finding a point where input reaches it.
-/* global Refusal, URGENT, areasOf, boxOf, childrenOf, closest, descendant, describe, elementOf, idOf, inRoots,
+/* global say, Refusal, URGENT, areasOf, boxOf, childrenOf, closest, descendant, describe, elementOf, idOf, inRoots,
    isControl, isDisabled, isElement, isField, isRendered, isWithin, labelsOf, log, nextFrame, parentOf, shadowOf,
    styleOf, textOf */
 /* exported contentBox, elementAt, openModal, pointOn, pointThrough, probe, reaches, requireEnabled, surfacesOf,
@@ -124,18 +124,18 @@ function isSkinOf(cover, element) {
 function unreachable(element, cover) {
   const select = element.localName === "option" && element.closest("select");
   if (select)
-    return new Refusal("WRONG_ELEMENT_KIND", `That option is in ${describe(select)}. Use browser_select on it.`);
+    return new Refusal("WRONG_ELEMENT_KIND", say`That option is in ${describe(select)}. Use browser_select on it.`);
   if (!cover)
     return new Refusal(
       "COVERED",
-      `${describe(element)} is hidden or out of reach. Open what holds it first, or take a new snapshot.`,
+      say`${describe(element)} is hidden or out of reach. Open what holds it first, or take a new snapshot.`,
     );
   if (isWithin(element, cover)) {
     const modal = openModal();
     if (!modal || isWithin(element, modal))
       return new Refusal(
         "COVERED",
-        `${describe(element)} takes no pointer input now: it is clipped, inert or switched off.`,
+        say`${describe(element)} takes no pointer input now: it is clipped, inert or switched off.`,
       );
     cover = modal;
   }
@@ -145,7 +145,7 @@ function unreachable(element, cover) {
   );
   return new Refusal(
     "COVERED",
-    `${describe(element)} is covered by ${describe(layer ?? cover)}. Deal with that first.`,
+    say`${describe(element)} is covered by ${describe(layer ?? cover)}. Deal with that first.`,
   );
 }
 
@@ -153,7 +153,7 @@ const openModal = () => inRoots(":modal, [aria-modal=true]").findLast((modal) =>
 
 function requireEnabled(element) {
   if (isDisabled(element))
-    throw new Refusal("WRONG_ELEMENT_KIND", `${describe(element)} takes no input while it is disabled.`);
+    throw new Refusal("WRONG_ELEMENT_KIND", say`${describe(element)} takes no input while it is disabled.`);
 }
 
 /** Where a frame's content lies in this document's viewport, and at what scale. */

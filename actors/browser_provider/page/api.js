@@ -1,12 +1,12 @@
 // What the provider calls. The files of this folder run as one function in an isolated world, and return `api`.
 /* global DEVELOPER_METHODS, Refusal, adoptRoot, beginAction, checkRows, chooseOptions, closest, contentBox,
-   controlsInSight, customOption, describe, differences, drawLabels, elementAt, elementOf, elementOfId, endGuard,
+   controlsInSight, customOption, differences, drawLabels, elementAt, elementOf, elementOfId, endGuard,
    expected, findLines, focusField, focusedElement, forgetChecks, guardPress, guardSubmit, idOf, insertUnwatched,
    inspectField, isControl, isFrame, isRendered, likelyHosts, listenForActivity, listenForHints, listenForInput,
    listenForNews, log, lostInput, matchTarget, meantBy, namesOutsideText, nextFrame, noteHost, noteTold, offerPaste,
    onFieldInput, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, recordPending,
    requireEnabled, rootBlock, scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeAwaited, takeChanges,
-   takeLikelyHosts, tellHiddenValues, tellHook, topmost, viewportMetrics, watchDocument, watchPasswords, watchesFields,
+   takeLikelyHosts, tellHiddenValues, tellHook, toldLine, topmost, viewportMetrics, watchDocument, watchPasswords, watchesFields,
    words */
 /* exported actedOn, api */
 
@@ -109,13 +109,12 @@ const METHODS = {
     meantBy(id); // scrolling is what makes a list give its rows to other data
     const goesElsewhere = element.localName === "area" || elementAt(point.x, point.y)?.matches(OTHER_DOCUMENTS);
     if (press && !goesElsewhere) guardPress(skin ?? element, element);
-    return point;
+    return { ...point, target: toldLine(element) };
   },
   through: ({ id, x, y, scroll }) => pointThrough(elementOf(id), x, y, scroll),
   unguard: endGuard,
   spot: spotAt,
   at: ({ x, y }) => idOf(closest(elementAt(x, y), isControl) ?? elementAt(x, y)),
-  describe: ({ id }) => describe(elementOf(id)),
   isInSight: ({ id }) => !!probe(elementOf(id), elementOf(id)).point,
   isShown: ({ id }) => isRendered(elementOf(id)),
 
@@ -182,7 +181,7 @@ async function run(method, request) {
   }
   const value = await METHODS[method](request);
   if (ENDS_ACTION.has(method)) tellHook("acted");
-  if (SHOWN.has(method) || method === "begin") noteTold(JSON.stringify(value), method !== "begin");
+  if (SHOWN.has(method) || method === "begin") noteTold(value, method !== "begin");
   tellHiddenValues();
   return value;
 }
@@ -254,7 +253,7 @@ const api = {
       const hosts = hasRead(method) ? "after" : early.length && hasRead(foretold[0][0]) ? "early" : undefined;
       return JSON.stringify({ value, early, hosts });
     } catch (error) {
-      if (error instanceof Refusal) return JSON.stringify({ code: error.code, message: error.message });
+      if (error instanceof Refusal) return JSON.stringify({ code: error.code, said: error.said });
       throw error;
     }
   },

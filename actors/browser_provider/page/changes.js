@@ -1,7 +1,7 @@
 // The diff. `known` mirrors the blocks that have been read; only those that the log points at are read again.
-/* global Line, NAME_CHARS_MAX, UNREAD_TAGS, bytesOf, checkRows, childrenOf, closest, describe, expand, fits,
+/* global Line, NAME_CHARS_MAX, UNREAD_TAGS, checkRows, childrenOf, closest, describe, expand, fits,
    focusedElement, forgetSurvey, hostOrSelf, idOf, isControl, isElement, isField, isFrame, isRendered,
-   isWithin, namedBy, parentOf, quote, shorten, takeLog, tidy, topmost, visibility */
+   isWithin, namedBy, parentOf, shorten, takeLog, tidy, topmost, visibility */
 /* exported isLine, known, nodeOf, openBlock, ownerOf, reach, rootBlock, takeChanges, withFocus */
 
 const DIFF_BYTES_MAX = 6000;
@@ -84,13 +84,13 @@ function rememberedLines(item) {
 }
 
 class Diff {
-  entries = []; // { sign, line, block }
+  entries = []; // { kind, line, block }
   done = new Set();
   readBytes = 0;
   allowance = RECHECKED_ITEMS_MAX;
 
-  add(sign, line, block) {
-    this.entries.push({ sign, line, block });
+  add(kind, line, block) {
+    this.entries.push({ kind, line, block });
   }
 
   currentLines(item) {
@@ -98,7 +98,7 @@ class Diff {
       this.done.add(item);
       return openBlock(item).flatMap((inner) => this.currentLines(inner));
     }
-    this.readBytes += item.text.length;
+    this.readBytes += item.key.length;
     if (this.readBytes > 5 * DIFF_BYTES_MAX) throw new TooUnclear();
     return [item];
   }
@@ -116,7 +116,7 @@ class Diff {
   }
 
   compare(before, after, block) {
-    const key = (item) => (isLine(item) ? item.text : item);
+    const key = (item) => (isLine(item) ? item.key : item);
     let start = 0;
     while (start < before.length && start < after.length && key(before[start]) === key(after[start])) start++;
     before = before.slice(start);
@@ -125,7 +125,7 @@ class Diff {
       before.pop();
       after.pop();
     }
-    const identity = (item) => (isLine(item) ? (item.id ?? item.text) : item);
+    const identity = (item) => (isLine(item) ? (item.id ?? item.key) : item);
     const places = Map.groupBy(before.keys(), (index) => identity(before[index]));
     const matched = new Set();
     const news = [];
@@ -136,14 +136,14 @@ class Diff {
       const index = candidates.find((place) => place > last);
       if (index === undefined) {
         if (!repeated && candidates.length && !matched.has(candidates[0])) throw new TooUnclear(); // a new order
-        news.push(["+", item]);
+        news.push(["added", item]);
         continue;
       }
       matched.add((last = index));
-      if (key(before[index]) !== key(item)) news.push(["~", item]);
+      if (key(before[index]) !== key(item)) news.push(["changed", item]);
     }
-    before.forEach((item, index) => matched.has(index) || this.add("-", item, block));
-    for (const [sign, line] of news) this.add(sign, line, block);
+    before.forEach((item, index) => matched.has(index) || this.add("removed", item, block));
+    for (const [kind, line] of news) this.add(kind, line, block);
   }
 
   /** Re-read what is known below a block, as far as the allowance goes. */
@@ -160,17 +160,17 @@ class Diff {
   unread({ touched, added, removed }, nodes) {
     const opened = new Set();
     const said = new Set();
-    const say = (sign, line, block) => said.has(line.text) || (said.add(line.text) && this.add(sign, line, block));
+    const say = (kind, line, block) => said.has(line.key) || (said.add(line.key) && this.add(kind, line, block));
     const shown = (node, block) => block && opened.has(block) && known.get(block).items.length && isRendered(node);
     for (const [element, parent] of removed) {
       const block = nodes.has(parent) && !added.has(element) && reach(parent, opened);
-      if (block && shown(hostOrSelf(parent), block)) for (const line of lostLines(element)) say("-", line, block);
+      if (block && shown(hostOrSelf(parent), block)) for (const line of lostLines(element)) say("removed", line, block);
     }
     for (const element of topmost(added)) {
       const block = nodes.has(element) && reach(element, opened);
       if (!block || !opened.has(block)) continue;
       const inside = known.get(block).items.filter((item) => isWithin(nodeOf(item), element));
-      for (const line of inside.flatMap((item) => this.currentLines(item))) say("+", line, block);
+      for (const line of inside.flatMap((item) => this.currentLines(item))) say("added", line, block);
     }
     for (const node of touched) {
       const block = nodes.has(node) && reach(node, opened);
@@ -178,15 +178,15 @@ class Diff {
       const element = hostOrSelf(node);
       const lines = known.get(block).items.filter(isLine);
       const near = (line) => !line.element || isWithin(element, line.node) || isWithin(line.node, element);
-      for (const line of isRendered(element) ? lines.filter(near) : []) say("~", line, block);
+      for (const line of isRendered(element) ? lines.filter(near) : []) say("changed", line, block);
     }
   }
 
   /** The entries in reading order, or TooUnclear where a fresh snapshot would say it better. */
   result() {
-    const removed = new Set(this.entries.filter(({ sign }) => sign === "-").map(({ line }) => line.text));
-    const moved = this.entries.some(({ sign, line }) => sign === "+" && removed.has(line.text));
-    const bytes = this.entries.reduce((sum, { line }) => sum + bytesOf(line.text), 0);
+    const removed = new Set(this.entries.filter(({ kind }) => kind === "removed").map(({ line }) => line.key));
+    const moved = this.entries.some(({ kind, line }) => kind === "added" && removed.has(line.key));
+    const bytes = this.entries.reduce((sum, { line }) => sum + line.bytes, 0);
     if (moved || removed.size > REMOVED_LINES_MAX || bytes > DIFF_BYTES_MAX) throw new TooUnclear();
     if (removed.size > SWAPPED_LINES_MIN && fits(bytes)) throw new TooUnclear(); // the whole page is shorter
     return this.entries.sort((a, b) => (a.block === b.block ? 0 : follows(a.block, b.block) ? 1 : -1));
@@ -242,12 +242,12 @@ function takeChanges(around, target) {
   try {
     if (taken.overflowed || knownRoot !== document.documentElement) throw new TooUnclear();
     const entries = diffOf(taken, around);
-    const lines = entries.map(({ sign, line }) => `${sign} ${sign === "-" ? line.text : withFocus(line, focused)}`);
+    const lines = entries.map(({ kind, line }) => [kind, kind === "removed" ? line : withFocus(line, focused)]);
     const focusSaid = entries.some(({ line }) => line.element === focused);
     if (focusMoved && !focusSaid && isControl(focused) && !target?.control)
-      lines.push(`~ ${describe(focused)} focused`);
-    if (selected && selected !== wasSelected) lines.push(`! selected: ${quote(selected)}`);
-    const frames = entries.filter(({ sign, line }) => sign === "+" && line.role === "iframe");
+      lines.push(["changed", describe(focused).withState("focused")]);
+    if (selected && selected !== wasSelected) lines.push(["selected", selected]);
+    const frames = entries.filter(({ kind, line }) => kind === "added" && line.role === "iframe");
     return { lines, frames: frames.map(({ line }) => idOf(line.element)) };
   } catch (error) {
     if (!(error instanceof TooUnclear)) throw error;
@@ -258,4 +258,4 @@ function takeChanges(around, target) {
   }
 }
 
-const withFocus = (line, focused) => (focused && line.element === focused ? `${line.text} focused` : line.text);
+const withFocus = (line, focused) => (focused && line.element === focused ? line.withState("focused") : line);

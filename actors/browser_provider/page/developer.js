@@ -105,7 +105,7 @@ const DEVELOPER_METHODS = {
     requireEnabled(input);
     return idOf(input);
   },
-  fileInputs: () => inRoots("input[type=file]:enabled").map((input) => ({ id: idOf(input), line: describe(input) })),
+  fileInputs: () => inRoots("input[type=file]:enabled").map(describe),
 
   /** In one step and in this document, so that no other frame can take the focus and get the text. */
   insertSecret({ text }) {

@@ -1,7 +1,7 @@
 // The flat tree (what is rendered, through shadow roots and slots), element ids, and quoting.
 /* exported Refusal, bytesOf, childrenOf, closedRoots, closest, descendant, elementOf, elementOfId, focusedElement,
-   hostOrSelf, idOf, idOfElement, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, refOf,
-   runsOn, shadowOf, shorten, staleRef, styleOf, tidy, unspaced */
+   hostOrSelf, idOf, idOfElement, isElement, isFrame, isInline, isRendered, isWithin, parentOf, pieces, quote, quotedBytes,
+   refOf, runsOn, say, shadowOf, shorten, staleRef, styleOf, tidy, unspaced */
 
 const closedRoots = new WeakMap();
 const idOfElement = new WeakMap();
@@ -10,9 +10,10 @@ const collected = new FinalizationRegistry((id) => elementOfId.delete(id));
 let lastId = 0;
 
 class Refusal extends Error {
-  constructor(code, message) {
-    super(message);
+  constructor(code, said) {
+    super(code);
     this.code = code;
+    this.said = [said].flat();
   }
 }
 
@@ -93,17 +94,18 @@ function elementOf(id) {
 const staleRef = () =>
   new Refusal("STALE_REF", "That element has left the page, or now stands for something else. Take a new snapshot.");
 
-/** The provider turns this into the session's ref. Quoting escapes control characters, so no page can write one. */
-const refOf = (element) => `[ref=\x01${idOf(element)}\x02]`;
+// The provider renders all text. So a sentence is a list of our words, lines, page text to quote, and refs.
+const say = (words, ...parts) => words.flatMap((word, index) => [word, parts[index] ?? ""].flat(2));
+const quote = (text) => ({ quote: text });
+const refOf = (element) => ({ ref: idOf(element) });
 
-const unicodeEscape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-const quote = (text) => JSON.stringify(text.toWellFormed()).replace(/[\x7f-\x9f\u2028\u2029]/g, unicodeEscape);
 const tidy = (text) => text.replace(/[\s\u200b]+/g, " ").trim();
 const unspaced = (text) => text.replace(/\s+/g, "");
 const shorten = (text, chars) => (text.length > chars ? `${text.slice(0, chars).replace(/\p{Cs}$/u, "")}…` : text);
 
 const encoder = new TextEncoder();
 const bytesOf = (text) => (/[\x80-\uffff]/.test(text) ? encoder.encode(text).length : text.length);
+const quotedBytes = (text) => bytesOf(JSON.stringify(text).replace(/[\x7f-\x9f\u2028\u2029]/g, "\\u0000"));
 
 /** Split long text, at a line break or a space where there is one. */
 function pieces(text, chars) {

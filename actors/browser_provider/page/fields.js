@@ -1,5 +1,5 @@
 // Getting fields ready for input, and reading them back.
-/* global PICKED_TYPES, Refusal, SUMMARY_CHARS_MAX, TEXT_ROLES, VALUE_CHARS_MAX, closest, descendant, describe,
+/* global say, PICKED_TYPES, Refusal, SUMMARY_CHARS_MAX, TEXT_ROLES, VALUE_CHARS_MAX, closest, descendant, describe,
    editorText, focusedElement, folded, hasHabit, idOf, inRoots, isDisabled, isEditingHost, isField, isPassword,
    isRendered, isSameValue, isToggle, isWithin, nameOf, openModal, optionLabel, probe, quote, refOf, requireEnabled,
    roleOf, settle, shorten, styleOf, tellProvider, tidy, unreachable */
@@ -88,7 +88,7 @@ function focusField(field, { clear, clicked, text }) {
     field = focusedElement();
   if (!holdsFocus()) (closest(field, isEditingHost) ?? field).focus();
   if (!holdsFocus())
-    throw new Refusal("COVERED", `${describe(field)} does not take the keyboard focus. It may be hidden.`);
+    throw new Refusal("COVERED", say`${describe(field)} does not take the keyboard focus. It may be hidden.`);
   const value = typedValue(field);
   if (isField(field)) {
     if (clear || field.selectionStart === null) field.select();
@@ -159,7 +159,7 @@ function pickValue(field, value) {
         ? trial.value === value.toLowerCase()
         : trial.value || !value;
   if (!valid)
-    throw new Refusal("INVALID_ARGUMENT", `${describe(field)} takes a value like ${PICKED_TYPES[field.type]}.`);
+    throw new Refusal("INVALID_ARGUMENT", say`${describe(field)} takes a value like ${PICKED_TYPES[field.type]}.`);
   field.focus();
   field.value = value;
   expected.set(field, field.type === "range" ? value : trial.value);
@@ -181,11 +181,11 @@ function chooseOptions(select, values) {
   const chosen = values.map((value) => {
     const option = optionFor(select, value);
     if (!option) throw noSuchOption(select, value, options.map(optionLabel));
-    if (option.matches(":disabled")) throw new Refusal("INVALID_ARGUMENT", `The option ${quote(value)} is disabled.`);
+    if (option.matches(":disabled")) throw new Refusal("INVALID_ARGUMENT", say`The option ${quote(value)} is disabled.`);
     return option;
   });
   if (!select.multiple && chosen.length !== 1)
-    throw new Refusal("INVALID_ARGUMENT", `${describe(select)} takes exactly one value.`);
+    throw new Refusal("INVALID_ARGUMENT", say`${describe(select)} takes exactly one value.`);
   select.focus();
   if (select.multiple) for (const option of options) option.selected = chosen.includes(option);
   else chosen[0].selected = true;
@@ -198,10 +198,9 @@ function noSuchOption(list, value, labels) {
     labels.length > listed.length
       ? `, and ${labels.length - listed.length} more that browser_snapshot lists for its ref`
       : "";
-  return new Refusal(
-    "INVALID_ARGUMENT",
-    `${describe(list)} has no option ${quote(value)}. Its options: ${listed.join(", ") || "none"}${more}.`,
-  );
+  const options = listed.length ? listed.flatMap((label) => [", ", label]).slice(1) : "none";
+  const said = say`${describe(list)} has no option ${quote(value)}. Its options: ${options}${more}.`;
+  return new Refusal("INVALID_ARGUMENT", said);
 }
 
 /** The shown option of a custom list with this label, or null while the list shows none. */
@@ -241,15 +240,15 @@ function holdsWhatWasTyped(field) {
   return (field.type === "password" ? value === wanted : isSameValue(wanted, value)) || runsOver(field, wanted);
 }
 
-/** A remark if the field does not hold what it was given. */
+/** A sentence, in a list, if the field does not hold what it was given. */
 function readBack(field) {
   const wanted = expected.get(field);
   if (typeof wanted === "boolean")
-    return isChecked(field) === wanted ? [] : `${refOf(field)} is ${wanted ? "not" : "still"} checked`;
+    return isChecked(field) === wanted ? [] : [say`${refOf(field)} is ${wanted ? "not" : "still"} checked`];
   if (holdsWhatWasTyped(field)) return [];
   const shown = isPassword(field) ? "something else" : quote(shorten(typedValue(field), VALUE_CHARS_MAX));
   const limit = field.maxLength > 0 && wanted.length > field.maxLength ? `; it takes ${field.maxLength} characters` : "";
-  return `${refOf(field)} holds ${shown}, which differs from what was typed${limit}`;
+  return [say`${refOf(field)} holds ${shown}, which differs from what was typed${limit}`];
 }
 
 /** An editor draws its text in its own way, and a terminal keeps none in its unseen field. Only a cut is certain. */

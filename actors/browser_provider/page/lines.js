@@ -3,7 +3,7 @@
 /* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, closest, descendant,
    heldValue, iconIn, idOf, isClickable, isCollapsed, isControl, isElement, isField, isHidden, isHiddenButton,
    isIconInSentence, isInline, isRendered, isToggle, markupOf, nameOf, noteHost, noteLine, optionLabel, parentOf,
-   pieces, quote, refOf, roleOf, runsOn, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy,
+   bytesOf, pieces, quotedBytes, roleOf, runsOn, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy,
    transformed, watchField, words */
 /* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
    areasOf, cellsOf, describe, expand, lineOf, textLines */
@@ -16,6 +16,7 @@ const SUMMARY_CHARS_MAX = 60;
 const OPTIONS_LISTED_MAX = 25;
 const FRAME_SIDE_MIN_PX = 4;
 const HAIRLINE_PX = 1;
+const REF_MARK_BYTES = 9;
 
 const SEPARATOR = /^[\s|¦,.;:·•/»«›‹()[\]]{1,5}$/;
 const MEDIA = words("audio canvas iframe video");
@@ -23,19 +24,36 @@ const ONLY_BLOCKS_INSIDE = words("table-row-group");
 
 /** `node` is where the line stands; `element` is what its ref names, if it has one. */
 class Line {
-  constructor(role, name, node, element = null, tail = "") {
+  constructor(role, name, node, element = null, states = [], value = "") {
     this.role = role;
     this.name = name;
     this.node = node;
     this.element = element;
-    this.tail = tail;
+    this.states = states;
+    this.value = value;
     this.id = element && idOf(element);
-    this.text = this.written(element);
     if (element) noteLine(this);
   }
 
-  written(element) {
-    return `${this.role} ${quote(this.name)}${element ? ` ${refOf(element)}` : ""}${this.tail}`;
+  /** Equal for lines that read the same. */
+  get key() {
+    return `${this.role}\0${this.name}\0${this.id}\0${this.value}\0${this.states}`;
+  }
+
+  /** What it will take in a reply. */
+  get bytes() {
+    const ref = this.id ? REF_MARK_BYTES + String(this.id).length : 0;
+    const value = this.value ? 3 + quotedBytes(this.value) : 0;
+    const states = this.states.length ? 1 + bytesOf(this.states.join()) : 0;
+    return this.role.length + 1 + quotedBytes(this.name) + ref + value + states;
+  }
+
+  withState(state) {
+    return new Line(this.role, this.name, this.node, this.element, [...this.states, state], this.value);
+  }
+
+  toJSON() {
+    return [this.role, this.name, this.id, this.value, this.states];
   }
 }
 
@@ -44,8 +62,7 @@ function lineOf(element, role, { name = nameOf(element, role), hasRef = true, st
   const value = heldValue(element, role);
   const all = [...statesOf(element, role), ...states];
   if (value.length > VALUE_CHARS_MAX) all.push(`length=${value.length}`);
-  const tail = (value && ` = ${quote(shorten(value, VALUE_CHARS_MAX))}`) + all.map((state) => ` ${state}`).join("");
-  return new Line(role, shorten(name, NAME_CHARS_MAX), node, hasRef ? element : null, tail);
+  return new Line(role, shorten(name, NAME_CHARS_MAX), node, hasRef ? element : null, all, shorten(value, VALUE_CHARS_MAX));
 }
 
 /** Any element as one line with a ref, for messages. */
@@ -54,7 +71,7 @@ function describe(element) {
   const name =
     nameOf(element, role) ||
     (isControl(element) ? "" : shorten(textOf(element), SUMMARY_CHARS_MAX) || markupOf(element));
-  return lineOf(element, role, { name }).text;
+  return lineOf(element, role, { name });
 }
 
 const textLines = (text, node) => pieces(text, TEXT_CHARS_MAX).map((piece) => new Line("text", piece, node));
@@ -222,9 +239,8 @@ class Expansion {
   row(element, style, clickable) {
     const cells = cellsOf(element);
     if (!cells) return false;
-    const tail = statesOf(element, "row").map((state) => ` ${state}`);
     if (cells.some(Boolean))
-      this.push(new Line("row", cells.join(" | "), element, clickable ? element : null, tail.join("")));
+      this.push(new Line("row", cells.join(" | "), element, clickable ? element : null, statesOf(element, "row")));
     this.children(element, style, true);
     return true;
   }

@@ -1,5 +1,5 @@
 // The page as Markdown, block by block, for the same pager as snapshots.
-/* global FRAME_SIDE_MIN_PX, Line, MEDIA, TEXT_CHARS_MAX, cellsOf, childrenOf, closest, heldValue, isElement,
+/* global FRAME_SIDE_MIN_PX, Line, MEDIA, TEXT_CHARS_MAX, bytesOf, cellsOf, childrenOf, closest, heldValue, isElement,
    isField, isFrame, isInline, isToggle, isUnseen, nameOf, noteHost, parentOf, pieces, roleOf, runsOn, shadowRoots,
    showsText, styleOf, tidy, transformed, unspaced */
 /* exported expandMarkdown */
@@ -19,9 +19,18 @@ const defuse = (text) =>
 
 const framesRunIn = []; // met where no block can stand, as in a row or a link; they follow that line
 
-function prose(text, node, role = "text") {
-  return Object.assign(new Line(role, "", node), { text });
+/** A line that is Markdown already. */
+class Prose extends Line {
+  get bytes() {
+    return bytesOf(this.name);
+  }
+
+  toJSON() {
+    return this.name;
+  }
 }
+
+const prose = (text, node, role = "text") => new Prose(role, text, node);
 
 /** Whether this is the title of a closed section. A menu's button and a combobox are not. */
 function hidesSection(element) {

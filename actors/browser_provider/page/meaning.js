@@ -1,9 +1,9 @@
 // What a ref means: the name that the agent was told, and what the element's row said. A list can give a row's
 // elements to other data, and a ref must not follow them there.
-/* global NAME_CHARS_MAX, Refusal, SECTIONS, SUMMARY_CHARS_MAX, UNREAD_TAGS, actedOn, childrenOf, closest, elementOf, elementOfId,
+/* global Line, say, NAME_CHARS_MAX, Refusal, SECTIONS, SUMMARY_CHARS_MAX, UNREAD_TAGS, actedOn, childrenOf, closest, elementOf, elementOfId,
    focusedElement, idOfElement, isElement, isField, isSameText, isTypable, isWithin, labelsOf, log, nameOf, parentOf,
    quote, roleOf, shorten, staleRef, tidy, topmost */
-/* exported checkRows, forgetChecks, isRecycled, meantBy, noteLine, noteTold, onFieldInput */
+/* exported toldLine, checkRows, forgetChecks, isRecycled, meantBy, noteLine, noteTold, onFieldInput */
 
 const ROW_TEXT_CHARS_MAX = 1000; // more than this is a part of the page, not a row
 const ROW_GROWTH_MAX = 20; // times that, for a row that has been opened since
@@ -13,7 +13,6 @@ const TWINS_MAX = 20; // of one kind of control in a row
 const ROWS = "tr, li, article, [role=row], [role=listitem], [role=article], [role=option], [role=treeitem]";
 const NAMING = /\p{L}|\d{4}/u;
 const NAMED_OTHERWISE = /^(row|text|heading)$/; // their lines do not hold their accessible names
-const REF_ID = /\\u0001(\d+)\\u0002/g; // in JSON
 
 const lastLines = new WeakMap(); // element → its newest line, which the agent may not have been told
 const toldNames = new WeakMap(); // element → the role and name that it was told
@@ -23,6 +22,10 @@ const editedRows = new Set(); // still the same row, but the agent has yet to he
 let untold = []; // answers of `begin`, which reach the agent only with the action's reply
 let checked = new WeakSet();
 
+const linesIn = (answer) =>
+  answer instanceof Line ? [answer] : answer instanceof Object ? Object.values(answer).flatMap(linesIn) : [];
+
+const toldLine = (element) => toldNames.get(element) ?? null;
 const noteLine = (line) => lastLines.set(line.element, line);
 
 /** What the row says, in order, or null if that is too much. */
@@ -154,8 +157,8 @@ function noteTold(answer, isShown) {
   if (!isShown) return;
   const finder = new RowFinder();
   for (const row of editedRows) retell(row, finder.texts(row));
-  for (const [, id] of untold.join().matchAll(REF_ID)) {
-    const element = elementOfId.get(Number(id))?.deref();
+  for (const { id } of linesIn(untold)) {
+    const element = elementOfId.get(id)?.deref();
     if (!lastLines.has(element)) continue;
     toldNames.set(element, lastLines.get(element));
     const row = SECTIONS.has(lastLines.get(element).role) ? null : finder.rowOf(element);
@@ -193,7 +196,7 @@ function meantBy(id) {
   if (!hasToldName(element)) {
     const { name, role } = toldNames.get(element);
     const [was, is] = [name, nameOf(element, role)].map((text) => quote(shorten(text, SUMMARY_CHARS_MAX)));
-    throw new Refusal("STALE_REF", `That ${role} read ${was}, and now reads ${is}. ${advice}`);
+    throw new Refusal("STALE_REF", say`That ${role} read ${was}, and now reads ${is}. ${advice}`);
   }
   if (rowOfElement.has(element) && !saysTheSame(rowOfElement.get(element)))
     throw new Refusal("STALE_REF", `That element's row has changed since you saw it. ${advice}`);

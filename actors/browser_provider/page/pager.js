@@ -1,12 +1,13 @@
 // Bounded reading. A reading is a stack of lines and unopened blocks, and a cursor is what is left of that stack,
 // so following cursors gives every line once.
-/* global Refusal, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX, bytesOf, closest, elementOf, expandMarkdown,
+/* global Refusal, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX, closest, elementOf, expandMarkdown,
    focusedElement, heldValue, idOf, isElement, isLine, isModal, isRendered, known, lineOf, nodeOf, openBlock, reach,
    roleOf, rootBlock, shadowRoots, shorten, styleOf, textLines, textOf, topmost, withFocus */
 /* exported URGENT, boxOf, fits, inRoots, readPage */
 
 const READINGS_KEPT_MAX = 200;
 const OUTLINE_BYTES_MAX = 1200;
+const OUTLINE_MARK_BYTES = 12;
 const REF_EXTRA_BYTES = 3; // a session's ref can be longer than the id that stands for it here
 const SIDEBARS = "nav, aside, [role=navigation], [role=complementary]";
 const URGENT = "dialog[open], [role=dialog], [role=alertdialog], [role=alert], [aria-modal=true], :popover-open";
@@ -91,8 +92,8 @@ function advance(reading, budget, limit) {
       justRead.set(item, items);
       for (let index = items.length; index--;) if (!hoisted.has(items[index])) stack.push(items[index]);
     } else if (item.node.isConnected) {
-      const text = withFocus(item, focused);
-      const size = bytesOf(text) + 1 + (item.element ? REF_EXTRA_BYTES : 0);
+      const line = withFocus(item, focused);
+      const size = line.bytes + 1 + (item.element ? REF_EXTRA_BYTES : 0);
       if (bytes + size > budget || lines.length === limit) {
         stack.push(item);
         if (row && closest(item.node, (above) => above === row.taken[0].node)) {
@@ -105,7 +106,7 @@ function advance(reading, budget, limit) {
       if (item.role === "row" && lines.length) row = { taken: [], bytesBefore: bytes };
       row?.taken.push(item);
       bytes += size;
-      lines.push(text);
+      lines.push(line);
       if (item.role === "iframe") return { lines, bytes, frame: idOf(item.node) };
     }
   }
@@ -129,10 +130,9 @@ function outlineOf(reading) {
   const listed = major.length > 5 ? major : headings;
   const above = new Set(reading.above.length ? listed.filter(isAbove).reverse() : []);
   for (const heading of [...listed.filter((one) => !above.has(one)), ...above]) {
-    const { text } = lineOf(heading, "heading", { name: shorten(textOf(heading), SUMMARY_CHARS_MAX) });
-    const line = `${above.has(heading) ? "above" : "below"}: ${text}`;
-    if ((bytes += bytesOf(line) + 5) > OUTLINE_BYTES_MAX) break;
-    lines.push(line);
+    const line = lineOf(heading, "heading", { name: shorten(textOf(heading), SUMMARY_CHARS_MAX) });
+    if ((bytes += line.bytes + OUTLINE_MARK_BYTES) > OUTLINE_BYTES_MAX) break;
+    lines.push([above.has(heading) ? "above" : "below", line]);
   }
   return lines;
 }
@@ -174,8 +174,7 @@ function readPage(request) {
     readings.delete(lastReading - READINGS_KEPT_MAX);
   }
   return {
-    text: lines.join("\n"),
-    count: lines.length,
+    lines,
     bytes,
     frame,
     rest: more ? lastReading : null,

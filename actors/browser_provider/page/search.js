@@ -1,7 +1,7 @@
 // Finding lines by their text, without opening the blocks that cannot hold it.
-/* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, bytesOf, childrenOf, closest, describe, expand,
+/* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, childrenOf, closest, describe, expand,
    heldValue, idOf, inRoots, isControl, isElement, isLine, isRendered, known, mutationCount, openBlock, optionLabel,
-   ownerOf, parentOf, quote, recordPending, rootBlock, shadowRoots, shorten, surveyOnce, textOf, tidy, unspaced */
+   ownerOf, parentOf, recordPending, rootBlock, shadowRoots, shorten, surveyOnce, textOf, tidy, unspaced */
 /* exported findLines, folded, matchTarget, namesOutsideText, search */
 
 const EXCERPT_CHARS = 120;
@@ -84,7 +84,7 @@ function search(text, role, { learns = true, among = () => true } = {}) {
 
 function wholeText(line) {
   if (line.role === "options") return [...line.node.options].map(optionLabel).join(" | ");
-  return line.tail.startsWith(" = ") ? `${line.name} ${heldValue(line.element ?? line.node, line.role)}` : line.name;
+  return line.value ? `${line.name} ${heldValue(line.element ?? line.node, line.role)}` : line.name;
 }
 
 /** The element that a line without a ref stands for: the innermost one that holds the text. */
@@ -101,7 +101,7 @@ function holderOf(line, text) {
 function excerpt(line, text) {
   const at = Math.max(0, line.name.toLowerCase().indexOf(folded(text)) - EXCERPT_CHARS);
   const name = (at ? "…" : "") + shorten(line.name.slice(at), 2 * EXCERPT_CHARS + text.length);
-  return new Line(line.role, line.role === "text" ? name : line.name, line.node, holderOf(line, text), line.tail).text;
+  return new Line(line.role, line.role === "text" ? name : line.name, line.node, holderOf(line, text), line.states, line.value);
 }
 
 function findLines({ text, role, budget }) {
@@ -109,16 +109,19 @@ function findLines({ text, role, budget }) {
   const lines = [];
   const said = new Set();
   let shown = 0;
+  let bytes = 0;
   for (const { line, items } of hits) {
     // A row and its controls only make sense together.
     const group = (items[0].role === "row" ? items : [line]).filter((one) => !said.has(one));
-    const texts = group.map((one) => excerpt(one, text));
-    if ((budget -= bytesOf(texts.join("\n")) + 1) < 0) break;
+    const excerpts = group.map((one) => excerpt(one, text));
+    const size = excerpts.reduce((sum, one) => sum + one.bytes + 1, 0);
+    if (bytes + size > budget) break;
+    bytes += size;
     group.forEach((one) => said.add(one));
-    lines.push(...texts);
+    lines.push(...excerpts);
     shown++;
   }
-  return { lines, shown, total: hits.length, frames };
+  return { lines, shown, bytes, total: hits.length, frames };
 }
 
 /** The best matches for a `text` target. A lower rank is better: exact before partial, controls before plain text. */
@@ -132,18 +135,14 @@ function matchTarget({ text, most }) {
     if (line.role === "options" || (!exact && !folded(line.name).includes(folded(text)))) continue;
     const rank =
       (exact ? 0 : 4) + (acts ? 0 : line.element ? 3 : 2) + (exact && line.element && line.name !== tidy(text) ? 1 : 0);
-    const row =
-      items[0].role === "row" && items[0] !== line ? ` in row ${quote(shorten(items[0].name, SUMMARY_CHARS_MAX))}` : "";
+    const row = items[0].role === "row" && items[0] !== line ? shorten(items[0].name, SUMMARY_CHARS_MAX) : "";
     if (!(ranked.get(element)?.rank < rank)) ranked.set(element, { rank, line, row });
   }
   const rank = [...ranked.values()].reduce((least, match) => Math.min(least, match.rank), 99);
   const best = [...ranked].filter(([, match]) => match.rank === rank);
   const matches = best
     .slice(0, most)
-    .map(([element, { line, row }]) => ({
-      id: idOf(element),
-      line: (line.element ? line.text : describe(element)) + row,
-    }));
+    .map(([element, { line, row }]) => ({ id: idOf(element), line: line.element ? line : describe(element), row }));
   return { rank, total: best.length, matches, frames };
 }
 

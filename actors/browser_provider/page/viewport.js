@@ -1,6 +1,6 @@
 // Scrolling, and the geometry and labels of screenshots.
 /* global NAMED_SECTIONS, Refusal, SECTIONS, closest, descendant, elementOf, idOf, inRoots, observer, openModal,
-   probe, record, refOf, scrolls, search, styleOf, surfacesOf, surveyOnce */
+   probe, record, refOf, say, scrolls, search, styleOf, surfacesOf, surveyOnce */
 /* exported controlsInSight, drawLabels, scrollPlace, scrollStep, spotAt, viewportMetrics */
 
 const LABEL_STYLE =
@@ -42,7 +42,7 @@ function scrollPlace(scroller) {
   const [x, y] = [scroller.scrollLeft, scroller.scrollTop].map(Math.round);
   const end = scroller.scrollHeight - scroller.clientHeight;
   const what = scroller === document.scrollingElement ? "the page" : refOf(scroller);
-  return { text: `${what} is at ${x ? `x=${x}, ` : ""}y=${y} of ${end}`, atEnd: y >= end - 1 };
+  return { said: say`${what} is at ${x ? `x=${x}, ` : ""}y=${y} of ${end}`, atEnd: y >= end - 1 };
 }
 
 function viewportMetrics() {
@@ -95,7 +95,7 @@ function controlsInSight({ wholePage }) {
     .hits.filter(inSight)
     .map(({ line }) => line);
   return {
-    controls: lines.map((line) => ({ id: idOf(line.element), line: line.text })),
+    controls: lines,
     frames: lines.filter((line) => line.role === "iframe").map((line) => idOf(line.element)),
   };
 }

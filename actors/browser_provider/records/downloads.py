@@ -12,15 +12,15 @@ from typing import Any
 import trio
 from playwright.async_api import Download, Error
 
-from ....protocol.channel import ChannelClosed
 from ....protocol.errors import Refusal
+from ....protocol.home.paths import Home
 from ....protocol.messages.provider import Quarantined
-from ....protocol.paths import Home
+from ....protocol.system.channel import ChannelClosed
 from ....protocol.urls import origin_of
-from ...redaction import redactor
+from ...runtime.redaction import redactor
+from ...runtime.rendering import quoted
 from ..backends.base import Backend
 from ..bridge import start, wait
-from ..engine.quoting import quoted
 from ..engine.tab import Tab
 
 DOWNLOAD_BYTES_MAX = 8 * 2**30
@@ -89,12 +89,12 @@ class Downloads:
         tab.popups_expected = 0  # a new tab that becomes a download never opens
         tab.wake()
         if sum(transfer.is_waiting for transfer in self.all[-10 * WAITING_MAX :]) >= WAITING_MAX:
-            tab.notices.append(f"a download was dropped, because {WAITING_MAX} are waiting to be saved")
+            tab.notices.add(f"a download was dropped, because {WAITING_MAX} are waiting to be saved")
             return None
         origin = origin_of(url) or origin_of(tab.url) or "this page"
         transfer = Transfer(len(self.all) + 1, safe_name(redactor.apply(name)), str(origin))
         self.all.append(transfer)
-        tab.notices.append(f"download {transfer.id} {quoted(transfer.name)} started; browser_download saves it")
+        tab.notices.add(f"download {transfer.id} {quoted(transfer.name)} started; browser_download saves it")
         self._nursery.start_soon(self._quarantine, transfer, save)
         return transfer
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import trio
 
-from ...redaction import redactor
-from ..engine.quoting import quoted
+from ....protocol.observations import Item, Omission, Remark, Text, omitted
+from ...runtime.redaction import redactor
+from ...runtime.rendering import quoted
 from ..safety.credentials import header_value, without_credentials
 
 BODY_CHARS = 8000
@@ -22,17 +23,17 @@ def logged(text: str, chars: int) -> str:
     return quoted(shown + "…" * (len(text) > end), chars)
 
 
-def header_lines(label: str, headers: Iterable[tuple[str, str]]) -> list[str]:
+def header_lines(label: str, headers: Iterable[tuple[str, str]]) -> list[Item]:
     telling = [(name, value) for name, value in headers if not name.startswith(_ROUTINE_HEADERS)]
-    lines = [f"{label} {logged(f'{name}: {header_value(name, value)}', HEADER_CHARS)}" for name, value in telling]
+    lines = [logged(f"{name}: {header_value(name, value)}", HEADER_CHARS) for name, value in telling]
     more = len(lines) - HEADERS_SHOWN_MAX
-    return lines[:HEADERS_SHOWN_MAX] + [f"… {more} more headers"] * (more > 0)
+    return [*(Text(f"{label} {line}") for line in lines[:HEADERS_SHOWN_MAX]), *omitted(more, "more headers")]
 
 
-async def body_lines(text: str, offset: int, is_whole: bool, advice: str, *, as_sent: bool = False) -> list[str]:
+async def body_lines(text: str, offset: int, is_whole: bool, advice: str, *, as_sent: bool = False) -> list[Item]:
     """`advice` says how to read on, and is given the next offset."""
     if "\0" in text[:BODY_CHARS] or text[:BODY_CHARS].count("\ufffd") > len(text[:BODY_CHARS]) / 10:
-        return ["! the body is not text"]
+        return [Remark("the body is not text")]
     end = offset + BODY_CHARS
     unread = max(0, len(text) - 2 * end - OVERLAP_CHARS)
     text = await trio.to_thread.run_sync(redactor.apply, text[: len(text) - unread], abandon_on_cancel=True)
@@ -40,7 +41,7 @@ async def body_lines(text: str, offset: int, is_whole: bool, advice: str, *, as_
         shown = text[offset:end]
     else:
         shown = await trio.to_thread.run_sync(without_credentials, text, offset, end, abandon_on_cancel=True)
-    lines = [f"body {quoted(shown, len(shown))}"]
+    lines: list[Item] = [Text(f"body {quoted(shown, None)}")]
     if (more := len(text) + unread - end) > 0:
-        lines.append(f"… {'' if is_whole else 'over '}{more} more characters; {advice.format(end)}")
+        lines.append(Omission(f"{'' if is_whole else 'over '}{more} more characters; {advice.format(end)}"))
     return lines

@@ -14,7 +14,7 @@ from .policy import origin_in
 
 
 async def admit(step: Step, url: str, grant: Grant = "browse", **particulars: Any) -> Approval:
-    """`particulars` are fields of Need."""
+    """`particulars` are fields of NeedGrant."""
     fence = step.browser.fence
     if origin := origin_in(url):
         if reason := fence.policy.forbids(origin):

@@ -2,7 +2,7 @@
 
 from ....protocol.errors import Refusal
 from ....protocol.urls import Origin
-from ...calls import Call
+from ...runtime.calls import Call
 from .policy import Policy
 from .resolver import Resolver
 

@@ -7,7 +7,8 @@ import trio
 
 from ....protocol.errors import Outcome, Refusal
 from ....protocol.urls import Origin
-from ...calls import Call
+from ...runtime.calls import Call
+from ..remarks import Remarks
 
 
 class Credentials(NamedTuple):
@@ -36,12 +37,13 @@ class Crossing:
     credentials: Credentials | None = None
     challenged: set[str] = field(default_factory=set)
 
-    async def conclude(self, outcome: Outcome, remarks: list[str]) -> None:
+    async def conclude(self, outcome: Outcome, remarks: Remarks) -> None:
         """Wait for the person's answers, and fail the call if the tab was kept from where it was going."""
         for answered in list(self.asking.values()):
             await answered.wait()
         if self.refusal:
-            remarks[:] = ["the tab stays on its page"]
+            remarks.clear()
+            remarks.add("the tab stays on its page")
             raise Refusal(self.refusal.code, self.refusal.message, outcome)
 
     def answer(self, request_id: str, origin: Origin | None) -> dict[str, str]:

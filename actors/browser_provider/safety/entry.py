@@ -4,7 +4,7 @@ from typing import Any
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.page import Navigate
-from ...redaction import PASSWORD, redactor
+from ...runtime.redaction import PASSWORD, redactor
 from ..bridge import start
 from ..engine.loading import load_failure
 from ..step import Step

@@ -7,10 +7,10 @@ from typing import Any
 import trio
 from playwright.async_api import BrowserContext, CDPSession, Error, Request
 
-from ....protocol.channel import ChannelClosed
 from ....protocol.errors import Refusal
+from ....protocol.system.channel import ChannelClosed
 from ....protocol.urls import Origin
-from ...calls import Call
+from ...runtime.calls import Call
 from ..backends.base import Backend
 from ..bridge import start, wait
 from ..engine.tab import NAVIGATION_START_S, Tab
@@ -315,11 +315,9 @@ class Fence:
 
     def _tell(self, origin: Origin, reason: str, is_page: bool) -> None:
         notices = self._backend.notices
-        named = sum(notice.startswith("blocked ") for notice in notices)
-        if (is_page or origin not in self._told) and named < BLOCKED_NAMED_MAX:
+        if (is_page or origin not in self._told) and len(notices.of_kind("blocked")) < BLOCKED_NAMED_MAX:
             self._told.add(origin)
-            if (notice := f"blocked a request to {origin}: {reason}") not in notices:
-                notices.append(notice)
+            notices.add_once(f"blocked a request to {origin}: {reason}", "blocked")
 
     def _on_challenge(self, session: CDPSession, event: Any) -> None:
         crossing = next(

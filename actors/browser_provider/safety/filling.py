@@ -1,7 +1,7 @@
 """Typed text that must stay out of replies: secrets and passwords."""
 
 from ....protocol.errors import Refusal
-from ...redaction import PASSWORD, redactor
+from ...runtime.redaction import PASSWORD, redactor
 from ..engine.refs import Element
 from ..engine.world import World
 from ..step import Step

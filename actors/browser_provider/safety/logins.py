@@ -16,11 +16,11 @@ from msgspec import Struct
 from playwright.async_api import BrowserContext, CDPSession, Error
 
 from ....protocol.errors import Refusal
+from ....protocol.home.paths import Home, write_atomically
+from ....protocol.home.profiles import Profile, unreadable
 from ....protocol.messages.common import SessionInfo
-from ....protocol.paths import Home, write_atomically
-from ....protocol.profiles import Profile, unreadable
-from ....protocol.system import is_running
-from ...calls import Call
+from ....protocol.system.processes import is_running
+from ...runtime.calls import Call
 from ..bridge import wait
 
 SAVE_EVERY_S = 1

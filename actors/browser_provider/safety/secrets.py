@@ -8,11 +8,11 @@ from contextlib import suppress
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.paths import Home
-from ....protocol.secrets import ORIGINS_SUFFIX, Keyring, Secret, from_environment
+from ....protocol.home.paths import Home
+from ....protocol.home.secrets import ORIGINS_SUFFIX, Keyring, Secret, from_environment
 from ....protocol.settings import SECRET_PREFIX
 from ....protocol.urls import Origin, matches_any
-from ...redaction import redactor
+from ...runtime.redaction import redactor
 from .policy import origin_in
 
 PLACEHOLDER = re.compile(r"\{\{\s*secret\s*:\s*([^{}\s]{1,64})\s*\}\}", re.IGNORECASE)

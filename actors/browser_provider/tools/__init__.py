@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from playwright.async_api import Error
 
 from ....protocol.errors import Refusal
-from ....protocol.messages.worker import Reply
+from ....protocol.observations import Observation
 from ....protocol.tools.base import BrowserTool
 from ....protocol.tools.page import Tabs
-from ...calls import Call
+from ...runtime.calls import Call
 from .. import gate
 from ..bridge import exit_if_driver_died
 from ..browser import Browser
@@ -30,7 +30,7 @@ __all__ = [
 ]
 
 
-async def perform(browser: Browser, call: Call, tool: BrowserTool) -> Reply:
+async def perform(browser: Browser, call: Call, tool: BrowserTool) -> Observation:
     await browser.secrets.learn_values(_addresses(browser))
     try:
         if isinstance(tool, Tabs):  # it chooses its own tab, then passes the gate

@@ -11,12 +11,18 @@ import trio
 from playwright.async_api import Error
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import (
+    Item,
+    Remark,
+    Text,
+    omitted,
+)
 from ....protocol.tools.developer import REQUEST_BODY_CHARS_MAX, EvalJs, GetCookie, Inspect, Request
 from ....protocol.urls import normalize_url, origin_of
-from ...redaction import redactor
+from ...runtime.redaction import redactor
+from ...runtime.rendering import one_line, quoted
 from ..bridge import start, wait
 from ..engine.acting import NO_CHANGE, begin, finish
-from ..engine.quoting import one_line, quoted
 from ..engine.reading import REPLY_BYTES, fitting, main_world
 from ..engine.settling import REPLY_RESERVE_S, time_left
 from ..records.excerpts import OVERLAP_CHARS, body_lines, header_lines, logged
@@ -36,7 +42,7 @@ _PARSED = "Reins: it parses"
 
 
 @handles(EvalJs, "acts")
-async def eval_js(step: Step, tool: EvalJs) -> str:
+async def eval_js(step: Step, tool: EvalJs) -> list[Item]:
     world = await main_world(step.tab)
     origin = await true_origin(world)
     await admit(step, origin, "script", detail=tool.expression)
@@ -61,12 +67,10 @@ async def eval_js(step: Step, tool: EvalJs) -> str:
     finally:
         start(step.tab.session.send("Runtime.releaseObjectGroup", {"objectGroup": _OBJECTS}))
     # The page can tamper with how the value is written, so it is kept to one line here.
-    lines = [f"value {one_line(redactor.apply(str(text))[:REPLY_BYTES])}"]
-    if isinstance(length, int) and length > REPLY_BYTES:
-        lines.append(f"… {length - REPLY_BYTES} more characters; return a smaller part")
-    was_told = step.tab.told is not None
-    changes = await finish(step) if was_told else ""
-    return "\n".join([*lines, *([changes] if changes not in ("", NO_CHANGE) else [])])
+    value = Text(f"value {one_line(redactor.apply(str(text))[:REPLY_BYTES])}")
+    more = omitted(length - REPLY_BYTES if isinstance(length, int) else 0, "more characters; return a smaller part")
+    changes = await finish(step) if step.tab.told else []
+    return [value, *more, *([] if changes == [NO_CHANGE] else changes)]
 
 
 async def _evaluate(step: Step, tool: EvalJs, origin: str) -> Any:
@@ -126,7 +130,7 @@ def _left() -> Refusal:
 
 
 @handles(GetCookie, "aside")
-async def get_cookie(step: Step, tool: GetCookie) -> str:
+async def get_cookie(step: Step, tool: GetCookie) -> list[Item]:
     url = tool.url or step.tab.url
     if origin_of(url) is None:
         raise Refusal("INVALID_URL", "This tab shows no web page. Give a url.")
@@ -140,13 +144,11 @@ async def get_cookie(step: Step, tool: GetCookie) -> str:
             lines.append(
                 f"cookie {quoted(cookie['name'])}{value} {place} sameSite={cookie.get('sameSite', 'Lax')}{flags}"
             )
-    shown = fitting(lines)
-    more = [f"… {len(lines) - len(shown)} more; ask for one by name"] * (shown != lines)
-    return "\n".join(shown + more) or "! no cookies"
+    return fitting([*map(Text, lines)], "more; ask for one by name") or [Remark("no cookies")]
 
 
 @handles(Request, "reads")
-async def request(step: Step, tool: Request) -> str:
+async def request(step: Step, tool: Request) -> list[Item]:
     world = await main_world(step.tab)
     origin = await true_origin(world)
     if origin_of(origin) is None:
@@ -178,7 +180,7 @@ async def request(step: Step, tool: Request) -> str:
     redirected = f" at {logged(answer['url'], 500)}" if answer["url"] != url.partition("#")[0] else ""
     advice = "browser_network_log has the rest under this request's id"
     content = await body_lines(answer["text"], 0, answer["whole"], advice, as_sent=True)
-    return "\n".join([f"status {answer['status']}{redirected}", *header_lines("header", answer["headers"]), *content])
+    return [Text(f"status {answer['status']}{redirected}"), *header_lines("header", answer["headers"]), *content]
 
 
 def _content_of(tool: Request) -> tuple[dict[str, str], str | None]:
@@ -197,12 +199,12 @@ def _content_of(tool: Request) -> tuple[dict[str, str], str | None]:
 
 
 @handles(Inspect, "reads")
-async def inspect(step: Step, tool: Inspect) -> str:
+async def inspect(step: Step, tool: Inspect) -> list[Item]:
     world, element_id = step.element(tool.ref)
     values = await world.call("inspect", id=element_id, fields=tool.fields)
     share = REPLY_BYTES // max(1, sum(len(value or "") > REPLY_BYTES // len(values) for value in values))
-    return "\n".join(
-        f"{quoted(name)} = {'null' if value is None else quoted(redactor.apply(value[: share + OVERLAP_CHARS]), share)}"
-        + (f" length={len(value)}" if len(value or "") > share else "")
-        for name, value in zip(tool.fields, values, strict=True)
-    )
+    lines: list[Item] = []
+    for name, value in zip(tool.fields, values, strict=True):
+        shown = "null" if value is None else quoted(redactor.apply(value[: share + OVERLAP_CHARS]), share)
+        lines.append(Text(f"{quoted(name)} = {shown}" + (f" length={len(value)}" if len(value or "") > share else "")))
+    return lines

@@ -5,7 +5,13 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import (
+    Item,
+    Line,
+    Remark,
+)
 from ....protocol.tools.page import FillForm, PressKey, Select, Type
+from ...runtime.rendering import render
 from ..engine.acting import begin, finish, report
 from ..engine.clipboard import clipboard_verb, press_clipboard_key, require_clipboard
 from ..engine.keyboard import KEYSTROKES_MAX, chord_of, press, type_text
@@ -19,8 +25,8 @@ from ..step import Step, handles
 
 TEXT_KINDS = ("line", "lines", "editor", "keys")
 # Remarks that stand from the first input until they stop being true, for a reply that a dialog or a failure cuts short.
-NOT_TYPED = "the text was not typed"
-NOT_SUBMITTED = "Enter was not pressed"
+NOT_TYPED = Remark("the text was not typed", "not_typed")
+NOT_SUBMITTED = Remark("Enter was not pressed", "not_submitted")
 _TRUTHS = {"true": True, "on": True, "yes": True, "1": True, "checked": True}
 _TRUTHS |= {"false": False, "off": False, "no": False, "0": False, "unchecked": False, "": False}
 
@@ -28,7 +34,7 @@ _TRUTHS |= {"false": False, "off": False, "no": False, "0": False, "unchecked": 
 class Field(NamedTuple):
     element: Element
     kind: str  # see kindOf in page/fields.js
-    line: str
+    line: Line
     is_password: bool
     checked: bool
     locked: str
@@ -46,7 +52,7 @@ async def _fields(elements: list[Element]) -> list[Field]:
         own = [element for element in elements if element.world is world]
         answer = await world.ask(_about("fields", own))
         for element, facts in zip(own, answer["fields"], strict=True):
-            line = world.named(facts["line"])
+            line = world.line(facts["line"])
             traits = (facts[name] for name in ("password", "checked", "locked", "suggests"))
             found[element] = Field._make((Element(world, facts["id"]), facts["kind"], line, *traits, answer["watched"]))
     return [found[element] for element in elements]
@@ -55,16 +61,11 @@ async def _fields(elements: list[Element]) -> list[Field]:
 def _require_writable(field: Field, kinds: tuple[str, ...]) -> None:
     if field.kind not in kinds:
         advice = {"select": "browser_select", "list": "browser_select"}.get(field.kind, "browser_click")
-        if "type=file" in field.line:
+        if "type=file" in field.line.states:
             advice = "browser_upload_file"
-        raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} takes no text. Use {advice}.")
+        raise Refusal("WRONG_ELEMENT_KIND", f"{render(field.line)} takes no text. Use {advice}.")
     if field.locked:
-        raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} is {field.locked}. Clicking it may open a picker.")
-
-
-def _withdraw(step: Step, remark: str) -> None:
-    if remark in step.remarks:
-        step.remarks.remove(remark)
+        raise Refusal("WRONG_ELEMENT_KIND", f"{render(field.line)} is {field.locked}. Clicking it may open a picker.")
 
 
 async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: bool, keystrokes: int) -> Element | None:
@@ -72,7 +73,7 @@ async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: b
     world, element_id = field.element
     step.acted_in = world
     if field.kind == "picked":
-        _withdraw(step, NOT_TYPED)
+        step.remarks.withdraw(NOT_TYPED.kind)
         with step.call.sending():
             await world.call("pick", id=element_id, value=text)
         return field.element
@@ -83,7 +84,7 @@ async def _write(step: Step, field: Field, text: str, *, clear: bool, clicked: b
         )  # an editor renders only part of its text
     if clear and not focus["empty"] and (not text or field.kind == "editor"):
         await press(step, "Backspace")
-    _withdraw(step, NOT_TYPED)
+    step.remarks.withdraw(NOT_TYPED.kind)
     if field.kind == "editor" and "\n" in text and not isinstance(text, Filled):
         with step.call.sending():
             if await world.call("paste", text=text):
@@ -99,14 +100,16 @@ async def _read_back(step: Step, written: list[Element], method: str = "readBack
     for world in dict.fromkeys(element.world for element in written):
         if not world.gone and not step.tab.navigation:
             with suppress(Gone):
-                remarks += map(world.named, await world.ask(_about(method, [e for e in written if e.world is world])))
+                remarks += map(
+                    world.sentence, await world.ask(_about(method, [e for e in written if e.world is world]))
+                )
     return remarks
 
 
-async def _submit(step: Step, written: list[Element], expect: str | None) -> str:
+async def _submit(step: Step, written: list[Element], expect: str | None) -> list[Item]:
     advice = "Unless the page has taken the value itself, correct it, or press Enter with browser_press_key."
     differences = await _read_back(step, written, "beforeSubmit")
-    _withdraw(step, NOT_SUBMITTED)
+    step.remarks.withdraw(NOT_SUBMITTED.kind)
     if differences:
         raise Refusal("TOOL_ERROR", f"Stopped before submitting: {'; '.join(differences)}. {advice}")
     await press(step, "Enter")
@@ -115,21 +118,21 @@ async def _submit(step: Step, written: list[Element], expect: str | None) -> str
         said = (
             "Stopped before submitting" if held.is_sure else "Enter's release was held back, so it may not be submitted"
         )
-        changed = written[-1].world.named("; ".join(held.differences))
+        changed = "; ".join(map(written[-1].world.sentence, held.differences))
         raise Refusal("TOOL_ERROR", f"{said}: the page changed a value at the last moment, and {changed}. {advice}")
     return await report(step, expect)
 
 
-async def _conclude(step: Step, written: list[Element], submit: bool, expect: str | None) -> str:
+async def _conclude(step: Step, written: list[Element], submit: bool, expect: str | None) -> list[Item]:
     if submit:
         return await _submit(step, written, expect)
     await settle(step, then=None if expect else [_about("readBack", written)] * bool(written))
-    step.remarks += await _read_back(step, written)
+    step.remarks += map(Remark, await _read_back(step, written))
     return await report(step, expect)
 
 
 @handles(Type, "acts")
-async def type_into(step: Step, tool: Type) -> str:
+async def type_into(step: Step, tool: Type) -> list[Item]:
     elements = [step.element(tool.ref)]
     await begin(step, _about("fields", elements))
     (field,) = await _fields(elements)
@@ -140,11 +143,12 @@ async def type_into(step: Step, tool: Type) -> str:
         await click(step, field.element, settles=False)
     keystrokes = len(text) if len(text) <= KEYSTROKES_MAX else 1
     written = await _write(step, field, text, clear=tool.clear, clicked=True, keystrokes=keystrokes)
+    step.target = field.line
     return await _conclude(step, [written] if written else [], tool.submit, tool.expect)
 
 
 @handles(FillForm, "acts")
-async def fill_form(step: Step, tool: FillForm) -> str:
+async def fill_form(step: Step, tool: FillForm) -> list[Item]:
     elements = [step.element(entry.ref) for entry in tool.fields]
     await begin(step, _about("fields", elements))
     fields = await _fields(elements)
@@ -152,7 +156,7 @@ async def fill_form(step: Step, tool: FillForm) -> str:
     for field, entry in zip(fields, tool.fields, strict=True):
         _require_writable(field._replace(locked=""), (*TEXT_KINDS, "picked", "select", "list", "toggle"))
         if field.kind == "toggle" and entry.value.lower() not in _TRUTHS:
-            raise Refusal("INVALID_ARGUMENT", f"{field.line} takes true or false.")
+            raise Refusal("INVALID_ARGUMENT", f"{render(field.line)} takes true or false.")
         values.append(await filled(step, entry.value, field.element, field.is_password))
     lines = [field for field in fields if field.kind == "line"]
     if tool.submit and not lines:
@@ -170,11 +174,11 @@ async def fill_form(step: Step, tool: FillForm) -> str:
         await _retype_masked(step, fields, values, written)
     finally:
         if done < len(fields):
-            step.remarks.append(f"set {done} of {len(fields)} fields, and stopped at {tool.fields[done].ref}")
+            step.remarks.add(f"set {done} of {len(fields)} fields, and stopped at {tool.fields[done].ref}")
     for field, entry in zip(fields, tool.fields, strict=True):
         gets_enter = tool.submit and field is lines[-1]  # which may choose an option, or search for the text
         if field.kind == "line" and field.suggests and entry.value and not gets_enter:
-            step.remarks.append(f"{entry.ref} got the text, but no option was chosen; browser_select chooses one")
+            step.remarks.add(f"{entry.ref} got the text, but no option was chosen; browser_select chooses one")
     if tool.submit:
         world, last = lines[-1].element
         then = [_about("beforeSubmit", written)] * all(one.world is world for one in written)
@@ -254,27 +258,32 @@ async def _choose(step: Step, field: Field, values: list[str]) -> None:
             await click(step, field.element)
             option = await world.call("option", id=element_id, value=value)
         if option is None:
-            raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} showed no options when clicked. Try typing in it.")
+            raise Refusal(
+                "WRONG_ELEMENT_KIND", f"{render(field.line)} showed no options when clicked. Try typing in it."
+            )
         if not (option["selected"] and option["several"]):
             await click(step, Element(world, option["id"]))
 
 
 @handles(Select, "acts")
-async def select(step: Step, tool: Select) -> str:
+async def select(step: Step, tool: Select) -> list[Item]:
     await begin(step)
     target = await find_target(step, tool.ref, tool.text, tool.x, tool.y)
     if isinstance(target, Point):
         main = await main_world(step.tab)
         target = Element(main, await main.call("at", x=target.x, y=target.y))
     (field,) = await _fields([target])
-    if field.kind not in ("select", "list") and not field.line.startswith("combobox"):
-        raise Refusal("WRONG_ELEMENT_KIND", f"{field.line} is not a select or a list. Click it, then an option.")
+    if field.kind not in ("select", "list") and field.line.role != "combobox":
+        raise Refusal(
+            "WRONG_ELEMENT_KIND", f"{render(field.line)} is not a select or a list. Click it, then an option."
+        )
     await _choose(step, field, tool.values)
+    step.target = field.line
     return await finish(step, tool.expect)
 
 
 @handles(PressKey, "acts")
-async def press_key(step: Step, tool: PressKey) -> str:
+async def press_key(step: Step, tool: PressKey) -> list[Item]:
     chord = chord_of(tool.key, tool.modifiers)
     verb = clipboard_verb(chord)
     if tool.system_clipboard:

@@ -9,6 +9,12 @@ from playwright.async_api import Error, Request, Response
 
 from ....protocol.errors import Refusal
 from ....protocol.grants import Grant
+from ....protocol.observations import (
+    Item,
+    Remark,
+    Text,
+    omitted,
+)
 from ....protocol.tools.developer import Console, NetworkLog
 from ....protocol.urls import without_query
 from ..bridge import wait
@@ -27,7 +33,7 @@ BODY_WAIT_S = 5
 _SEVERITIES = {"debug": 0, "verbose": 0, "info": 1, "warning": 2, "error": 3, "assert": 3}
 
 
-def _newest(lines: Iterable[str], total: int, limit: int, nothing: str) -> str:
+def _newest(lines: Iterable[str], total: int, limit: int, nothing: str) -> list[Item]:
     """`lines` come newest first, and are written out only as far as the reply holds them."""
     shown: list[str] = []
     size = 0
@@ -36,8 +42,7 @@ def _newest(lines: Iterable[str], total: int, limit: int, nothing: str) -> str:
         if len(shown) == limit or (shown and size > REPLY_BYTES):
             break
         shown.append(line)
-    earlier = [f"… {total - len(shown)} earlier"] if total > len(shown) else []
-    return "\n".join([*earlier, *reversed(shown)]) or f"! {nothing}"
+    return [*omitted(total - len(shown), "earlier"), *map(Text, reversed(shown))] or [Remark(nothing)]
 
 
 def _start_of(since_ms: int | None) -> float:
@@ -52,7 +57,7 @@ def _request_line(entry: Logged) -> str:
 
 
 @handles(NetworkLog, "aside")
-async def network_log(step: Step, tool: NetworkLog) -> str:
+async def network_log(step: Step, tool: NetworkLog) -> list[Item]:
     log = step.browser.logs.of[step.tab]
     if tool.id:
         entry = next((entry for entry in (*log.main, *log.assets) if entry.id == tool.id), None)
@@ -60,7 +65,7 @@ async def network_log(step: Step, tool: NetworkLog) -> str:
             raise Refusal("INVALID_ARGUMENT", f"Tab {step.tab.id} has no request #{tool.id}. List them without id.")
         await _admit_particulars(step, entry)
         is_left = step.tab.documents > entry.document + entry.request.is_navigation_request()
-        return "\n".join([_request_line(entry), *await _particulars(entry.request, tool.offset, is_left)])
+        return [Text(_request_line(entry)), *await _particulars(entry.request, tool.offset, is_left)]
     assets = [entry for entry in log.assets if tool.all or tool.filter or has_failed(entry.request)]
     start = _start_of(tool.since_ms)
     wanted = (tool.filter or "").lower()
@@ -74,7 +79,7 @@ async def network_log(step: Step, tool: NetworkLog) -> str:
     total = len(entries if lines is None else lines)
     listing = _newest(map(_request_line, entries) if lines is None else lines, total, tool.limit, "no requests")
     hidden = sum(entry.at >= start for entry in log.assets) - sum(entry.at >= start for entry in assets)
-    return listing + f"\n… {hidden} asset{'s' * (hidden > 1)} not listed; all=true adds them" * (hidden > 0)
+    return listing + omitted(hidden, f"asset{'s' * (hidden > 1)} not listed; all=true adds them")
 
 
 async def _admit_particulars(step: Step, entry: Logged) -> None:
@@ -86,16 +91,16 @@ async def _admit_particulars(step: Step, entry: Logged) -> None:
     await admit(step, place, grant, detail=without_credentials(detail[:MESSAGE_CHARS]))
 
 
-async def _particulars(request: Request, offset: int, is_left: bool) -> list[str]:
+async def _particulars(request: Request, offset: int, is_left: bool) -> list[Item]:
     response = request.existing_response
-    lines = []
+    lines: list[Item] = []
     if not offset:
         lines += header_lines("request header", request.headers.items())
         if sent := request.post_data_buffer:
-            lines.append(f"request body {logged(sent.decode(errors='replace'), MESSAGE_CHARS)}")
+            lines.append(Text(f"request body {logged(sent.decode(errors='replace'), MESSAGE_CHARS)}"))
         lines += header_lines("header", response.headers.items() if response else ())
     if response is None:
-        return [*lines, "! there is no response" + " yet" * (not request.failure)]
+        return [*lines, Remark("there is no response" + " yet" * (not request.failure))]
     return [*lines, *await _body(response, offset, is_left)]
 
 
@@ -109,15 +114,15 @@ def _why_no_body(response: Response, is_left: bool) -> str:
     return "the browser kept no body for it"
 
 
-async def _body(response: Response, offset: int, is_left: bool) -> list[str]:
+async def _body(response: Response, offset: int, is_left: bool) -> list[Item]:
     with trio.move_on_after(BODY_WAIT_S):
         try:
             content = await wait(response.body())
         except Error:
-            return [f"! {_why_no_body(response, is_left)}"]
+            return [Remark(_why_no_body(response, is_left))]
         text = content[:BODY_BYTES_MAX].decode(errors="replace")
         return await body_lines(text, offset, len(content) <= BODY_BYTES_MAX, "give offset={} for more")
-    return ["! the body is still arriving"]
+    return [Remark("the body is still arriving")]
 
 
 class _Said(NamedTuple):
@@ -156,7 +161,7 @@ def _console_line(entry: _Said) -> str:
 
 
 @handles(Console, "aside")
-async def console(step: Step, tool: Console) -> str:
+async def console(step: Step, tool: Console) -> list[Item]:
     start = _start_of(tool.since_ms)
     entries = [
         entry
@@ -165,5 +170,4 @@ async def console(step: Step, tool: Console) -> str:
     ]
     shown = [entry for entry in entries if tool.all or entry.is_current]
     listing = _newest(map(_console_line, shown), len(shown), tool.limit, "no messages")
-    hidden = len(entries) - len(shown)
-    return f"… {hidden} from earlier pages; all=true adds them\n" * (hidden > 0) + listing
+    return omitted(len(entries) - len(shown), "from earlier pages; all=true adds them") + listing

@@ -7,6 +7,9 @@ import trio
 from playwright.async_api import Error
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import (
+    Item,
+)
 from ....protocol.tools.page import Dialog, Navigate
 from ....protocol.urls import BLANK, normalize_url
 from ..bridge import start, wait
@@ -28,7 +31,7 @@ _MAYBE_POSTED = ("form_submit", "reload")  # the history says how a page was rea
 
 
 @handles(Navigate, "leaves")
-async def navigate(step: Step, tool: Navigate) -> str:
+async def navigate(step: Step, tool: Navigate) -> list[Item]:
     tab = step.tab
     if tool.width and tool.height:
         await wait(tab.page.set_viewport_size({"width": tool.width, "height": tool.height}))
@@ -73,7 +76,7 @@ async def _leave(step: Step, tool: Navigate, limit_s: float) -> None:
             raise await _failure(step, url, error, before)
     if error:
         tab.navigations.pop(tab.frame_id, None)
-        step.remarks.append(f"{address(url)} {'is a download' if answer.get('isDownload') else 'gave no page to show'}")
+        step.remarks.add(f"{address(url)} {'is a download' if answer.get('isDownload') else 'gave no page to show'}")
     elif tab.commits == before and not tab.navigation:  # its first event may still be on the way
         tab.navigations[tab.frame_id] = Navigation(url, trio.current_time() + NAVIGATION_START_S)
 
@@ -127,7 +130,7 @@ async def _give_up(step: Step, limit_s: float) -> Refusal:
 
 
 @handles(Dialog, "answers")
-async def answer_dialog(step: Step, tool: Dialog) -> str:
+async def answer_dialog(step: Step, tool: Dialog) -> list[Item]:
     tab = step.tab
     dialog = tab.dialog
     if dialog is None:

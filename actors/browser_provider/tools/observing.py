@@ -1,9 +1,11 @@
 """Snapshots, Markdown and search."""
 
-import msgspec
-
 from ....protocol.errors import Refusal
-from ....protocol.messages.worker import Reply
+from ....protocol.observations import (
+    Item,
+    Remark,
+    omitted,
+)
 from ....protocol.tools.page import Find, Screenshot, Snapshot, View
 from ..engine.acting import catch_up
 from ..engine.reading import REPLY_BYTES, Part, ask_everywhere, first_reading, on_main_world, read_parts, snapshot
@@ -28,7 +30,7 @@ def _parts(step: Step, tool: Snapshot | View) -> list[Part]:
 
 
 @handles(Snapshot, "observes")
-async def take_snapshot(step: Step, tool: Snapshot) -> str:
+async def take_snapshot(step: Step, tool: Snapshot) -> list[Item]:
     if not (tool.cursor or tool.ref):
         return await snapshot(step, limit=tool.limit)
     parts = _parts(step, tool)
@@ -37,35 +39,37 @@ async def take_snapshot(step: Step, tool: Snapshot) -> str:
 
 
 @handles(View, "observes")
-async def view(step: Step, tool: View) -> str | Reply:
+async def view(step: Step, tool: View) -> list[Item]:
     if tool.cursor or tool.ref:
         await catch_up(step)
-        text = await read_parts(step, _parts(step, tool), markdown=True, limit=tool.limit)
+        items = await read_parts(step, _parts(step, tool), markdown=True, limit=tool.limit)
     else:
         await catch_up(step, first_reading(markdown=True, limit=tool.limit))
-        text = await on_main_world(
+        items = await on_main_world(
             step.tab, lambda world: read_parts(step, [Part(world)], markdown=True, limit=tool.limit)
         )
-    return msgspec.structs.replace(await take_screenshot(step, Screenshot()), text=text) if tool.image else text
+    if tool.image:
+        await take_screenshot(step, Screenshot())
+    return items
 
 
 @handles(Find, "observes")
-async def find(step: Step, tool: Find) -> str:
+async def find(step: Step, tool: Find) -> list[Item]:
     request = {"text": tool.text or "", "role": (tool.role or "").lower(), "budget": REPLY_BYTES}
 
-    async def search(main: World) -> str:
-        lines: list[str] = []
-        shown = total = 0
+    async def search(main: World) -> list[Item]:
+        lines: list[Item] = []
+        shown = total = size = 0
         async for world, answer in ask_everywhere(main, "find", **request):
             total += answer["total"]
-            if sum(map(len, lines + answer["lines"])) <= REPLY_BYTES:
-                lines += [world.named(line) for line in answer["lines"]]
+            if size + answer["bytes"] <= REPLY_BYTES:
+                lines += map(world.line, answer["lines"])
                 shown += answer["shown"]
+                size += answer["bytes"]
             if world is main:
                 step.tab.title = answer["title"]
-        if shown < total:
-            lines.append(f"… {total - shown} more of {total} matches; narrow the search")
-        return "\n".join(lines) or "! nothing matches"
+        lines += omitted(total - shown, f"more of {total} matches; narrow the search")
+        return lines or [Remark("nothing matches")]
 
     await catch_up(step, Question("find", request))
     return await on_main_world(step.tab, search)

@@ -2,6 +2,9 @@
 
 import trio
 
+from ....protocol.observations import (
+    Item,
+)
 from ....protocol.tools.page import Click, Drag, Hover, Scroll
 from ..bridge import start, wait
 from ..engine.acting import begin, finish, report
@@ -18,7 +21,7 @@ STILL_STEPS_MAX = 2
 
 
 @handles(Click, "acts")
-async def click_target(step: Step, tool: Click) -> str:
+async def click_target(step: Step, tool: Click) -> list[Item]:
     await begin(step, *([aiming(step.element(tool.ref))] if tool.ref else []))
     target = await find_target(step, tool.ref, tool.text, tool.x, tool.y)
     await click(step, target, tool.button, 2 if tool.double else 1, tool.modifiers, is_last=not tool.expect)
@@ -26,7 +29,7 @@ async def click_target(step: Step, tool: Click) -> str:
 
 
 @handles(Hover, "acts")
-async def hover(step: Step, tool: Hover) -> str:
+async def hover(step: Step, tool: Hover) -> list[Item]:
     await begin(step)
     point = await aim(step, await find_target(step, tool.ref, tool.text, tool.x, tool.y))
     await send_mouse(step, [mouse_event("mouseMoved", point)])
@@ -34,7 +37,7 @@ async def hover(step: Step, tool: Hover) -> str:
 
 
 @handles(Drag, "acts")
-async def drag(step: Step, tool: Drag) -> str:
+async def drag(step: Step, tool: Drag) -> list[Item]:
     await begin(step)
     source = await find_target(step, tool.ref, tool.text, tool.x, tool.y)
     goal = await find_target(step, tool.to_ref, tool.to_text, tool.to_x, tool.to_y)
@@ -73,7 +76,7 @@ def _past(origin: Point, end: Point) -> Point:
 
 
 @handles(Scroll, "acts")
-async def scroll(step: Step, tool: Scroll) -> str:
+async def scroll(step: Step, tool: Scroll) -> list[Item]:
     await begin(step)
     world, element_id = step.element(tool.ref) if tool.ref else (await main_world(step.tab), None)
     step.acted_in = world
@@ -93,11 +96,11 @@ async def scroll(step: Step, tool: Scroll) -> str:
         still_steps = 0 if moved["moved"] else still_steps + 1
         if still_steps == STILL_STEPS_MAX or count == tool.max_steps or trio.current_time() > deadline:
             reason = "the end" if place["atEnd"] else "no movement" if still_steps else "the limit, before the end"
-            step.remarks.append(f"stopped at {reason} after {count} steps")
+            step.remarks.add(f"stopped at {reason} after {count} steps")
             break
         if place["atEnd"]:  # more may be on its way, by means that settling cannot follow
             await trio.sleep(min(tool.step_wait_ms / 1000, max(0, deadline - trio.current_time())))
-    step.remarks.append(world.named(place["text"]))
+    step.remarks.add(world.sentence(place["said"]))
     if not step.tab.told_whole:
         step.tab.told = None  # what is in sight now may never have been shown
     return await report(step)

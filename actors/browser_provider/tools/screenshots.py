@@ -8,7 +8,10 @@ from typing import Any
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.messages.worker import Reply
+from ....protocol.observations import (
+    Item,
+    Line,
+)
 from ....protocol.tools.page import Screenshot
 from ..bridge import start, wait
 from ..engine.acting import catch_up
@@ -25,7 +28,7 @@ PLAIN: dict[str, Any] = {"format": "jpeg", "optimizeForSpeed": True, "quality": 
 
 
 @handles(Screenshot, "observes")
-async def screenshot(step: Step, tool: Screenshot) -> Reply:
+async def screenshot(step: Step, tool: Screenshot) -> list[Item]:
     tab = step.tab
     # Most pictures need no clip, so the browser can take one while the page is asked whether this one does.
     is_likely_plain = not (tool.ref or tool.full_page or tool.labels or tab.navigation or tab.needs_clip)
@@ -35,7 +38,7 @@ async def screenshot(step: Step, tool: Screenshot) -> Reply:
     return await take_screenshot(step, tool, early if tab.commits == commits and not tab.navigation else None)
 
 
-async def take_screenshot(step: Step, tool: Screenshot, early: Awaitable[Any] | None = None) -> Reply:
+async def take_screenshot(step: Step, tool: Screenshot, early: Awaitable[Any] | None = None) -> list[Item]:
     tab = step.tab
     main = await main_world(tab)
     area = await _box(step, tool.ref) if tool.ref else None
@@ -48,9 +51,7 @@ async def take_screenshot(step: Step, tool: Screenshot, early: Awaitable[Any] | 
         height = min(view["scrollHeight"] - top, PAGE_HEIGHT_MAX_PX)
         area = {"x": 0, "y": top, "width": min(view["scrollWidth"], PAGE_HEIGHT_MAX_PX), "height": height}
         if height < view["scrollHeight"]:
-            step.remarks.append(
-                f"this shows y={top:.0f} to {top + height:.0f} of {view['scrollHeight']}; scroll for more"
-            )
+            step.remarks.add(f"this shows y={top:.0f} to {top + height:.0f} of {view['scrollHeight']}; scroll for more")
     clip = area or {side: view[side] for side in ("x", "y", "width", "height")}
     scale = min(1, SIDE_MAX_PX / max(clip["width"], clip["height"]))
     options = dict(PLAIN)
@@ -79,8 +80,9 @@ async def take_screenshot(step: Step, tool: Screenshot, early: Awaitable[Any] | 
                 with suppress(Refusal):
                     await world.call("label", labels=[])
     tab.shot = Shot(clip["x"], clip["y"], 1 / scale, of_document=True) if area else Shot(scale=1 / scale)
-    step.remarks.append(f"the image is {round(clip['width'] * scale)}x{round(clip['height'] * scale)}")
-    return Reply("\n".join(legend), image)
+    step.remarks.add(f"the image is {round(clip['width'] * scale)}x{round(clip['height'] * scale)}")
+    step.image = image
+    return legend
 
 
 async def _box(step: Step, ref: str) -> dict[str, float]:
@@ -99,12 +101,11 @@ async def _box(step: Step, ref: str) -> dict[str, float]:
     return {"x": x, "y": y, "width": min(width, PAGE_HEIGHT_MAX_PX), "height": min(height, PAGE_HEIGHT_MAX_PX)}
 
 
-async def _label(main: World, whole_page: bool, labelled: list[World]) -> list[str]:
-    legend: list[str] = []
+async def _label(main: World, whole_page: bool, labelled: list[World]) -> list[Item]:
+    legend: list[Line] = []
     async for world, answer in ask_everywhere(main, "controls", wholePage=whole_page):
-        labels = [(control["id"], main.tab.refs.name(world, control["id"])) for control in answer["controls"]]
+        lines = [world.line(control) for control in answer["controls"]]
         labelled.append(world)
-        await world.call("label", labels=labels)
-        legend += [world.named(control["line"]) for control in answer["controls"]]
-    listed = fitting(legend)
-    return listed + [f"… {len(legend) - len(listed)} more labels; browser_snapshot lists them"] * (listed != legend)
+        await world.call("label", labels=[(main.tab.refs.element(line.ref).id, line.ref) for line in lines])
+        legend += lines
+    return fitting(legend, "more labels; browser_snapshot lists them")

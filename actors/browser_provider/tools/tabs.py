@@ -1,15 +1,16 @@
 """Listing, opening, choosing and closing tabs."""
 
 from ....protocol.errors import Refusal
-from ....protocol.messages.worker import Reply
+from ....protocol.observations import Observation, Remark
 from ....protocol.tools.page import Navigate, Snapshot, Tabs
-from ...calls import Call
+from ...runtime.calls import Call
 from .. import gate
 from ..bridge import wait
 from ..browser import Browser
+from ..remarks import Remarks, with_remarks
 
 
-async def manage(browser: Browser, call: Call, tool: Tabs) -> Reply:
+async def manage(browser: Browser, call: Call, tool: Tabs) -> Observation:
     is_first_use = browser.context is None
     await browser.started(call)
     if tool.action == "new":
@@ -22,13 +23,12 @@ async def manage(browser: Browser, call: Call, tool: Tabs) -> Reply:
         try:
             return await gate.perform(browser, call, first)
         except Refusal as refusal:
-            refusal.message += f"\n! tab {tab.id} is open all the same"
-            raise
+            raise with_remarks(refusal, [Remark(f"tab {tab.id} is open all the same", "tab_kept", tab.id)]) from None
     if tool.action == "switch":
         tab = await browser.tab(call, tool.tab_id)
         browser.default = tab.id
         return await gate.perform(browser, call, Snapshot(tab_id=tab.id))
-    remarks = []
+    remarks = Remarks()
     if tool.action == "close":
         tab = await browser.tab(call, tool.tab_id)
         async with tab.lock:
@@ -36,10 +36,9 @@ async def manage(browser: Browser, call: Call, tool: Tabs) -> Reply:
                 await browser.new_tab(call)  # closing a window's last tab would end the browser and its logins
             with call.sending():
                 await wait(tab.page.close())
-        remarks.append(f"closed tab {tab.id}")
+        remarks.add(f"closed tab {tab.id}")
     if len(browser.tabs) > 1 and browser.default:
-        remarks.append(f"calls that name no tab go to tab {browser.default}")
-    remarks += [f"tab {tab.id} shows a dialog" for tab in browser.tabs.values() if tab.dialog]
-    remarks += browser.notices
-    browser.notices.clear()
-    return Reply("\n".join([await browser.listing() or "! no tab is open", *(f"! {remark}" for remark in remarks)]))
+        remarks.add(f"calls that name no tab go to tab {browser.default}")
+    remarks += (Remark(f"tab {tab.id} shows a dialog") for tab in browser.tabs.values() if tab.dialog)
+    remarks += browser.notices.take()
+    return Observation([*(await browser.listing() or [Remark("no tab is open")]), *remarks])

@@ -12,12 +12,19 @@ import trio
 from playwright.async_api import FileChooser, FilePayload
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import (
+    Item,
+    Observation,
+    Remark,
+    Text,
+    omitted,
+)
 from ....protocol.tools.transfers import Download, InlineFile, UploadFile
 from ....protocol.urls import origin_of
+from ...runtime.rendering import quoted
 from ..bridge import wait
 from ..engine.acting import begin, finish
 from ..engine.mouse import Point, Target, click, find_target
-from ..engine.quoting import quoted
 from ..engine.reading import CANDIDATES_LISTED_MAX, main_world
 from ..engine.refs import Element
 from ..engine.settling import time_left
@@ -35,7 +42,7 @@ _STAGE = Path("uploads")
 
 
 @handles(UploadFile, "acts")
-async def upload_file(step: Step, tool: UploadFile) -> str:
+async def upload_file(step: Step, tool: UploadFile) -> list[Item]:
     payloads = [_decoded(file) for file in tool.files]
     target = await _target(step, tool)
     if isinstance(target, FileChooser):
@@ -55,7 +62,7 @@ async def upload_file(step: Step, tool: UploadFile) -> str:
     step.tab.chooser.take()
     with step.call.sending():
         await wait(chooser.set_files(staged or payloads))
-    step.remarks.append(f"gave the page {', '.join(map(quoted, names))}")
+    step.remarks.add(f"gave the page {', '.join(map(quoted, names))}")
     return await finish(step, tool.expect)
 
 
@@ -101,13 +108,13 @@ async def _target(step: Step, tool: UploadFile) -> Target | FileChooser:
     if opened := step.tab.chooser.opened:
         return opened
     await main_world(step.tab)
-    inputs = [(world, found) for world in list(step.tab.worlds.values()) for found in await world.call("fileInputs")]
+    inputs = [world.line(line) for world in list(step.tab.worlds.values()) for line in await world.call("fileInputs")]
     if not inputs:
         raise Refusal("WRONG_ELEMENT_KIND", "The page has no file input. Give the button that opens a chooser.")
     if len(inputs) > 1:
-        lines = [world.named(found["line"]) for world, found in inputs[:CANDIDATES_LISTED_MAX]]
-        raise Refusal("INVALID_ARGUMENT", "\n".join([f"The page has {len(inputs)} file inputs. Use a ref:", *lines]))
-    return Element(inputs[0][0], inputs[0][1]["id"])
+        listed = Observation([*inputs[:CANDIDATES_LISTED_MAX]])
+        raise Refusal("INVALID_ARGUMENT", f"The page has {len(inputs)} file inputs. Use a ref:", observation=listed)
+    return step.element(inputs[0].ref)
 
 
 async def _open_chooser(step: Step, target: Target) -> FileChooser:
@@ -134,11 +141,11 @@ async def _origin_of_chooser(chooser: FileChooser) -> str:
 
 
 @handles(Download, "aside")
-async def download(step: Step, tool: Download) -> str:
+async def download(step: Step, tool: Download) -> list[Item]:
     transfers = step.browser.downloads.all
     if tool.list:
-        earlier = [f"… {len(transfers) - DOWNLOADS_LISTED_MAX} earlier"] * (len(transfers) > DOWNLOADS_LISTED_MAX)
-        return "\n".join(earlier + [each.line for each in transfers[-DOWNLOADS_LISTED_MAX:]]) or "! no downloads"
+        lines = [Text(each.line) for each in transfers[-DOWNLOADS_LISTED_MAX:]]
+        return [*omitted(len(transfers) - len(lines), "earlier"), *lines] or [Remark("no downloads")]
     transfer = await _chosen(step, transfers, tool.id)
     with trio.move_on_after(min(DOWNLOAD_END_S, step.call.remaining_s * 0.6)):
         await transfer.ended.wait()
@@ -152,7 +159,7 @@ async def download(step: Step, tool: Download) -> str:
         paths = (path,) if path else ()
         approval = await step.call.require("download", transfer.origin, download=transfer.key, paths=paths)
         transfer.saved_as = approval.paths[0]
-    return transfer.line
+    return [Text(transfer.line)]
 
 
 async def _chosen(step: Step, transfers: list[Transfer], number: int | None) -> Transfer:

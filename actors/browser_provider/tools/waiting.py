@@ -5,6 +5,9 @@ from contextlib import suppress
 import trio
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import (
+    Item,
+)
 from ....protocol.tools.page import WaitFor
 from ..engine.acting import report
 from ..engine.quoting import address
@@ -15,7 +18,7 @@ from ..step import Step, handles
 
 
 @handles(WaitFor, "reads")
-async def wait_for(step: Step, tool: WaitFor) -> str:
+async def wait_for(step: Step, tool: WaitFor) -> list[Item]:
     tab = step.tab
     limit_s = time_left(step, tool.timeout_ms / 1000)
     started = trio.current_time()
@@ -33,7 +36,7 @@ async def wait_for(step: Step, tool: WaitFor) -> str:
         await trio.sleep(limit_s)
         matched = ""
     elapsed_ms = round((trio.current_time() - started) * 1000)
-    step.remarks.append(f"{matched} matched after {elapsed_ms} ms" if matched else f"waited {elapsed_ms} ms")
+    step.remarks.add(f"{matched} matched after {elapsed_ms} ms" if matched else f"waited {elapsed_ms} ms")
     return await report(step)
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.lines import Lines
 from ....protocol.system import IS_MAC
+from ....protocol.system.lines import Lines
 
 LINE_BYTES_MAX = 64 << 20
 

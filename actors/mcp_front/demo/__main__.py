@@ -13,7 +13,7 @@ import trio
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.types import Implementation
 
-from ....protocol import system
+from ....protocol.system.desktop import has_display, with_desktop
 from ....protocol.version import VERSION
 from .railway import Railway
 from .task import GOAL, Agent, Failed, book
@@ -47,7 +47,7 @@ async def demonstrate(reins: str, flags: list[str], home: str) -> str | int | No
     """The argument for `sys.exit`."""
     environ = {name: value for name, value in os.environ.items() if not name.startswith("REINS_")}
     environ["REINS_HOME"] = home
-    is_visible = "--headless" not in flags and system.has_display(system.with_desktop(environ, os.getpid()))
+    is_visible = "--headless" not in flags and has_display(with_desktop(environ, os.getpid()))
     server = StdioServerParameters(command=reins, args=["mcp", *flags, f"--headless={not is_visible}"], env=environ)
     print(f"Task: {GOAL}.\nThe browser is {'visible' if is_visible else 'headless'}.", flush=True)
     outcome: str | int | None = None

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 from trio_websocket import open_websocket_url
 
-from reins.protocol.secrets import checked_origins
+from reins.protocol.home.secrets import checked_origins
 from tests.support.backends import on_backend
 from tests.support.keyring import private_keyring
 from tests.support.portal import CODE, PASSWORD, Portal

@@ -12,7 +12,7 @@ from PIL import Image, ImageChops
 from playwright.sync_api import sync_playwright
 
 from reins.actors.browser_provider.backends.chromium import NOWHERE
-from reins.protocol.profiles import Profile
+from reins.protocol.home.profiles import Profile
 from reins.supervisor.footprint import memory_dirs
 from tests.support.desktop import Desktop
 from tests.support.packages import browser_script, chromium

@@ -15,7 +15,7 @@ import trio
 from trio_websocket import ConnectionClosed, ConnectionRejected, open_websocket
 
 from reins.actors.console.server import MESSAGE_BYTES_MAX, WRONG_TOKEN
-from reins.protocol.console_entry import TICKET_LIFE_S, ticket
+from reins.protocol.system.console_entry import TICKET_LIFE_S, ticket
 from tests.support.opener import Opener
 from tests.support.service import eventually
 

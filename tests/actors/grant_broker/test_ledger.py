@@ -5,19 +5,19 @@ from reins.actors.grant_broker.ledger import REQUEST_OPEN_S, REQUESTS_PER_SESSIO
 from reins.actors.grant_broker.quarantine import Quarantine, move_out
 from reins.protocol.errors import Refusal
 from reins.protocol.messages.common import SessionInfo
-from reins.protocol.messages.worker import Approval, Need
+from reins.protocol.messages.worker import Approval, NeedGrant
 from reins.protocol.settings import Settings
 from tests.support.processes import little_room
 
 SESSION = SessionInfo("s1", Settings(session_ttl_seconds=1000), {}, "/")
-SCRIPT = Need(1, "script", "https://a.test", "1 + 1")
+SCRIPT = NeedGrant(1, "script", "https://a.test", "1 + 1")
 
 
 def test_a_retry_joins_only_the_exact_request_of_its_own_session():
     ledger = Ledger()
     request = ledger.open(SESSION, SCRIPT, 0)
-    assert ledger.find("s1", Need(2, "script", "https://a.test", "1 + 1")) is request
-    assert ledger.find("s1", Need(2, "script", "https://a.test", "2 + 2")) is None
+    assert ledger.find("s1", NeedGrant(2, "script", "https://a.test", "1 + 1")) is request
+    assert ledger.find("s1", NeedGrant(2, "script", "https://a.test", "2 + 2")) is None
     assert ledger.find("s2", SCRIPT) is None
 
 
@@ -39,7 +39,7 @@ def test_requests_unused_approvals_and_session_grants_expire():
 def test_an_agent_cannot_bury_the_person_in_requests():
     ledger = Ledger()
     for number in range(REQUESTS_PER_SESSION_MAX):
-        ledger.open(SESSION, Need(1, "script", "https://a.test", str(number)), 0)
+        ledger.open(SESSION, NeedGrant(1, "script", "https://a.test", str(number)), 0)
     with pytest.raises(Refusal, match="already wait"):
         ledger.open(SESSION, SCRIPT, 0)
 

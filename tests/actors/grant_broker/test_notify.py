@@ -12,14 +12,14 @@ from jeepney import DBusAddress, HeaderFields, MessageType, message_bus, new_met
 from jeepney.io.trio import open_dbus_connection
 
 from reins.actors.grant_broker.notify import notify
-from reins.protocol import system
+from reins.protocol.system import IS_MAC
 from tests.support.bus import bus_config
 from tests.support.opener import Opener
 from tests.support.service import eventually
 
 NAME = "org.freedesktop.Notifications"
 
-pytestmark = pytest.mark.skipif(system.IS_MAC, reason="macOS has no session bus")
+pytestmark = pytest.mark.skipif(IS_MAC, reason="macOS has no session bus")
 
 
 @pytest.fixture
@@ -125,7 +125,7 @@ async def test_a_desktop_that_cannot_show_it_is_no_error(bus, tmp_path):
 
 
 async def test_macos_gets_the_text_as_an_argument_and_never_as_script(monkeypatch, tmp_path):
-    monkeypatch.setattr(system, "IS_MAC", True)
+    monkeypatch.setattr("reins.protocol.system.desktop.IS_MAC", True)
     (tmp_path / "osascript").write_text(f"#!/bin/sh\nprintf '%s\\n' \"$@\" > {tmp_path}/arguments\n")
     (tmp_path / "osascript").chmod(0o755)
     await notify({"PATH": str(tmp_path)}, '-e "quoted"', no_console)

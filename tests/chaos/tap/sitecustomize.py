@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def install():
-    from reins.protocol import channel
+    from reins.protocol.system import channel
 
     armed = Path(os.environ["REINS_HOME"], "tap")
     pack, unpack = channel.pack, channel.unpack

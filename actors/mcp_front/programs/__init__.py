@@ -1,0 +1,1 @@
+"""Tools that run as a series of ordinary calls."""

@@ -1,0 +1,79 @@
+"""What a run keeps from one call to the next, and its result."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from .....protocol.tools.jev import JevRun
+from .....protocol.urls import without_query
+from .moves import Move
+from .privacy import Privacy
+from .record import Record
+from .tabs import RunTabs
+from .task import End, Task
+
+_REMEDIES = {
+    "step_limit": "and a higher maxSteps",
+    "token_limit": "and a higher maxInputTokens",
+    "TIME_LIMIT": "and a higher timeoutMs",
+    "running": "to go on",
+    "dry_run": "to carry it out",
+    "GRANT_PENDING": "to keep waiting",
+    "STOPPED": "once the person has resumed you",
+    "TAKEN_OVER": "once the person has handed back",
+    "API_ERROR": "to try again",
+}
+
+
+class Errand:
+    def __init__(self, first_call: JevRun) -> None:
+        self.first_call = first_call
+        self.task = Task()
+        self.record = Record()
+        self.privacy = Privacy()
+        self.tabs = RunTabs(self.privacy)
+        self.home_origin = ""  # of the first page
+        self.history: list[str] = []
+        self.repeats: Counter[tuple[int, str]] = Counter()
+        self.withheld: set[str] = set()  # origins of frames that the model may not see
+        self.held: Move | None = None  # chosen, but not yet made
+        self.is_running = False
+        self.has_acted = False  # in this call, input has reached the page
+        self.is_unconfirmed = False  # input went out, and what became of it is not known
+        self.awaits_person = False
+
+    def take(self, call: JevRun, environ: Mapping[str, str]) -> None:
+        task = self.task.updated(call)
+        if (task.goal, task.values, task.dry_run) != (self.task.goal, self.task.values, False):
+            self.held = None
+        self.task = task
+        self.privacy.learn(task.values, environ)
+        self.tabs.forget()
+        self.record.begin_call()
+        self.is_unconfirmed = self.awaits_person = False
+
+    def result(self, end: End) -> dict[str, Any]:
+        result: dict[str, Any] = {"status": end.status, **end.facts, "message": end.message, "runId": self.record.id}
+        result |= {"mode": self.task.mode, "tabId": self.tabs.stack[-1] if self.tabs.stack else None, "url": self.url}
+        result |= self.record.totals() | self.record.history()
+        if self.withheld:
+            result["withheldFrames"] = sorted(self.withheld)
+        result |= {"verification": "not_independently_verified", "takeoverAllowed": not self.is_unconfirmed}
+        return result | {"handoff": self._handoff(end)}
+
+    @property
+    def url(self) -> str:
+        return self.privacy.mask(without_query(self.tabs.last.url))
+
+    def _handoff(self, end: End) -> str:
+        last = f"The last step was: {self.history[-1]}." if self.history else "No step was taken."
+        stands = (
+            f"Tab {self.tabs.stack[-1]} is at {self.url}. {last}" if self.tabs.has_begun else "No page is open yet."
+        )
+        if self.is_unconfirmed:
+            return f"{stands} It may or may not have taken effect: look at the tab before anything is repeated."
+        cause = end.facts.get("code", end.status)
+        if cause in ("done", "GRANT_DENIED"):
+            return stands
+        remedy = _REMEDIES.get(cause, "once that is dealt with; the browser tools work on its tab")
+        return f'{stands} Call jev_run with runId="{self.record.id}" {remedy}.'

@@ -1,0 +1,239 @@
+"""One call's stretch of a run: observe, choose, check, act."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NoReturn
+
+import trio
+
+from .....protocol.errors import Refusal
+from .....protocol.tools.jev import JevRun
+from .....protocol.tools.page import Dialog
+from ...run import Run
+from . import risk
+from .errand import Errand
+from .model import Answers, Model, Request, estimated_tokens
+from .moves import Move, answer_to_dialog, move_for
+from .page import Page
+from .questions import Questionnaire, shortened
+from .stages import decide
+from .task import End, failure, out_of_call_time
+
+SAME_MOVES_MAX = 2
+MISSES_MAX = 3  # choices in a row that the page outran
+REQUESTS_AT_ONCE_MAX = 8
+ACTION_RESERVE_S = 10  # of the call's time, or a third of it: with less, an action is left to the next call
+AMOUNTS_SHOWN_MAX = 3
+# The page refused the action in a known way, so the model can try another.
+_SETBACKS = {"STALE_REF", "COVERED", "WRONG_ELEMENT_KIND", "INVALID_ARGUMENT", "DIALOG_OPEN", "OBSERVE_FIRST"}
+
+
+class Loop:
+    def __init__(self, run: Run, errand: Errand, model: Model) -> None:
+        self._run = run
+        self._errand = errand
+        self._model = model
+        self._task = errand.task
+        self._record = errand.record
+        self._tabs = errand.tabs
+        self._granted: set[str] = set()  # for this call only, which is what an approval for once covers
+        self._reserve_s = min(ACTION_RESERVE_S, run.remaining_s / 3)
+
+    async def drive(self) -> NoReturn:
+        """Ends by raising End, or the Refusal of a step."""
+        errand = self._errand
+        if not self._tabs.has_begun:
+            self._check_time()
+            self._run.announce("opening the start page")
+            with self._record.timing("execute"):
+                await self._tabs.open(self._run, self._task.start_url)
+        page = await self._observe()
+        if errand.held and not errand.held.still_fits(page):
+            errand.held = None
+        misses = 0
+        while True:
+            self._check_time()
+            move = errand.held = errand.held or await self._choose(page)
+            if changed := await self._clear(move):
+                page, errand.held = changed, None
+                self._record.note(self._event(move) | {"outcome": "the page changed first"})
+                if (misses := misses + 1) == MISSES_MAX:
+                    code = "STALE_TARGET" if changed.url == move.page.url else "PAGE_CHANGED"
+                    raise failure(code, f"The page changed between choice and action {misses} times in a row.")
+                continue
+            misses = 0
+            await self._make(move)
+            page = await self._observe()
+
+    async def _observe(self) -> Page:
+        """The page without the frames that the model may not see. Ends the run if it shows the expected text."""
+        with self._record.timing("observe"):
+            page = await self._tabs.read(self._run)
+        if self._task.expected_text and page.shows(self._task.expected_text):
+            when = "" if self._record.steps else ", before any step was taken"
+            raise End("done", f"The page shows {self._task.expected_text!r}{when}.", evidence="expected_text")
+        self._errand.home_origin = self._errand.home_origin or page.origin
+        return self._without_withheld(page)
+
+    def _without_withheld(self, page: Page) -> Page:
+        withheld = self._errand.withheld - {page.origin}
+        if not withheld:
+            return page
+        return dataclasses.replace(page, lines=[line for line in page.lines if line.origin not in withheld])
+
+    async def _choose(self, page: Page) -> Move:
+        errand = self._errand
+        if page.dialog:
+            return answer_to_dialog(page, page.dialog)
+        if not page.origin:
+            raise failure("OBSERVATION", "The tab shows no web page; it is blank, or its page did not load.")
+        if self._task.expected_text:  # otherwise a last look may find the goal met
+            self._check_steps()
+        await self._ask_to_send(page)
+        form = Questionnaire(
+            self._task, self._without_withheld(page), errand.history, errand.privacy, errand.home_origin
+        )
+        return move_for(await decide(form, self._task.mode, self._ask), form, self._task)
+
+    async def _ask_to_send(self, page: Page) -> None:
+        for origin in dict.fromkeys([page.origin, *(line.origin for line in page.lines)]):
+            if origin in self._granted:
+                continue
+            try:
+                with self._record.timing("grants"):
+                    await self._run.require("decide", origin)
+                self._granted.add(origin)
+            except Refusal as refusal:
+                if refusal.code != "GRANT_DENIED" or origin == page.origin:
+                    raise
+                self._errand.withheld.add(origin)
+
+    async def _ask(self, requests: Sequence[Request]) -> list[Answers]:
+        record, budget = self._record, self._task.max_input_tokens
+        needed = sum(map(estimated_tokens, requests))
+        if record.charged_tokens + needed > budget:
+            message = f"The next decision needs about {needed} tokens; {record.charged_tokens} of {budget} are spent."
+            raise End("token_limit", message)
+        self._run.activity = f"waiting for the decision model to choose step {record.steps + 1}"
+        answers: dict[int, Answers] = {}
+        problems: list[End | Refusal] = []
+        turns = trio.Semaphore(REQUESTS_AT_ONCE_MAX)
+
+        async def ask(number: int) -> None:
+            async with turns:
+                try:
+                    answers[number] = await self._model.ask(requests[number], record)
+                except End as end:
+                    problems.append(end)
+            if problems or len(answers) == len(requests):
+                nursery.cancel_scope.cancel()
+
+        async def watch() -> None:
+            try:
+                await self._run.watch(JevRun.tool)
+            except Refusal as refusal:
+                problems.append(refusal)
+            nursery.cancel_scope.cancel()
+
+        if requests:
+            with record.timing("api"), trio.move_on_after(max(0, min(self._run.remaining_s, self._time_left_s))):
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(watch)
+                    for number in range(len(requests)):
+                        nursery.start_soon(ask, number)
+        if problems:
+            raise problems[0]
+        if len(answers) < len(requests):
+            self._check_time()
+            raise out_of_call_time()
+        return [answers[number] for number in range(len(requests))]
+
+    async def _clear(self, move: Move) -> Page | None:
+        """Everything that stands between a choice and its action. Returns the page if it no longer fits the move."""
+        if self._task.dry_run:
+            self._record.note(self._event(move) | {"outcome": "not made"})
+            approval = ", with the person's approval" if move.commits else ""
+            raise End("dry_run", f"The next step would be: {move}{approval}.")
+        self._check_steps()
+        if self._errand.repeats[move.page.fingerprint, str(move)] >= SAME_MOVES_MAX:
+            self._errand.repeats.clear()
+            raise End("stalled", f"The same step came up a third time on the same page: {move}.")
+        changed = await self._if_changed(move)
+        if not changed and move.commits and not move.is_approved:
+            await self._seek_approval(move)
+            changed = await self._if_changed(move)
+        self._check_time()
+        return changed
+
+    async def _if_changed(self, move: Move) -> Page | None:
+        then = move.page
+        if not (move.lines or then.dialog):
+            return None
+        if not move.commits and move.lines:
+            with self._record.timing("observe"):
+                if await self._tabs.is_untouched(self._run, then, move.lines[0]):
+                    return None
+        now = await self._observe()
+        return None if move.still_fits(now) else now
+
+    async def _seek_approval(self, move: Move) -> None:
+        page = move.page
+        amounts = "; ".join(shortened(line.label, 80) for line in risk.amounts(page)[-AMOUNTS_SHOWN_MAX:])
+        detail = f"{move} at {self._errand.url}" + (f", which shows {amounts}" if amounts else "")
+        origin = move.lines[0].origin if move.lines else page.origin
+        try:
+            with self._record.timing("grants"):
+                # The run and step are named so that an answer cannot serve another step that reads the same.
+                detail += f" (run {self._record.id}, step {self._record.steps + 1})"
+                await self._run.require("commit", origin, detail=detail, always_ask=True)
+        except Refusal as refusal:
+            refusal.message += f" The step: {move}."
+            if refusal.code == "GRANT_DENIED" and page.dialog:
+                await self._tabs.act(self._run, Dialog(accept=False))
+            raise
+        move.is_approved = True
+
+    async def _make(self, move: Move) -> None:
+        errand, record = self._errand, self._record
+        event = self._event(move)
+        record.note(event)
+        errand.held = None
+        errand.repeats[move.page.fingerprint, str(move)] += 1
+        errand.privacy.fields |= {fill.line.ref for fill in move.fills if fill.source in errand.privacy.names}
+        # A dialog can come from any frame, so its text is not the model's to see.
+        errand.history.append("accept the page's dialog" if move.page.dialog else str(move))
+        record.steps += 1
+        self._run.announce(f"step {record.steps}: {move}")
+        errand.is_unconfirmed = True
+        try:
+            with record.timing("wait" if move.action == "wait" else "execute"):
+                await self._tabs.act(self._run, move.tool)
+            errand.has_acted |= move.tool.effect != "read"
+        except Refusal as refusal:
+            errand.has_acted |= refusal.outcome == "delivered"
+            errand.is_unconfirmed = refusal.outcome == "uncertain"
+            errand.history[-1] += f" (failed: {refusal.code})"
+            event |= {"outcome": refusal.outcome, "code": refusal.code}
+            record.trace("failure", **event)
+            event["message"] = errand.privacy.mask(shortened(refusal.message, 300))
+            if errand.is_unconfirmed or refusal.code not in _SETBACKS:
+                raise
+        errand.is_unconfirmed = False
+
+    def _event(self, move: Move) -> dict[str, object]:
+        event = {"step": self._record.steps + 1, "action": move.action, "target": move.target}
+        return event | {"probability": round(move.probability, 2)} | ({"approved": True} if move.is_approved else {})
+
+    @property
+    def _time_left_s(self) -> float:
+        return self._task.timeout_ms / 1000 - self._record.working_s
+
+    def _check_time(self) -> None:
+        if self._time_left_s <= 0:
+            raise failure("TIME_LIMIT", f"The run has used its {self._task.timeout_ms} ms.")
+        if self._run.remaining_s < self._reserve_s:
+            raise out_of_call_time()
+
+    def _check_steps(self) -> None:
+        if self._record.steps >= self._task.max_steps:
+            raise End("step_limit", f"The run has used its {self._task.max_steps} steps.")

@@ -1,0 +1,1 @@
+"""What is stored in the home, and in which format."""
