@@ -1,6 +1,6 @@
 from ...protocol.messages.provider import Inbox
 from ..runtime.loop import serve
-from .bridge import run
+from .driver.bridge import run
 from .provider import start
 
 run(serve, Inbox, start)

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import trio
-from playwright.async_api import Playwright
 
-from .bridge import start
-from .browser import Browser
+from . import timing
+from .engine.browser import Browser
 
-CHECK_EVERY_S = 2
 CHECKS_MISSED_MAX = 4
 
 log = logging.getLogger(__name__)
@@ -20,8 +18,7 @@ log = logging.getLogger(__name__)
 class Liveness:
     """Checks only while a call is slow, so it costs an idle session and a quick step nothing."""
 
-    def __init__(self, playwright: Playwright, browser: Browser) -> None:
-        self._playwright = playwright
+    def __init__(self, browser: Browser) -> None:
         self._browser = browser
         self._calls = 0
         self._called = trio.Event()
@@ -38,7 +35,7 @@ class Liveness:
     async def watch(self) -> None:
         while True:
             await self._called.wait()
-            await trio.sleep(CHECK_EVERY_S)
+            await trio.sleep(timing.BROWSER_CHECK_EVERY_S)
             if self._calls:
                 await self._exit_unless_answered()
             else:
@@ -46,17 +43,12 @@ class Liveness:
 
     async def _exit_unless_answered(self) -> None:
         """The supervisor then clears this actor's processes, and tells the next call what was lost."""
-        probe = start(self._probe())
+        connection, backend = self._browser.connection, self._browser.backend
+        # Neither question involves a page, so a stuck page or an open dialog does not count.
+        probe = (connection if connection and backend.owns_browser else backend.process).probe()
         for _ in range(CHECKS_MISSED_MAX):
-            await trio.sleep(CHECK_EVERY_S)
-            if probe.done():
+            await trio.sleep(timing.BROWSER_CHECK_EVERY_S)
+            if probe.is_done:
                 return
         log.warning("the browser or Playwright does not answer")
         os._exit(1)
-
-    async def _probe(self) -> None:
-        """Neither question involves a page, so a stuck page or an open dialog does not count."""
-        if self._browser.context and self._browser.backend.owns_browser:
-            await self._browser.probe()
-        else:
-            await (await self._playwright.request.new_context()).dispose()

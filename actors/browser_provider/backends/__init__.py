@@ -1,12 +1,8 @@
 """A backend produces a Playwright BrowserContext. The engine needs nothing else, not even a browser-level session."""
 
-from playwright.async_api import Playwright
-
-from ....protocol.messages.worker import Attach
-from ....protocol.system.channel import Channel
 from .base import Backend
 from .linked import ElectronGuests, LinkedBrowser
-from .playwright import PrivateBrowser
+from .private import PrivateBrowser
 from .remote import RemoteBrowser
 
 BACKENDS: dict[str, type[Backend]] = {
@@ -15,7 +11,3 @@ BACKENDS: dict[str, type[Backend]] = {
     "electron": ElectronGuests,
     "remote": RemoteBrowser,
 }
-
-
-def backend_for(playwright: Playwright, attach: Attach, channel: Channel) -> Backend:
-    return BACKENDS[attach.session.settings.backend](playwright, attach, channel)

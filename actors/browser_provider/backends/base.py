@@ -1,25 +1,23 @@
-"""What the engine asks of a backend."""
+"""What every backend does. A subclass supplies `connect`, and overrides what differs for its kind of browser."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable
+from contextlib import suppress
 
 import trio
-from playwright.async_api import BrowserContext, Page, Playwright
+from playwright.async_api import BrowserContext, Page
 
 from ....protocol.errors import Refusal
 from ....protocol.messages.worker import Attach
 from ....protocol.system.channel import Channel
 from ...runtime.calls import Call
-from ..bridge import start, wait
+from .. import timing
+from ..driver.bridge import Sent, wait
+from ..driver.connection import Connection
+from ..driver.errors import BrowserError
+from ..driver.process import PlaywrightProcess
+from ..policy.origins import Policy
 from ..remarks import Remarks
-from ..safety.policy import Policy
-from ..safety.sockets import MayConnect
-
-NEW_PAGE_WAIT_S = 5
-
-
-async def _close_on_arrival(opening: Awaitable[Page]) -> None:
-    await (await opening).close()
+from .proxy import MayConnect
 
 
 class Backend(ABC):
@@ -27,40 +25,45 @@ class Backend(ABC):
     always_paints = False
     # Whether it holds the person's logins, so that every origin needs the `site` grant.
     is_personal = False
-    # Whether the whole browser is this session's, so that the fence can stand around all of it and not only its tabs.
+    # Whether the whole browser is this session's, so that all of it can be guarded and not only its tabs.
     owns_browser = False
     # Whether it shows on the person's screen, where their keys can reach it.
     has_window = False
     # Whether going back to the answer to a form reads it from the cache. Otherwise the form is sent again.
     uses_cache = True
     # Whether its WebSockets, and its connections to all but loopback, go through `may_connect`.
-    has_relay = False
+    has_proxy = False
 
-    # Set before `connect`.
-    nursery: trio.Nursery
-    may_connect: MayConnect
-
-    def __init__(self, playwright: Playwright, attach: Attach, channel: Channel) -> None:
-        self.playwright = playwright
+    def __init__(self, process: PlaywrightProcess, attach: Attach, channel: Channel, nursery: trio.Nursery) -> None:
+        self.process = process
+        self.nursery = nursery
         self.attach = attach
         self.settings = attach.session.settings
         self.channel = channel
-        self.notices: Remarks = Remarks()  # for the next reply
+        self.notices = Remarks()  # for the next reply
         self.policy = Policy(self.settings, self.is_personal)
 
     async def prepare(self, call: Call) -> None:  # noqa: B027
         """Before each `connect`. Unlike that it can be cancelled, so this is where to ask the person."""
 
+    async def open(self, call: Call, may_connect: MayConnect) -> Connection:
+        return Connection(await self.connect(call, may_connect), self.process, self.new_page, self.disconnect)
+
     @abstractmethod
-    async def connect(self, call: Call) -> BrowserContext:
+    async def connect(self, call: Call, may_connect: MayConnect) -> BrowserContext:
         """Called on first use, and again after the context has closed. Each of its pages becomes a tab."""
 
     async def new_page(self, context: BrowserContext) -> Page:
         """A page whose process dies as it opens never arrives, so a slow one is given up for another."""
-        first = start(context.new_page())
-        with trio.move_on_after(NEW_PAGE_WAIT_S):
-            return await wait(first)
-        start(_close_on_arrival(first))
+
+        async def close_on_arrival() -> None:
+            with suppress(BrowserError):
+                await wait((await first.result()).close())
+
+        first = Sent(context.new_page())
+        with trio.move_on_after(timing.NEW_PAGE_S):
+            return await first.result()
+        self.nursery.start_soon(close_on_arrival)
         return await wait(context.new_page())
 
     async def await_returning_tabs(self) -> None:  # noqa: B027
@@ -71,14 +74,11 @@ class Backend(ABC):
         return Refusal("ACTOR_CRASHED", "The browser closed or crashed. The next call starts a new one.")
 
     def after_loss(self) -> str:
+        """The remark for the first reply from the next connection."""
         return "the browser had closed, so its tabs are gone; this is a new one"
 
     async def disconnect(self, context: BrowserContext) -> None:
         await wait(context.close())
-
-    def forbid(self, ports: tuple[int, ...]) -> None:
-        """The service's own ports have changed."""
-        self.policy.own_ports = ports
 
     def give_input(self, to_person: bool) -> None:  # noqa: B027
         """Whether its windows may take the person's keyboard."""

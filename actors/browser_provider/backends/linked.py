@@ -4,17 +4,18 @@ from contextlib import suppress
 from pathlib import Path
 
 import trio
-from playwright.async_api import BrowserContext, CDPSession, Error
+from playwright.async_api import BrowserContext, CDPSession
 
 from ....protocol.errors import Refusal
 from ....protocol.messages.link import Ticket
 from ....protocol.messages.provider import NeedLink
 from ...runtime.calls import Call
-from ..bridge import wait
+from .. import timing
+from ..driver.bridge import wait
+from ..driver.errors import BrowserError
 from .base import Backend
+from .proxy import MayConnect
 
-CONNECT_TIMEOUT_MS = 10_000
-TABS_WAIT_S = 2  # a frozen tab joins when it answers
 EVICTED = (
     "the browser cut a tab off from Reins, as it does for a link to another app, its own pages and other extensions' "
     "frames; the page is kept, and comes back under a new tab number once that has gone"
@@ -26,12 +27,12 @@ class LinkedBrowser(Backend):
     has_window = True
     _ticket: Ticket
     _returned: trio.Event
-    _line: CDPSession | None = None
+    _session: CDPSession | None = None
 
     async def prepare(self, call: Call) -> None:
         self._ticket = await self.channel.ask(NeedLink(), Ticket)
 
-    async def connect(self, call: Call) -> BrowserContext:
+    async def connect(self, call: Call, may_connect: MayConnect) -> BrowserContext:
         # A URL cannot spell every path, but it can name a link in the working directory.
         shortcut = Path("link.sock")
         shortcut.unlink(missing_ok=True)
@@ -39,26 +40,26 @@ class LinkedBrowser(Backend):
         downloads = Path(self.attach.temp_dir, "artifacts")
         try:
             browser = await wait(
-                self.playwright.chromium.connect_over_cdp(
+                self.process.chromium.connect_over_cdp(
                     f"ws+unix:{shortcut}:/{self._ticket.token}",
                     no_defaults=True,
                     is_local=True,
                     artifacts_dir=downloads,
-                    timeout=CONNECT_TIMEOUT_MS,
+                    timeout=timing.LINK_CONNECT_S * 1000,
                 )
             )
-            line = self._line = await wait(browser.new_browser_cdp_session())
-            line.on("Reins.evicted", self._on_evicted)
-            await self._send_terms()
-            claimed = await wait(line.send("Reins.claim", {"downloads": str(downloads)}))
-        except Error:
+            session = self._session = await wait(browser.new_browser_cdp_session())
+            session.on("Reins.evicted", self._on_evicted)
+            await self._send_profile()
+            claimed = await wait(session.send("Reins.claim", {"downloads": str(downloads)}))
+        except BrowserError:
             raise self.loss() from None
         context = browser.contexts[0]
         self._returned = trio.Event()
         context.on("page", lambda _: self._returned.set())
-        with trio.move_on_after(TABS_WAIT_S):
+        with trio.move_on_after(timing.LINKED_TABS_S):
             while len(context.pages) < claimed["tabs"]:
-                await trio.sleep(0.005)
+                await trio.sleep(timing.PAGE_POLL_S)
         return context
 
     def _on_evicted(self, _: object) -> None:
@@ -67,10 +68,10 @@ class LinkedBrowser(Backend):
 
     async def await_returning_tabs(self) -> None:
         if self.notices.of_kind("evicted"):
-            with trio.move_on_after(TABS_WAIT_S):
+            with trio.move_on_after(timing.LINKED_TABS_S):
                 await self._returned.wait()
 
-    async def _send_terms(self) -> None:
+    async def _send_profile(self) -> None:
         """What a host needs to know before it opens a tab."""
 
     async def disconnect(self, context: BrowserContext) -> None:
@@ -101,9 +102,9 @@ class ElectronGuests(LinkedBrowser):
         if self.settings.grants.keep_login == "deny":
             raise Refusal("INVALID_ARGUMENT", 'Nothing was resumed: the setting grants.keep_login is "deny".')
         self._profile = profile
-        with suppress(Error):  # the next connection sends them anyway
-            await self._send_terms()
+        with suppress(BrowserError):  # the next connection sends them anyway
+            await self._send_profile()
 
-    async def _send_terms(self) -> None:
-        if self._line:
-            await wait(self._line.send("Reins.setTerms", {"profile": self._profile}))
+    async def _send_profile(self) -> None:
+        if self._session:
+            await wait(self._session.send("Reins.setTerms", {"profile": self._profile}))

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from playwright.async_api import Browser, BrowserContext, Error
+from playwright.async_api import Browser, BrowserContext
 
 from ....protocol.errors import Refusal
 from ....protocol.urls import origin_of
 from ...runtime.calls import Call
-from ..bridge import wait
+from .. import timing
+from ..driver.bridge import wait
+from ..driver.errors import BrowserError
 from .base import Backend
+from .proxy import MayConnect
 
-CONNECT_TIMEOUT_MS = 15_000
 ERROR_CHARS_MAX = 300
 
 # With these the other protocol would fare no better.
@@ -21,19 +23,19 @@ _UNREACHABLE = re.compile(r"ECONN|ENOTFOUND|EAI_|EHOST|ENET|ETIMEDOUT|certificat
 
 
 class RemoteBrowser(Backend):
-    async def connect(self, call: Call) -> BrowserContext:
+    async def connect(self, call: Call, may_connect: MayConnect) -> BrowserContext:
         browser = await self._reach(self.settings.endpoint or "")
         try:
             if browser.browser_type.name != "chromium":
                 raise Refusal("TOOL_ERROR", f"The endpoint serves {browser.browser_type.name}; Reins needs Chromium.")
-            # The fence stands around each tab only. Routes add the context's cross-site frames and popups.
+            # The network guard stands around each tab only. Routes add the context's cross-site frames and popups.
             workers: Literal["block", "allow"] = "block" if self.policy.has_lists else "allow"
             context = await wait(browser.new_context(viewport={"width": 1280, "height": 720}, service_workers=workers))
             if self.policy.has_lists:
                 self.uses_cache = False  # Playwright turns it off along with a route
                 await wait(context.route(self._is_forbidden, lambda route: route.abort("blockedbyclient")))
             return context
-        except Error as error:
+        except BrowserError as error:
             await wait(browser.close())
             raise self._failure("gave the session no context of its own", error) from None
 
@@ -50,26 +52,26 @@ class RemoteBrowser(Backend):
         first, second = (self._over_cdp, self._as_playwright) if is_cdp else (self._as_playwright, self._over_cdp)
         try:
             return await first(endpoint)
-        except Error as error:
+        except BrowserError as error:
             failure = self._failure("cannot be used", error)
             if _UNREACHABLE.search(error.message):
                 raise failure from None
         try:
             return await second(endpoint)
-        except Error:
+        except BrowserError:
             raise failure from None
 
     async def _as_playwright(self, endpoint: str) -> Browser:
-        return await wait(self.playwright.chromium.connect(endpoint, timeout=CONNECT_TIMEOUT_MS))
+        return await wait(self.process.chromium.connect(endpoint, timeout=timing.REMOTE_CONNECT_S * 1000))
 
     async def _over_cdp(self, endpoint: str) -> Browser:
         artifacts = Path(self.attach.temp_dir, "artifacts")
-        connecting = self.playwright.chromium.connect_over_cdp(
-            endpoint, no_defaults=True, artifacts_dir=artifacts, timeout=CONNECT_TIMEOUT_MS
+        connecting = self.process.chromium.connect_over_cdp(
+            endpoint, no_defaults=True, artifacts_dir=artifacts, timeout=timing.REMOTE_CONNECT_S * 1000
         )
         return await wait(connecting)
 
-    def _failure(self, problem: str, error: Error) -> Refusal:
+    def _failure(self, problem: str, error: BrowserError) -> Refusal:
         """Only the origin is named: the rest of an endpoint is often a key."""
         said = re.sub(r"\b(?:ws|http)s?://\S+ ?", "", error.message.partition("Call log:")[0].partition(": ")[2])
         cause = " ".join(re.sub(r"[═║╔╗╚╝]", " ", said).split())[:ERROR_CHARS_MAX]

@@ -1,6 +1,5 @@
 """Around every action: `begin` before its input, and `finish` after it, which settles and says what changed."""
 
-import time
 from functools import partial
 from typing import Any
 
@@ -13,17 +12,17 @@ from ....protocol.observations import (
     Remark,
 )
 from ...runtime.rendering import quoted, size_of
-from ..safety.access import admit
-from ..step import Step
-from .loading import load_failure
-from .quoting import address
-from .reading import REPLY_BYTES, SILENT_FRAME, Part, enter, in_frame, main_world, read_parts, shows_text, snapshot
-from .settling import ACTION_CHANGES, POLL_S, in_each, settle, time_left
+from .. import timing
+from ..policy.shown_text import address
+from .access import require_access
+from .call import BrowserCall
+from .cursors import Unread
+from .document import Document, Element, Question
+from .documents import in_frame
+from .reading import REPLY_BYTES, SILENT_FRAME, read_parts, shows_text, snapshot
+from .settling import ACTION_CHANGES, settle
 from .tab import Tab
-from .world import Question, World
 
-EXPECT_S = 10
-EARLIER_LINES_MAX = 60
 NO_CHANGE = Remark("nothing changed", "no_change")
 TO_APPLICATION = (
     "the server redirected to another application; if the browser asks about that, "
@@ -31,107 +30,104 @@ TO_APPLICATION = (
 )
 
 
-async def catch_up(step: Step, *then: Question, method: str = "changes") -> None:
-    """Keep what changed since the last call for the start of the reply. `then` foretells the main document's calls."""
-    tab = step.tab
-    main = await main_world(tab)
-    was_told = tab.told is not None
-    if tab.told is not main and method == "changes":
-        answers = {}
-    else:
-        foretold = then if len(tab.worlds) == 1 else ()
-        answers = await in_each(tab, lambda world: world.ask(Question(method, {}), *foretold))
-    if tab.told is main and answers.get(main):
-        tab.earlier += _lines_of(tab, answers)
-        for world, frame in await _take_unread_frames(tab):
-            tab.earlier.append(
-                Remark(f"the frame {tab.refs.name(world, frame)} has new content; its snapshot shows it", "frame")
+async def catch_up(call: BrowserCall, *then: Question, method: str = "changes") -> None:
+    """Keep what changed since the last call for the start of the reply. `then` predicts the main document's calls."""
+    tab, documents = call.tab, call.tab.documents
+    main = await documents.main()
+    answers = {}
+    if tab.shown.document is main or method != "changes":
+        predicted = () if documents.has_frames else then
+        answers = await documents.in_each(lambda document: document.ask(Question(method, {}), *predicted))
+    if tab.shown.document is main and answers.get(main):
+        changes = _lines_of(tab, answers)
+        for document, frame_id in await _take_unread_frames(tab):
+            changes.append(
+                Remark(f"the frame {document.ref(frame_id)} has new content; its snapshot shows it", "frame")
             )
-        if len(tab.earlier) <= EARLIER_LINES_MAX:
-            return
-    tab.told = None
-    if was_told:
-        tab.earlier[:] = [Remark("the page changed too much to list")]
+        tab.shown.note_earlier(changes)
+    elif tab.shown.document:
+        tab.shown.note_earlier(None)
 
 
-async def begin(step: Step, *then: Question) -> None:
+async def begin(call: BrowserCall, *then: Question) -> None:
     """From here on, the timers and requests that start belong to this action."""
-    await catch_up(step, *(() if step.tab.navigation else then), method="begin")
-    step.began_at = step.began_at or time.time()
-    step.tab.traffic.start_anew()
-    step.tab.popups_expected = 0
-    step.tab.dialog_answers_input = step.tab.unsubmitted = None
+    await catch_up(call, *(() if call.tab.navigation.pending else then), method="begin")
+    call.start_action()
 
 
-async def report(step: Step, expect: str | None = None) -> list[Item]:
+async def report(call: BrowserCall, expect: str | None = None) -> list[Item]:
     """What the action changed, or a fresh snapshot where that says it better."""
-    tab = step.tab
-    if expect and not tab.navigation:
-        await _await_text(step, expect)
-    if pending := tab.navigation:
+    tab = call.tab
+    if expect and not tab.navigation.pending:
+        await _await_text(call, expect)
+    if pending := tab.navigation.pending:
         return [Remark(f"still waiting for {address(pending.url)}; browser_wait_for can wait longer")]
-    await admit(step, tab.url)
-    if tab.shows_error_page and tab.told is not tab.worlds.get(tab.frame_id):
-        error = step.browser.fence.true_error(tab.traffic.load_error, tab.url)
-        step.remarks.add(f"the page did not load: {load_failure(error)}")
-    if tab.traffic.take_left_for_application():
-        step.remarks.add(TO_APPLICATION)
-    lines = await _changes(step) if tab.told and not tab.told.gone else None
+    await require_access(call, tab.url)
+    if tab.navigation.shows_error_page and tab.shown.document is not tab.documents.entered_main:
+        error = call.browser.guard.true_error(tab.navigation.error, tab.url)
+        call.remarks.add(f"the page did not load: {error.meaning}")
+    if tab.navigation.take_left_for_application():
+        call.remarks.add(TO_APPLICATION)
+    lines = await _changes(call) if tab.shown.document and not tab.shown.document.is_gone else None
     if lines is None:
-        return await snapshot(step)
+        return await snapshot(call)
     return lines or [NO_CHANGE]
 
 
-async def finish(step: Step, expect: str | None = None, *, frames: int = 1) -> list[Item]:
-    await settle(step, frames=frames, then=None if expect else ())
-    return await report(step, expect)
+async def finish(call: BrowserCall, expect: str | None = None, *, may_scroll: bool = False) -> list[Item]:
+    await settle(call, may_scroll=may_scroll, then=None if expect else ())
+    return await report(call, expect)
 
 
-async def _await_text(step: Step, text: str) -> None:
-    if await shows_text(step.tab, text):
+async def _await_text(call: BrowserCall, text: str) -> None:
+    if await shows_text(call.tab, text):
         return
-    wait_s = time_left(step, EXPECT_S)
+    wait_s = call.time_left(timing.EXPECT_S)
     with trio.move_on_after(wait_s):
-        while not await shows_text(step.tab, text):
-            await trio.sleep(POLL_S)
-        step.remarks.withdraw("pending")
+        while not await shows_text(call.tab, text):
+            await trio.sleep(timing.POLL_S)
+        call.remarks.withdraw("pending")
         return
-    step.remarks.add(f"the expected text {quoted(text)} did not appear within {wait_s:.0f} s")
+    call.remarks.add(f"the expected text {quoted(text)} did not appear within {wait_s:.0f} s")
 
 
-async def _changes(step: Step) -> list[Item] | None:
-    tab = step.tab
-    answers = await in_each(tab, lambda world: world.ask(ACTION_CHANGES))
-    if tab.told is None or not answers.get(tab.told):
+async def _changes(call: BrowserCall) -> list[Item] | None:
+    tab = call.tab
+    answers = await tab.documents.in_each(lambda document: document.ask(ACTION_CHANGES))
+    if tab.shown.document is None or not answers.get(tab.shown.document):
         return None
-    tab.title = answers[tab.told]["title"]
+    tab.note_title(answers[tab.shown.document]["title"])
     lines = _lines_of(tab, answers)
-    added = [(world, frame) for world, changes in answers.items() if changes for frame in changes["frames"]]
-    for world, frame in dict.fromkeys([*added, *await _take_unread_frames(tab)]):
-        if (world, frame) not in added:
-            lines.append(Remark(f"the frame {tab.refs.name(world, frame)} now holds only this:", "frame"))
-        child = await enter(world, frame)
-        content = await read_parts(step, [Part(child)], fresh=True) if child else [SILENT_FRAME]
+    added = [
+        Element(document, frame) for document, changes in answers.items() if changes for frame in changes["frames"]
+    ]
+    for frame in dict.fromkeys([*added, *await _take_unread_frames(tab)]):
+        if frame not in added:
+            lines.append(Remark(f"the frame {frame.document.ref(frame.id)} now holds only this:", "frame"))
+        child = await tab.documents.enter(frame)
+        content = await read_parts(call, [Unread(child)], fresh=True) if child else [SILENT_FRAME]
         lines += [Change("added", item) if isinstance(item, Line) else item for item in content]
         if size_of(lines) > REPLY_BYTES * 1.1:
             return None
     return lines
 
 
-def _lines_of(tab: Tab, answers: dict[World, Any]) -> list[Item]:
-    tab.unread_frames |= {world.owner for world, changes in answers.items() if world.owner and not changes}
+def _lines_of(tab: Tab, answers: dict[Document, Any]) -> list[Item]:
+    tab.documents.unread_frames |= {
+        document.frame for document, changes in answers.items() if document.frame and not changes
+    }
     return [
-        Remark(f"selected: {quoted(what)}") if kind == "selected" else Change(kind, world.line(what))
-        for world, changes in answers.items()
+        Remark(f"selected: {quoted(what)}") if kind == "selected" else Change(kind, document.line(what))
+        for document, changes in answers.items()
         if changes
         for kind, what in changes["lines"]
     ]
 
 
-async def _take_unread_frames(tab: Tab) -> list[tuple[World, int]]:
+async def _take_unread_frames(tab: Tab) -> list[Element]:
     shown = []
-    while tab.unread_frames:
-        world, frame = tab.unread_frames.pop()
-        if await in_frame(partial(world.call, "isShown", id=frame)):
-            shown.append((world, frame))
+    while tab.documents.unread_frames:
+        frame = tab.documents.unread_frames.pop()
+        if await in_frame(partial(frame.document.call, "isShown", id=frame.id)):
+            shown.append(frame)
     return shown

@@ -2,12 +2,10 @@
 
 from typing import Literal
 
-from ..bridge import wait_all
-from ..safety.access import admit, true_origin
-from ..step import Step
-from .keyboard import announce, send_chord, split_chord
-from .mouse import MODIFIER_BITS
-from .reading import ask_everywhere, main_world
+from ..driver.input import split_chord
+from .access import require_access, true_origin
+from .call import BrowserCall
+from .keyboard import announce, send_chord
 
 Verb = Literal["copy", "cut", "paste"]
 
@@ -32,30 +30,23 @@ def clipboard_verb(chord: str) -> Verb | None:
     return _LETTERS.get(key) if commands and (key == "V" or not held & {"Alt", "Shift"}) else None
 
 
-async def require_clipboard(step: Step, verb: Verb) -> None:
+async def require_clipboard(call: BrowserCall, verb: Verb) -> None:
     """For the document that has the focus, and each one around it."""
-    async for world, _ in ask_everywhere(await main_world(step.tab), "expectKeys", keys=[]):
-        await admit(step, await true_origin(world), "clipboard", detail=verb)
+    async for document, _ in call.tab.documents.ask_everywhere("expectKeys", keys=[]):
+        await require_access(call, await true_origin(document), "clipboard", detail=verb)
 
 
-async def press_clipboard_key(step: Step, chord: str, verb: Verb, *, uses_system: bool) -> None:
+async def press_clipboard_key(call: BrowserCall, chord: str, verb: Verb, *, uses_system: bool) -> None:
     if uses_system:
-        await announce(step, [chord], clipboard=None)
-        await send_chord(step, chord)
+        await announce(call, [chord], clipboard=None)
+        await send_chord(call, chord)
         return
-    content = step.browser.news.clipboard if verb == "paste" else None
+    content = call.browser.clipboard.content if verb == "paste" else None
     if content == {}:
-        step.remarks.add("the session's clipboard is empty; systemClipboard=true asks the person for theirs")
+        call.remarks.add("the session's clipboard is empty; systemClipboard=true asks the person for theirs")
     held, key = _key_of(chord)
     shown = key if key in _KEY_CODES or "Shift" in held else key.lower()
     key_code = _KEY_CODES.get(key) or ord(key)
-    await announce(step, [shown], clipboard={"verb": verb, "content": content, "keyCode": key_code})
-    # The browser runs no editing command for a key without its number. The hook puts that back for the page.
-    event = {
-        "key": shown,
-        "code": key if key in _KEY_CODES else f"Key{key}",
-        "modifiers": sum({MODIFIER_BITS.get(name.lower(), MODIFIER_BITS["ctrl"]) for name in held}),
-    }
-    with step.call.sending():
-        send = step.tab.session.send
-        await wait_all(send("Input.dispatchKeyEvent", event | {"type": kind}) for kind in ("rawKeyDown", "keyUp"))
+    await announce(call, [shown], clipboard={"verb": verb, "content": content, "keyCode": key_code})
+    with call.sending():  # the hook gives the page the key's number, which this leaves out
+        await call.tab.page.input.press_without_editing(shown, key if key in _KEY_CODES else f"Key{key}", held)

@@ -2,10 +2,8 @@
 
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import trio
-from playwright.async_api import Error, Request, Response
 
 from ....protocol.errors import Refusal
 from ....protocol.grants import Grant
@@ -17,18 +15,23 @@ from ....protocol.observations import (
 )
 from ....protocol.tools.developer import Console, NetworkLog
 from ....protocol.urls import without_query
-from ..bridge import wait
+from .. import timing
+from ..driver.console import ConsoleMessage
+from ..driver.errors import BrowserError
+from ..driver.traffic import Request
+from ..engine.access import require_access
+from ..engine.call import BrowserCall
+from ..engine.failures import outcome_line
 from ..engine.reading import REPLY_BYTES
-from ..records.excerpts import body_lines, header_lines, logged
-from ..records.logs import Logged, has_failed, outcome_line
-from ..safety.access import admit
-from ..safety.credentials import without_credentials
-from ..step import Step, handles
+from ..engine.tab import Tab
+from ..policy.credentials import without_credentials
+from ..policy.shown_text import logged
+from .excerpts import body_lines, header_lines
+from .handlers import handles
 
 URL_CHARS = 300
 MESSAGE_CHARS = 1500
 BODY_BYTES_MAX = 8 * 2**20
-BODY_WAIT_S = 5
 
 _SEVERITIES = {"debug": 0, "verbose": 0, "info": 1, "warning": 2, "error": 3, "assert": 3}
 
@@ -49,31 +52,26 @@ def _start_of(since_ms: int | None) -> float:
     return 0 if since_ms is None else time.time() - since_ms / 1000
 
 
-def _request_line(entry: Logged) -> str:
-    request = entry.request
-    took_ms = request.timing["responseEnd"]
-    took = f" {took_ms:.0f}ms" if took_ms >= 0 else ""
-    return f"#{entry.id} {outcome_line(request, URL_CHARS)} {request.resource_type}{took}"
+def _request_line(request: Request) -> str:
+    took = "" if request.took_ms is None else f" {request.took_ms:.0f}ms"
+    return f"#{request.id} {outcome_line(request, URL_CHARS)} {request.kind}{took}"
 
 
-@handles(NetworkLog, "aside")
-async def network_log(step: Step, tool: NetworkLog) -> list[Item]:
-    log = step.browser.logs.of[step.tab]
+@handles(NetworkLog, "needs_no_page")
+async def network_log(call: BrowserCall, tool: NetworkLog) -> list[Item]:
+    log = call.tab.page.traffic
     if tool.id:
-        entry = next((entry for entry in (*log.main, *log.assets) if entry.id == tool.id), None)
-        if entry is None:
-            raise Refusal("INVALID_ARGUMENT", f"Tab {step.tab.id} has no request #{tool.id}. List them without id.")
-        await _admit_particulars(step, entry)
-        is_left = step.tab.documents > entry.document + entry.request.is_navigation_request()
-        return [Text(_request_line(entry)), *await _particulars(entry.request, tool.offset, is_left)]
-    assets = [entry for entry in log.assets if tool.all or tool.filter or has_failed(entry.request)]
+        request = next((one for one in (*log.main, *log.assets) if one.id == tool.id), None)
+        if request is None:
+            raise Refusal("INVALID_ARGUMENT", f"Tab {call.tab.id} has no request #{tool.id}. List them without id.")
+        await _require_details(call, request)
+        is_left = call.tab.navigation.documents > request.document + request.is_navigation
+        return [Text(_request_line(request)), *await _details(request, tool.offset, is_left)]
+    assets = [one for one in log.assets if tool.all or tool.filter or one.failure or (one.status or 0) >= 400]
     start = _start_of(tool.since_ms)
     wanted = (tool.filter or "").lower()
-    entries = [
-        entry
-        for entry in sorted([*log.main, *assets], reverse=True)
-        if entry.at >= start and step.tab.may_show(entry.request.url)
-    ]
+    newest_first = sorted([*log.main, *assets], key=lambda one: -one.id)
+    entries = [one for one in newest_first if one.at >= start and call.tab.may_show(one.url)]
     # Matched against what is shown, or the filter could spell out what is hidden.
     lines = [line for line in map(_request_line, entries) if wanted in line.lower()] if wanted else None
     total = len(entries if lines is None else lines)
@@ -82,90 +80,68 @@ async def network_log(step: Step, tool: NetworkLog) -> list[Item]:
     return listing + omitted(hidden, f"asset{'s' * (hidden > 1)} not listed; all=true adds them")
 
 
-async def _admit_particulars(step: Step, entry: Logged) -> None:
+async def _require_details(call: BrowserCall, request: Request) -> None:
     """With the person's logins they can hold what no page shows, as the answer to browser_request can."""
-    request = entry.request
-    grant: Grant = "request" if step.browser.fence.policy.holds_logins else "browse"
+    grant: Grant = "request" if call.browser.guard.policy.holds_logins else "browse"
     place = without_query(request.url)
-    detail = f"Read the headers and bodies of request #{entry.id} in tab {step.tab.id}: {request.method[:20]} {place}"
-    await admit(step, place, grant, detail=without_credentials(detail[:MESSAGE_CHARS]))
+    detail = f"Read the headers and bodies of request #{request.id} in tab {call.tab.id}: {request.method[:20]} {place}"
+    await require_access(call, place, grant, detail=without_credentials(detail[:MESSAGE_CHARS]))
 
 
-async def _particulars(request: Request, offset: int, is_left: bool) -> list[Item]:
-    response = request.existing_response
+async def _details(request: Request, offset: int, is_left: bool) -> list[Item]:
     lines: list[Item] = []
     if not offset:
-        lines += header_lines("request header", request.headers.items())
-        if sent := request.post_data_buffer:
-            lines.append(Text(f"request body {logged(sent.decode(errors='replace'), MESSAGE_CHARS)}"))
-        lines += header_lines("header", response.headers.items() if response else ())
-    if response is None:
+        headers, body = request.sent()
+        lines += header_lines("request header", headers.items())
+        if body:
+            lines.append(Text(f"request body {logged(body.decode(errors='replace'), MESSAGE_CHARS)}"))
+        lines += header_lines("header", request.response_headers().items())
+    if request.status is None:
         return [*lines, Remark("there is no response" + " yet" * (not request.failure))]
-    return [*lines, *await _body(response, offset, is_left)]
+    return [*lines, *await _body(request, offset, is_left)]
 
 
-def _why_no_body(response: Response, is_left: bool) -> str:
-    if response.request.redirected_to:
+def _why_no_body(request: Request, is_left: bool) -> str:
+    if request.is_redirected:
         return "a redirect has no body"
     if is_left:
         return "the browser dropped the body when the tab left that page"
-    if failure := response.request.failure:
-        return f"the body did not arrive whole ({failure})"
-    return "the browser kept no body for it"
+    return (
+        f"the body did not arrive whole ({request.failure})" if request.failure else "the browser kept no body for it"
+    )
 
 
-async def _body(response: Response, offset: int, is_left: bool) -> list[Item]:
-    with trio.move_on_after(BODY_WAIT_S):
+async def _body(request: Request, offset: int, is_left: bool) -> list[Item]:
+    with trio.move_on_after(timing.RESPONSE_BODY_S):
         try:
-            content = await wait(response.body())
-        except Error:
-            return [Remark(_why_no_body(response, is_left))]
+            content = await request.response_body()
+        except BrowserError:
+            return [Remark(_why_no_body(request, is_left))]
         text = content[:BODY_BYTES_MAX].decode(errors="replace")
         return await body_lines(text, offset, len(content) <= BODY_BYTES_MAX, "give offset={} for more")
     return [Remark("the body is still arriving")]
 
 
-class _Said(NamedTuple):
-    is_current: bool  # of the document that the tab shows now
-    at: float
-    kind: str
-    text: str
-    url: str = ""
-    line: int = 0
-
-
-async def _console_entries(step: Step) -> list[_Said]:
-    tab, may_show = step.tab, step.tab.may_show
-    entries = [
-        _Said(error.document == tab.documents, error.at, "error", f"Uncaught {error.text}")
-        for error in step.browser.logs.of[tab].errors
-        if may_show(error.url)
+async def _console_entries(tab: Tab) -> list[ConsoleMessage]:
+    errors = [
+        ConsoleMessage(error.document == tab.navigation.documents, error.at, "error", f"Uncaught {error.text}")
+        for error in tab.page.console.errors
+        if tab.may_show(error.url)
     ]
-    # Playwright keeps the last 200 by itself. Listening for each would slow every step on a talkative page.
-    messages = await wait(tab.page.console_messages(filter="all"))
-    current = await wait(tab.page.console_messages(filter="since-navigation"))
-    seen = {(message.timestamp, message.text) for message in current}
-    earlier = [message for message in messages if (message.timestamp, message.text) not in seen]
-    for is_current, group in ((False, earlier), (True, current)):
-        entries += [
-            _Said(is_current, one.timestamp / 1000, one.type, one.text, one.location["url"], one.location["lineNumber"])
-            for one in group
-            if may_show(one.location["url"])
-        ]
-    return entries
+    return errors + [message for message in await tab.page.console.messages() if tab.may_show(message.url)]
 
 
-def _console_line(entry: _Said) -> str:
+def _console_line(entry: ConsoleMessage) -> str:
     place = f" at {logged(f'{entry.url}:{entry.line + 1}', URL_CHARS)}" if entry.url else ""
     return f"{entry.kind} {logged(entry.text, MESSAGE_CHARS)}{place}{'' if entry.is_current else ' (earlier page)'}"
 
 
-@handles(Console, "aside")
-async def console(step: Step, tool: Console) -> list[Item]:
+@handles(Console, "needs_no_page")
+async def console(call: BrowserCall, tool: Console) -> list[Item]:
     start = _start_of(tool.since_ms)
     entries = [
         entry
-        for entry in sorted(await _console_entries(step), key=lambda entry: (entry.is_current, entry.at))[::-1]
+        for entry in sorted(await _console_entries(call.tab), key=lambda entry: (entry.is_current, entry.at))[::-1]
         if entry.at >= start and _SEVERITIES.get(entry.kind, 1) >= _SEVERITIES[tool.level]
     ]
     shown = [entry for entry in entries if tool.all or entry.is_current]

@@ -8,68 +8,70 @@ from ....protocol.observations import (
 )
 from ....protocol.tools.page import Find, Screenshot, Snapshot, View
 from ..engine.acting import catch_up
-from ..engine.reading import REPLY_BYTES, Part, ask_everywhere, first_reading, on_main_world, read_parts, snapshot
-from ..engine.world import Question, World
-from ..step import Step, handles
+from ..engine.call import BrowserCall
+from ..engine.cursors import Unread
+from ..engine.document import Document, Question
+from ..engine.reading import REPLY_BYTES, first_reading, read_parts, snapshot
+from .handlers import handles
 from .screenshots import take_screenshot
 
 
-def _parts(step: Step, tool: Snapshot | View) -> list[Part]:
+def _parts(call: BrowserCall, tool: Snapshot | View) -> list[Unread]:
     """Where a cursor or a ref says to read."""
     if tool.cursor:
-        cursor = step.browser.cursors.get(tool.cursor)
-        if not cursor or cursor.tab is not step.tab or cursor.parts[0].world.gone:
+        cursor = call.browser.cursors.get(tool.cursor)
+        if not cursor or cursor.tab_id != call.tab.id or cursor.parts[0].document.is_gone:
             raise Refusal("STALE_REF", "That cursor is not one of this page's. Read again without one.")
         if cursor.markdown != isinstance(tool, View):
             raise Refusal(
                 "INVALID_ARGUMENT", f"That cursor is for browser_{'view' if cursor.markdown else 'snapshot'}."
             )
         return list(cursor.parts)
-    world, element_id = step.element(tool.ref or "")
-    return [Part(world, scope=element_id)]
+    document, element_id = call.element(tool.ref or "")
+    return [Unread(document, scope=element_id)]
 
 
 @handles(Snapshot, "observes")
-async def take_snapshot(step: Step, tool: Snapshot) -> list[Item]:
+async def take_snapshot(call: BrowserCall, tool: Snapshot) -> list[Item]:
     if not (tool.cursor or tool.ref):
-        return await snapshot(step, limit=tool.limit)
-    parts = _parts(step, tool)
-    await catch_up(step)
-    return await read_parts(step, parts, limit=tool.limit)
+        return await snapshot(call, limit=tool.limit)
+    parts = _parts(call, tool)
+    await catch_up(call)
+    return await read_parts(call, parts, limit=tool.limit)
 
 
 @handles(View, "observes")
-async def view(step: Step, tool: View) -> list[Item]:
+async def view(call: BrowserCall, tool: View) -> list[Item]:
     if tool.cursor or tool.ref:
-        await catch_up(step)
-        items = await read_parts(step, _parts(step, tool), markdown=True, limit=tool.limit)
+        await catch_up(call)
+        items = await read_parts(call, _parts(call, tool), markdown=True, limit=tool.limit)
     else:
-        await catch_up(step, first_reading(markdown=True, limit=tool.limit))
-        items = await on_main_world(
-            step.tab, lambda world: read_parts(step, [Part(world)], markdown=True, limit=tool.limit)
+        await catch_up(call, first_reading(markdown=True, limit=tool.limit))
+        items = await call.tab.documents.read_main(
+            lambda document: read_parts(call, [Unread(document)], markdown=True, limit=tool.limit)
         )
     if tool.image:
-        await take_screenshot(step, Screenshot())
+        await take_screenshot(call, Screenshot())
     return items
 
 
 @handles(Find, "observes")
-async def find(step: Step, tool: Find) -> list[Item]:
+async def find(call: BrowserCall, tool: Find) -> list[Item]:
     request = {"text": tool.text or "", "role": (tool.role or "").lower(), "budget": REPLY_BYTES}
 
-    async def search(main: World) -> list[Item]:
+    async def search(main: Document) -> list[Item]:
         lines: list[Item] = []
         shown = total = size = 0
-        async for world, answer in ask_everywhere(main, "find", **request):
+        async for document, answer in call.tab.documents.ask_everywhere("find", main, **request):
             total += answer["total"]
             if size + answer["bytes"] <= REPLY_BYTES:
-                lines += map(world.line, answer["lines"])
+                lines += map(document.line, answer["lines"])
                 shown += answer["shown"]
                 size += answer["bytes"]
-            if world is main:
-                step.tab.title = answer["title"]
+            if document is main:
+                call.tab.note_title(answer["title"])
         lines += omitted(total - shown, f"more of {total} matches; narrow the search")
         return lines or [Remark("nothing matches")]
 
-    await catch_up(step, Question("find", request))
-    return await on_main_world(step.tab, search)
+    await catch_up(call, Question("find", request))
+    return await call.tab.documents.read_main(search)

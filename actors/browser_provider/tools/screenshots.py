@@ -1,9 +1,6 @@
 """Screenshots, and the mapping from their pixels back to the page."""
 
-import base64
-from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any
 
 import trio
 
@@ -13,37 +10,41 @@ from ....protocol.observations import (
     Line,
 )
 from ....protocol.tools.page import Screenshot
-from ..bridge import start, wait
+from .. import timing
+from ..driver.bridge import Sent
 from ..engine.acting import catch_up
-from ..engine.reading import ask_everywhere, fitting, main_world
-from ..engine.tab import Shot
-from ..engine.world import Question, World
-from ..step import Step, handles
+from ..engine.call import BrowserCall
+from ..engine.document import Document, Question
+from ..engine.reading import fitting
+from ..engine.shown import ScreenshotScale
+from ..engine.tab import Tab
+from .handlers import handles
 
 SIDE_MAX_PX = 1568
 IMAGE_BYTES_MAX = 740_000  # under 1 MB as base64
 PAGE_HEIGHT_MAX_PX = 8000  # scaled to fit, anything taller could not be read
 QUALITIES = (80, 50, 20)
-PLAIN: dict[str, Any] = {"format": "jpeg", "optimizeForSpeed": True, "quality": QUALITIES[0]}
 
 
 @handles(Screenshot, "observes")
-async def screenshot(step: Step, tool: Screenshot) -> list[Item]:
-    tab = step.tab
+async def screenshot(call: BrowserCall, tool: Screenshot) -> list[Item]:
+    tab = call.tab
     # Most pictures need no clip, so the browser can take one while the page is asked whether this one does.
-    is_likely_plain = not (tool.ref or tool.full_page or tool.labels or tab.navigation or tab.needs_clip)
-    early = start(tab.session.send("Page.captureScreenshot", PLAIN)) if is_likely_plain else None
-    commits = tab.commits
-    await catch_up(step, Question("metrics", {}))
-    return await take_screenshot(step, tool, early if tab.commits == commits and not tab.navigation else None)
+    is_likely_plain = not (tool.ref or tool.full_page or tool.labels or tab.navigation.pending or tab.shown.needs_clip)
+    early = tab.page.commands.screenshot(QUALITIES[0]) if is_likely_plain else None
+    commits = tab.navigation.commits
+    await catch_up(call, Question("metrics", {}))
+    return await take_screenshot(
+        call, tool, early if tab.navigation.commits == commits and not tab.navigation.pending else None
+    )
 
 
-async def take_screenshot(step: Step, tool: Screenshot, early: Awaitable[Any] | None = None) -> list[Item]:
-    tab = step.tab
-    main = await main_world(tab)
-    area = await _box(step, tool.ref) if tool.ref else None
+async def take_screenshot(call: BrowserCall, tool: Screenshot, early: Sent[bytes] | None = None) -> list[Item]:
+    tab = call.tab
+    main = await tab.documents.main()
+    area = await _box(call, tool.ref) if tool.ref else None
     view = await main.call("metrics")
-    tab.title = view["title"]
+    tab.note_title(view["title"])
     if area:
         area |= {"x": area["x"] + view["x"], "y": area["y"] + view["y"]}
     elif tool.full_page:
@@ -51,61 +52,60 @@ async def take_screenshot(step: Step, tool: Screenshot, early: Awaitable[Any] | 
         height = min(view["scrollHeight"] - top, PAGE_HEIGHT_MAX_PX)
         area = {"x": 0, "y": top, "width": min(view["scrollWidth"], PAGE_HEIGHT_MAX_PX), "height": height}
         if height < view["scrollHeight"]:
-            step.remarks.add(f"this shows y={top:.0f} to {top + height:.0f} of {view['scrollHeight']}; scroll for more")
+            call.remarks.add(f"this shows y={top:.0f} to {top + height:.0f} of {view['scrollHeight']}; scroll for more")
     clip = area or {side: view[side] for side in ("x", "y", "width", "height")}
     scale = min(1, SIDE_MAX_PX / max(clip["width"], clip["height"]))
-    options = dict(PLAIN)
-    if not area:
-        tab.needs_clip = scale < 1 or view["ratio"] != 1
-    if area or tab.needs_clip:
-        fits = all(
-            view[edge] <= clip[edge] and clip[edge] + clip[size] <= view[edge] + view[size]
-            for edge, size in (("x", "width"), ("y", "height"))
-        )
-        options |= {"clip": clip | {"scale": scale / view["ratio"]}, "captureBeyondViewport": not fits}
-        if early:
-            await wait(early)  # a clip changes the view while it is taken
-    labelled: list[World] = []
+    needs_clip = scale < 1 or view["ratio"] != 1
+    scaled = clip | {"scale": scale / view["ratio"]} if area or needs_clip else None
+    fits = all(
+        view[edge] <= clip[edge] and clip[edge] + clip[size] <= view[edge] + view[size]
+        for edge, size in (("x", "width"), ("y", "height"))
+    )
+    if scaled and early:
+        await early.result()  # a clip changes the view while it is taken
+        early = None
+    labelled: list[Document] = []
     try:
-        legend = await _label(main, tool.full_page, labelled) if tool.labels else []
+        legend = await _label(tab, main, tool.full_page, labelled) if tool.labels else []
         for quality in QUALITIES:
-            options["quality"] = quality
-            taking = early if early and options == PLAIN else tab.session.send("Page.captureScreenshot", options)
-            image = base64.b64decode((await wait(taking))["data"])
+            image, early = await (early or tab.page.commands.screenshot(quality, scaled, not fits)).result(), None
             if len(image) <= IMAGE_BYTES_MAX:
                 break
     finally:
-        with trio.move_on_after(1, shield=True):
-            for world in labelled:
+        with trio.move_on_after(timing.LABEL_REMOVAL_S, shield=True):
+            for document in labelled:
                 with suppress(Refusal):
-                    await world.call("label", labels=[])
-    tab.shot = Shot(clip["x"], clip["y"], 1 / scale, of_document=True) if area else Shot(scale=1 / scale)
-    step.remarks.add(f"the image is {round(clip['width'] * scale)}x{round(clip['height'] * scale)}")
-    step.image = image
+                    await document.call("label", labels=[])
+    if area:
+        tab.shown.note_screenshot(ScreenshotScale(clip["x"], clip["y"], 1 / scale, True), tab.shown.needs_clip)
+    else:
+        tab.shown.note_screenshot(ScreenshotScale(scale=1 / scale), needs_clip)
+    call.remarks.add(f"the image is {round(clip['width'] * scale)}x{round(clip['height'] * scale)}")
+    call.image = image
     return legend
 
 
-async def _box(step: Step, ref: str) -> dict[str, float]:
+async def _box(call: BrowserCall, ref: str) -> dict[str, float]:
     """An element's box in the tab's viewport."""
-    world, element_id = step.element(ref)
-    box = await world.call("box", id=element_id)
+    document, element_id = call.element(ref)
+    box = await document.call("box", id=element_id)
     x, y, width, height = (box[side] for side in ("x", "y", "width", "height"))
     if width < 1 or height < 1:
         raise Refusal("COVERED", f"{ref} is hidden or has no size. Take a snapshot.")
-    while world.owner:
-        world, frame = world.owner
-        await world.call("frames", count=2)  # scrolling reaches a frame's parent a little later
-        outer = await world.call("contentBox", id=frame)
+    while document.frame:
+        document, frame = document.frame
+        await document.call("frames", count=2)  # scrolling reaches a frame's parent a little later
+        outer = await document.call("contentBox", id=frame)
         x, y, width, height = (outer["scale"] * length for length in (x, y, width, height))
         x, y = x + outer["x"], y + outer["y"]
     return {"x": x, "y": y, "width": min(width, PAGE_HEIGHT_MAX_PX), "height": min(height, PAGE_HEIGHT_MAX_PX)}
 
 
-async def _label(main: World, whole_page: bool, labelled: list[World]) -> list[Item]:
+async def _label(tab: Tab, main: Document, whole_page: bool, labelled: list[Document]) -> list[Item]:
     legend: list[Line] = []
-    async for world, answer in ask_everywhere(main, "controls", wholePage=whole_page):
-        lines = [world.line(control) for control in answer["controls"]]
-        labelled.append(world)
-        await world.call("label", labels=[(main.tab.refs.element(line.ref).id, line.ref) for line in lines])
+    async for document, answer in tab.documents.ask_everywhere("controls", main, wholePage=whole_page):
+        lines = [document.line(control) for control in answer["controls"]]
+        labelled.append(document)
+        await document.call("label", labels=[(control[2], document.ref(control[2])) for control in answer["controls"]])
         legend += lines
     return fitting(legend, "more labels; browser_snapshot lists them")

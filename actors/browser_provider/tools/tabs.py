@@ -3,15 +3,14 @@
 from ....protocol.errors import Refusal
 from ....protocol.observations import Observation, Remark
 from ....protocol.tools.page import Navigate, Snapshot, Tabs
-from ...runtime.calls import Call
-from .. import gate
-from ..bridge import wait
-from ..browser import Browser
+from ..engine.call import BrowserCall
 from ..remarks import Remarks, with_remarks
+from . import gate
 
 
-async def manage(browser: Browser, call: Call, tool: Tabs) -> Observation:
-    is_first_use = browser.context is None
+async def manage(call: BrowserCall, tool: Tabs) -> Observation:
+    browser = call.browser
+    is_first_use = browser.connection is None
     await browser.started(call)
     if tool.action == "new":
         # The blank tab that a browser starts with is as good as a new one, once.
@@ -21,13 +20,13 @@ async def manage(browser: Browser, call: Call, tool: Tabs) -> Observation:
         browser.default = tab.id if tool.active or len(browser.tabs) == 1 else None
         first = Navigate(url=tool.url, tab_id=tab.id) if tool.url else Snapshot(tab_id=tab.id)
         try:
-            return await gate.perform(browser, call, first)
+            return await gate.perform(call, first)
         except Refusal as refusal:
             raise with_remarks(refusal, [Remark(f"tab {tab.id} is open all the same", "tab_kept", tab.id)]) from None
     if tool.action == "switch":
         tab = await browser.tab(call, tool.tab_id)
         browser.default = tab.id
-        return await gate.perform(browser, call, Snapshot(tab_id=tab.id))
+        return await gate.perform(call, Snapshot(tab_id=tab.id))
     remarks = Remarks()
     if tool.action == "close":
         tab = await browser.tab(call, tool.tab_id)
@@ -35,10 +34,10 @@ async def manage(browser: Browser, call: Call, tool: Tabs) -> Observation:
             if len(browser.tabs) == 1 and not browser.backend.always_paints:
                 await browser.new_tab(call)  # closing a window's last tab would end the browser and its logins
             with call.sending():
-                await wait(tab.page.close())
+                await tab.page.close()
         remarks.add(f"closed tab {tab.id}")
     if len(browser.tabs) > 1 and browser.default:
         remarks.add(f"calls that name no tab go to tab {browser.default}")
-    remarks += (Remark(f"tab {tab.id} shows a dialog") for tab in browser.tabs.values() if tab.dialog)
+    remarks += (Remark(f"tab {tab.id} shows a dialog") for tab in browser.tabs.values() if tab.page.dialog)
     remarks += browser.notices.take()
     return Observation([*(await browser.listing() or [Remark("no tab is open")]), *remarks])

@@ -11,9 +11,9 @@ from tests.support.site import Site
 from . import (
     test_clipboard,
     test_developer,
-    test_fence,
     test_forms,
     test_frames,
+    test_network_guard,
     test_pointing,
     test_repeats,
     test_tabs,
@@ -75,11 +75,13 @@ async def test_what_gets_past_the_origin_lists_is_what_the_docs_say(reins, agent
     is_linked = reins.environ["REINS_BACKEND"] != "remote"
     # Shared and service workers belong to no tab. The service worker must start all the same, where one is allowed.
     site.routes["/idle.js"] = (200, {"Content-Type": "text/javascript"}, "onconnect = (e) => e.ports[0].postMessage(1)")
-    page = test_fence.WAYS_OUT.replace('Worker("/worker.js").port', 'Worker("/idle.js").port')
+    page = test_network_guard.WAYS_OUT.replace('Worker("/worker.js").port', 'Worker("/idle.js").port')
     page = page.replace('register("/worker.js")', 'register("/idle.js")')
-    monkeypatch.setattr(test_fence, "WAYS_OUT", page if is_linked else page.replace("serviceWorker.ready", "ready"))
+    monkeypatch.setattr(
+        test_network_guard, "WAYS_OUT", page if is_linked else page.replace("serviceWorker.ready", "ready")
+    )
     with contextlib.closing(Site("127.0.0.2")) as outside:
         await agent.ok("snapshot")
-        assert "blocked a request" in await test_fence.try_every_way(agent, site, outside.url(""))
+        assert "blocked a request" in await test_network_guard.try_every_way(agent, site, outside.url(""))
     new_tabs = {"/popup", "/form", "/favicon.ico"} if is_linked else set()
     assert {request.path for request in outside.requests} <= new_tabs

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reins.actors.browser_provider.safety.credentials import HIDDEN, header_value, without_credentials
+from reins.actors.browser_provider.policy.credentials import HIDDEN, header_value, without_credentials
 
 # What is between the angle quotes must be hidden, and nothing else.
 MARKED = [

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reins.actors.browser_provider.safety import networks
-from reins.actors.browser_provider.safety.policy import OTHER_STARTS, Policy, origin_in
+from reins.actors.browser_provider.policy import networks
+from reins.actors.browser_provider.policy.origins import OTHER_STARTS, Policy, origin_in
 from reins.protocol.grants import Policies
 from reins.protocol.settings import Settings
 from reins.protocol.urls import origin_of

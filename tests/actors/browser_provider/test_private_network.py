@@ -1,4 +1,4 @@
-"""These tests use private addresses, so they exist only in the network namespace that test_fence.py makes."""
+"""These tests use private addresses, so they exist only in the network namespace that test_network_guard.py makes."""
 
 import contextlib
 import itertools
@@ -12,7 +12,7 @@ from tests.support.service import eventually, in_flight
 from tests.support.shared import SharedSession
 from tests.support.site import Site
 
-from .test_fence import try_every_way
+from .test_network_guard import try_every_way
 
 __test__ = network.IS_ISOLATED
 

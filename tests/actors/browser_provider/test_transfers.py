@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from reins.actors.browser_provider.records.downloads import safe_name
+from reins.actors.browser_provider.engine.downloads import safe_name
 from tests.support.service import eventually, in_flight
 
 SEND = """<script>const send = async (input) => {

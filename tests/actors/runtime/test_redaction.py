@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reins.actors.browser_provider.safety.credentials import header_value, without_credentials
+from reins.actors.browser_provider.policy.credentials import header_value, without_credentials
 from reins.actors.runtime.redaction import Redactor
 
 VALUE = 'Tr0ub "4dor"&\\é/<x>_😀9'

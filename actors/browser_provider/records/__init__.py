@@ -1,1 +1,0 @@
-"""What a tab leaves behind: its requests, errors and downloads."""

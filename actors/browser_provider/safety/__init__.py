@@ -1,1 +1,0 @@
-"""What the browser may reach, and the secrets and logins that it holds."""
