@@ -5,12 +5,7 @@ from typing import Any
 
 import trio
 
-from ....protocol.observations import (
-    Change,
-    Item,
-    Line,
-    Remark,
-)
+from ....protocol.observations import Change, Item, Line, Remark
 from ...runtime.rendering import quoted, size_of
 from .. import timing
 from ..policy.shown_text import address

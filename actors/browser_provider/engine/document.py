@@ -1,6 +1,7 @@
 """One document of a tab or frame: questions to the page script in it, and the refs of its elements."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import trio
@@ -42,17 +43,15 @@ class Refs:
         self._prefix = prefix
         self._count = 0
         self._elements: dict[str, Element] = {}
-        self._by_document: dict[Document, dict[int, str]] = {}
 
     def name(self, document: "Document", element_id: int) -> str:
-        refs = self._by_document.setdefault(document, {})
-        if element_id not in refs:
+        if element_id not in document.refs:
             self._count += 1
-            refs[element_id] = f"{self._prefix}{self._count}"
-            self._elements[refs[element_id]] = Element(document, element_id)
+            ref = document.refs[element_id] = f"{self._prefix}{self._count}"
+            self._elements[ref] = Element(document, element_id)
             if oldest := self._elements.pop(f"{self._prefix}{self._count - REFS_MAX}", None):
-                self._by_document.get(oldest.document, {}).pop(oldest.id, None)
-        return refs[element_id]
+                oldest.document.refs.pop(oldest.id, None)
+        return document.refs[element_id]
 
     def document_of(self, ref: str) -> "Document | None":
         """Where a ref was given out, even if it has been voided since."""
@@ -60,16 +59,14 @@ class Refs:
 
     def element(self, ref: str) -> Element:
         element = self._elements.get(ref)
-        if element is None or self._by_document.get(element.document, {}).get(element.id) != ref:
+        if element is None or element.document.refs.get(element.id) != ref:
             raise stale(ref)
         return element
 
-    def void(self, document: "Document") -> None:
-        self._by_document.pop(document, None)
-
     def drop(self, document: "Document") -> None:
-        for ref in self._by_document.pop(document, {}).values():
+        for ref in document.refs.values():
             self._elements.pop(ref, None)
+        document.refs.clear()
 
 
 def stale(ref: str) -> Refusal:
@@ -81,7 +78,8 @@ class Document:
         self.page = page
         self.world = world
         self.frame = frame  # the element that holds it, in its parent
-        self.ref: Callable[[int], str] = lambda element_id: refs.name(self, element_id)
+        self.refs: dict[int, str] = {}  # those that are in force, by element
+        self.ref = partial(refs.name, self)
         self._frame_url = ""
         self._early: list[_EarlyAnswer] = []
         self._last_used = 0  # the page keeps an early diff until it hears that this number has reached it

@@ -136,7 +136,7 @@ class Documents:
 
     def void_refs(self) -> None:
         for document in self:
-            self._refs.void(document)
+            document.refs.clear()
 
     def drop_all(self) -> None:
         for document in self:

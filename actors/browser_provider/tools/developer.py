@@ -6,12 +6,7 @@ from urllib.parse import urljoin
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.observations import (
-    Item,
-    Remark,
-    Text,
-    omitted,
-)
+from ....protocol.observations import Item, Remark, Text, omitted
 from ....protocol.tools.developer import REQUEST_BODY_CHARS_MAX, EvalJs, GetCookie, Inspect, Request
 from ....protocol.urls import normalize_url, origin_of
 from ...runtime.redaction import redactor

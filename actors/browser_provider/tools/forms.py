@@ -5,11 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ....protocol.errors import Refusal
-from ....protocol.observations import (
-    Item,
-    Line,
-    Remark,
-)
+from ....protocol.observations import Item, Line, Remark
 from ....protocol.tools.page import FillForm, PressKey, Select, Type
 from ...runtime.rendering import render
 from ..driver.errors import DocumentGone

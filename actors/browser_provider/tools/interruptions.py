@@ -3,11 +3,7 @@
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.observations import (
-    Item,
-    Line,
-    Remark,
-)
+from ....protocol.observations import Item, Line, Remark
 from ....protocol.tools.base import BrowserTool
 from ...runtime.rendering import render, shortened
 from .. import timing

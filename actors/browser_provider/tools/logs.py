@@ -7,12 +7,7 @@ import trio
 
 from ....protocol.errors import Refusal
 from ....protocol.grants import Grant
-from ....protocol.observations import (
-    Item,
-    Remark,
-    Text,
-    omitted,
-)
+from ....protocol.observations import Item, Remark, Text, omitted
 from ....protocol.tools.developer import Console, NetworkLog
 from ....protocol.urls import without_query
 from .. import timing

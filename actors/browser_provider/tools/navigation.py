@@ -6,9 +6,7 @@ from contextlib import AsyncExitStack, suppress
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.observations import (
-    Item,
-)
+from ....protocol.observations import Item
 from ....protocol.tools.page import Dialog, Navigate
 from ....protocol.urls import BLANK, normalize_url
 from ...runtime.redaction import PASSWORD, redactor

@@ -1,11 +1,7 @@
 """Snapshots, Markdown and search."""
 
 from ....protocol.errors import Refusal
-from ....protocol.observations import (
-    Item,
-    Remark,
-    omitted,
-)
+from ....protocol.observations import Item, Remark, omitted
 from ....protocol.tools.page import Find, Screenshot, Snapshot, View
 from ..engine.acting import catch_up
 from ..engine.call import BrowserCall

@@ -2,9 +2,7 @@
 
 import trio
 
-from ....protocol.observations import (
-    Item,
-)
+from ....protocol.observations import Item
 from ....protocol.tools.page import Click, Drag, Hover, Scroll
 from ..driver.input import Point
 from ..engine.acting import begin, finish, report

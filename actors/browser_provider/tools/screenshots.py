@@ -5,10 +5,7 @@ from contextlib import suppress
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.observations import (
-    Item,
-    Line,
-)
+from ....protocol.observations import Item, Line
 from ....protocol.tools.page import Screenshot
 from .. import timing
 from ..driver.bridge import Sent

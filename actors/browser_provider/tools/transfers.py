@@ -11,13 +11,7 @@ from pathlib import Path
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.observations import (
-    Item,
-    Observation,
-    Remark,
-    Text,
-    omitted,
-)
+from ....protocol.observations import Item, Observation, Remark, Text, omitted
 from ....protocol.tools.transfers import Download, InlineFile, UploadFile
 from ....protocol.urls import origin_of
 from ...runtime.rendering import quoted

@@ -5,9 +5,7 @@ from contextlib import suppress
 import trio
 
 from ....protocol.errors import Refusal
-from ....protocol.observations import (
-    Item,
-)
+from ....protocol.observations import Item
 from ....protocol.tools.page import WaitFor
 from .. import timing
 from ..driver.errors import DocumentGone
