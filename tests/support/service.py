@@ -18,6 +18,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 from PIL import Image
 
+from reins.actors.browser_provider import timing
 from reins.protocol.home.paths import Home
 from reins.supervisor.cli.status import read_status
 from reins.supervisor.client import Control, is_running
@@ -104,6 +105,19 @@ class Reins:
         async with Client(server, client_info=info, **client_options) as client:
             await client.list_tools()
             yield Agent(client, name)
+
+    def run_at_start(self, source):
+        """Run this Python in each process that starts from now on, before its own code."""
+        folder = self.home.root.with_name("start")
+        folder.mkdir(exist_ok=True)
+        with (folder / "sitecustomize.py").open("a") as file:
+            print(source, file=file)
+        self.environ["PYTHONPATH"] = str(folder)
+
+    def set_timing(self, **seconds):
+        """Replace values of the provider's timing.py. The service must not have started yet."""
+        assert all(hasattr(timing, name) for name in seconds)
+        self.run_at_start(f"from reins.actors.browser_provider import timing; vars(timing).update({seconds!r})")
 
     def cli(self, *arguments, person=False, check=True, env=None, **options):
         """Run `reins …`. A person has a terminal on standard input."""

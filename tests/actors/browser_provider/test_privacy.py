@@ -135,9 +135,8 @@ async def test_the_cache_still_serves_and_a_killed_service_leaves_nothing_in_mem
 
 
 @either_window
-async def test_a_system_with_no_folder_in_memory_keeps_no_records(own_reins, shop, tmp_path, window):
-    (tmp_path / "sitecustomize.py").write_text("import reins.protocol.system as system; system.MEMORY_ROOT /= 'none/x'")
-    own_reins.environ["PYTHONPATH"] = str(tmp_path)
+async def test_a_system_with_no_folder_in_memory_keeps_no_records(own_reins, shop, window):
+    own_reins.run_at_start("import reins.protocol.system as system; system.MEMORY_ROOT /= 'none/x'")
     with window() as desktop:
         async with own_reins.connect(*KEPT, env=desktop and desktop.environ) as agent:
             page = await sign_in(agent, shop.url())
