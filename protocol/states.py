@@ -11,7 +11,7 @@ State = Literal["ready", "stopping", "handing_over", "stopped", "taken_over"]
 Event = Literal["call", "stop", "takeover", "settled", "resume"]
 
 # "settled" is the moment when the last admitted call has ended. Anything unlisted is refused.
-MOVES: dict[State, dict[Event, State]] = {
+TRANSITIONS: dict[State, dict[Event, State]] = {
     "ready": {"call": "ready", "stop": "stopping", "takeover": "handing_over"},
     "stopping": {"settled": "stopped", "stop": "stopping", "takeover": "handing_over"},
     "handing_over": {"settled": "taken_over", "stop": "stopping", "takeover": "handing_over"},
@@ -29,24 +29,24 @@ HOLDS: dict[State, Hold | None] = {
 }
 
 
-def shown(state: State) -> str:
-    """People see one word for both ways of settling."""
+def display_name(state: State) -> str:
+    """People see one word while calls finish, whether for a stop or for a takeover."""
     return "stopping" if state == "handing_over" else state
 
 
-def held(hold: Hold) -> Refusal:
+def refusal_for(hold: Hold) -> Refusal:
     if hold == "stopped":
         return Refusal("STOPPED", "The person stopped this session. Tell them where you are, and wait for them.")
     return Refusal("TAKEN_OVER", "The person has taken over. Call request_takeover to wait for the hand-back.")
 
 
-def step(state: State, event: Event) -> State:
-    if event in MOVES[state]:
-        return MOVES[state][event]
+def next_state(state: State, event: Event) -> State:
+    if event in TRANSITIONS[state]:
+        return TRANSITIONS[state][event]
     hold = HOLDS[state]
     if event == "call" and hold:
-        raise held(hold)
-    raise Refusal("INVALID_ARGUMENT", f"A session that is {shown(state)} cannot {event}.")
+        raise refusal_for(hold)
+    raise Refusal("INVALID_ARGUMENT", f"A session that is {display_name(state)} cannot {event}.")
 
 
 class RestartPolicy(Struct, frozen=True):

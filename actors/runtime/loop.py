@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from ...protocol.messages.common import Pulse, Ready
+from ...protocol.messages.common import Heartbeat, Ready
 from ...protocol.system.channel import Channel, Handler
 from .redaction import redactor
 
@@ -35,8 +35,8 @@ async def serve(inbox: Any, start: Callable[[Channel], AbstractAsyncContextManag
     async with start(channel) as handle:
 
         async def dispatch(message: Any) -> Any:
-            return None if isinstance(message, Pulse) else await handle(message)
+            return None if isinstance(message, Heartbeat) else await handle(message)
 
         gc.freeze()  # or a collection would walk every imported module in the middle of a call
         channel.tell(Ready())
-        await channel.run(inbox | Pulse, dispatch)
+        await channel.run(inbox | Heartbeat, dispatch)

@@ -26,7 +26,7 @@ class Ready(Message):
     """The actor has started. The runtime sends it."""
 
 
-class Pulse(Message):
+class Heartbeat(Message):
     """Request, answered by the runtime. An actor that stops answering is taken for frozen."""
 
 

@@ -23,7 +23,7 @@ class SessionStatus(Struct, frozen=True):
     cwd: str
     connected: bool  # a taken-over session outlives its client
     started_at: float
-    running: tuple[str, ...]  # the tools in flight
+    running: tuple[str, ...]  # the tools of its active calls
     place: str  # where its last step was
     help: str | None  # why the agent asked for a takeover
     desktop: bool  # it holds the lease

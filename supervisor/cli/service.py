@@ -44,7 +44,7 @@ def _stop(home: Home) -> None:
 
 
 def _run(home: Home) -> None:
-    from ..__main__ import run
+    from ..service.main import run
 
     if take_lock(home) is None:
         raise ServiceError(f"A service is already running for {home.root}.")

@@ -8,7 +8,7 @@ import psutil
 import trio
 
 from reins.protocol.home.journal import older_half
-from reins.supervisor.journal import HALF_BYTES_MAX
+from reins.supervisor.service.journal import HALF_BYTES_MAX
 from tests.support.packages import chromium
 from tests.support.processes import family, kill
 from tests.support.service import eventually

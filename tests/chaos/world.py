@@ -10,8 +10,8 @@ import trio
 
 from reins.protocol.system.processes import is_running
 from reins.supervisor.client import ServiceError
-from reins.supervisor.footprint import memory_dirs
-from reins.supervisor.sockets import READER_CHECK_S
+from reins.supervisor.service.processes.resources import memory_dirs
+from reins.supervisor.service.sockets import READER_CHECK_S
 from tests.actors.desktop_driver import applications
 from tests.support.backends import far_end
 from tests.support.desktop import Desktop

@@ -6,16 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reins.protocol.errors import Refusal
-from reins.protocol.states import HOLDS, MOVES, Event, RestartPolicy, State, step
+from reins.protocol.states import HOLDS, TRANSITIONS, Event, RestartPolicy, State, next_state
 
 
 @pytest.mark.parametrize(("state", "event"), list(itertools.product(get_args(State), get_args(Event))))
 def test_every_pair_moves_or_is_refused(state, event):
-    if event in MOVES[state]:
-        assert step(state, event) in MOVES
+    if event in TRANSITIONS[state]:
+        assert next_state(state, event) in TRANSITIONS
         return
     with pytest.raises(Refusal) as caught:
-        step(state, event)
+        next_state(state, event)
     expected = (
         {"stopped": "STOPPED", "taken_over": "TAKEN_OVER"}[HOLDS[state]] if event == "call" else "INVALID_ARGUMENT"
     )
@@ -27,7 +27,7 @@ def test_only_a_resume_lets_calls_through_again(events):
     state, is_held = "ready", False
     for event in events:
         try:
-            state = step(state, event)
+            state = next_state(state, event)
         except Refusal:
             assert event not in ("stop", "takeover")
             assert event != "call" or is_held

@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from reins.actors.browser_provider.backends.chromium import NOWHERE
 from reins.protocol.home.profiles import Profile
-from reins.supervisor.footprint import memory_dirs
+from reins.supervisor.service.processes.resources import memory_dirs
 from tests.support.desktop import Desktop
 from tests.support.packages import browser_script, chromium
 from tests.support.processes import are_gone, browser_of, kill

@@ -14,7 +14,7 @@ def install():
 
     armed = Path(os.environ["REINS_HOME"], "tap")
     pack, unpack = channel.pack, channel.unpack
-    pulse = channel.encode({"type": "Pulse"})
+    heartbeat = channel.encode({"type": "Heartbeat"})
 
     def count():
         with contextlib.suppress(FileNotFoundError):
@@ -29,13 +29,13 @@ def install():
 
     def counting_pack(kind, frame_id, body):
         frame = pack(kind, frame_id, body)
-        if kind is not channel.Kind.CANCEL and not frame.endswith(pulse):
+        if kind is not channel.Kind.CANCEL and not frame.endswith(heartbeat):
             count()
         return frame
 
     def counting_unpack(buffer):
         frame = unpack(buffer)
-        if frame and bytes(frame.body) != channel.encode(None):  # the answer to a pulse is empty
+        if frame and bytes(frame.body) != channel.encode(None):  # the answer to a heartbeat is empty
             count()
         return frame
 

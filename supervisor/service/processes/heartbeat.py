@@ -5,15 +5,15 @@ from contextlib import contextmanager
 
 import trio
 
-from ..protocol.messages.common import Pulse
-from ..protocol.system.channel import Channel
+from ....protocol.messages.common import Heartbeat
+from ....protocol.system.channel import Channel
 
-PULSE_EVERY_S = 2
-PULSES_MISSED_MAX = 5
-REST_S = 15  # between the pulses of an actor that nobody waits on
+BEAT_EVERY_S = 2
+BEATS_MISSED_MAX = 5
+REST_S = 15  # between the heartbeats of an actor that nobody waits on
 
 
-class Monitor:
+class HeartbeatMonitor:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._waiters = 0
@@ -31,10 +31,10 @@ class Monitor:
     async def wait_frozen(self, has_unseen_callers: Callable[[], bool]) -> None:
         """Counts misses, not seconds, so that waking from sleep does not look like a frozen actor."""
         missed = 0
-        while missed < PULSES_MISSED_MAX:
+        while missed < BEATS_MISSED_MAX:
             missed += 1
-            with trio.move_on_after(PULSE_EVERY_S) as beat:
-                await self._channel.ask(Pulse(), type(None))
+            with trio.move_on_after(BEAT_EVERY_S) as beat:
+                await self._channel.ask(Heartbeat(), type(None))
                 missed = 0
                 if self._waiters or has_unseen_callers():
                     await trio.sleep_forever()
@@ -45,4 +45,4 @@ class Monitor:
         with trio.CancelScope() as self._resting:
             await trio.sleep(REST_S)
             return
-        await trio.sleep(PULSE_EVERY_S)  # a pulse just now would compete with the step that ended the rest
+        await trio.sleep(BEAT_EVERY_S)  # a heartbeat just now would compete with the step that ended the rest

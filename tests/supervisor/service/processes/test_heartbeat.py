@@ -1,9 +1,9 @@
-"""When an actor is asked for its pulse, on a mock clock."""
+"""When an actor is asked for a heartbeat, on a mock clock."""
 
 import pytest
 import trio
 
-from reins.supervisor.pulse import Monitor
+from reins.supervisor.service.processes.heartbeat import HeartbeatMonitor
 
 
 class FakeChannel:
@@ -19,7 +19,7 @@ class FakeChannel:
 
 async def test_an_actor_that_nobody_waits_on_is_seldom_woken_but_still_found_frozen(autojump_clock):
     channel = FakeChannel(freezes_at=61)
-    await Monitor(channel).wait_frozen(lambda: False)
+    await HeartbeatMonitor(channel).wait_frozen(lambda: False)
     assert (channel.answered, trio.current_time()) == (5, 85)
 
 
@@ -28,7 +28,7 @@ async def test_an_actor_that_nobody_waits_on_is_seldom_woken_but_still_found_fro
 async def test_a_caller_waits_on_a_frozen_actor_for_12_s_at_most(
     nursery, autojump_clock, is_seen, called_at, freezes_at
 ):
-    monitor = Monitor(FakeChannel(freezes_at))
+    monitor = HeartbeatMonitor(FakeChannel(freezes_at))
 
     async def call():
         await trio.sleep(called_at)

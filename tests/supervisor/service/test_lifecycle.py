@@ -10,7 +10,7 @@ import pytest
 import trio
 
 from reins.supervisor import client
-from reins.supervisor.service import SESSIONS_MAX
+from reins.supervisor.service.lifecycle import SESSIONS_MAX
 from tests.support.processes import browser_of
 from tests.support.service import REINS, Reins, eventually
 

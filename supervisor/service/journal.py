@@ -3,23 +3,23 @@
 import contextlib
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from ..protocol.home.journal import FORMAT_VERSION, Entry, older_half
+from ...protocol.home.journal import FORMAT_VERSION, Entry, older_half
+from .changes import ChangeSignal
 
 HALF_BYTES_MAX = 8 * 2**20
 TEXT_CHARS_MAX = 500
 
 
 class Journal:
-    def __init__(self, path: Path, changed: Callable[[], None]) -> None:
+    def __init__(self, path: Path, changes: ChangeSignal) -> None:
         self.problem: str | None = None
         self._path = path
-        self._changed = changed
+        self._changes = changes
         self._descriptor: int | None = None
 
     def append(self, event: Literal["begin", "end", "control"], session: str, name: str, **fields: Any) -> bool:
@@ -31,11 +31,11 @@ class Journal:
             self.problem = None
         except OSError as error:
             self.problem = f"The journal {self._path} cannot be written: {error.strerror}"
-            self.close()
-        self._changed()
+            self._close()
+        self._changes.notify()
         return self.problem is None
 
-    def close(self) -> None:
+    def _close(self) -> None:
         if self._descriptor is not None:
             with contextlib.suppress(OSError):
                 os.close(self._descriptor)
@@ -45,9 +45,9 @@ class Journal:
         if self._descriptor is not None:
             found = os.fstat(self._descriptor)
             if not found.st_nlink:  # the person deleted it
-                self.close()
+                self._close()
             elif found.st_size > HALF_BYTES_MAX:
-                self.close()
+                self._close()
                 self._path.replace(older_half(self._path))
         if self._descriptor is None:
             self._descriptor = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)

@@ -4,7 +4,7 @@ import pytest
 import trio
 
 from reins.protocol.errors import Refusal
-from reins.supervisor.pool import Slot
+from reins.supervisor.service.processes.restartable import RestartableActor
 
 
 class FakeActor:
@@ -25,7 +25,7 @@ class FakeActor:
         self.crash()
 
 
-class FakePool:
+class FakeSpawner:
     def __init__(self, nursery):
         self.nursery = nursery
         self.started = []
@@ -36,33 +36,33 @@ class FakePool:
 
 
 async def test_crashes_back_off_are_limited_and_are_forgiven(nursery, autojump_clock):
-    slot = Slot("browser-provider", FakePool(nursery))
+    restartable = RestartableActor("browser-provider", FakeSpawner(nursery))
     started_at = []
     for restarts in range(8):
-        actor = await slot.get()
+        actor = await restartable.get()
         assert actor.restarts == restarts
         started_at.append(round(trio.current_time(), 1))
         actor.crash()
     assert started_at == [0, 0, 0, 0.1, 0.3, 0.7, 1.5, 3.1]
     with pytest.raises(Refusal, match="crashed 8 times"):
-        await slot.get()
+        await restartable.get()
     await trio.sleep(60)
-    assert (await slot.get()).is_alive
+    assert (await restartable.get()).is_alive
 
 
 async def test_a_start_that_fails_halfway_is_undone(nursery, autojump_clock):
-    pool = FakePool(nursery)
-    slot = Slot("browser-provider", pool)
+    spawner = FakeSpawner(nursery)
+    restartable = RestartableActor("browser-provider", spawner)
     with trio.move_on_after(1):
-        await slot.get(lambda actor: trio.sleep_forever())
-    assert (slot.actor, pool.started[0].was_dismissed) == (None, True)
-    assert (await slot.get()).restarts == 0
+        await restartable.get(lambda actor: trio.sleep_forever())
+    assert (restartable.current, spawner.started[0].was_dismissed) == (None, True)
+    assert (await restartable.get()).restarts == 0
 
 
 async def test_callers_that_race_share_one_actor(nursery, autojump_clock):
-    pool = FakePool(nursery)
-    slot = Slot("grant-broker", pool)
+    spawner = FakeSpawner(nursery)
+    restartable = RestartableActor("grant-broker", spawner)
     async with trio.open_nursery() as callers:
         for _ in range(5):
-            callers.start_soon(slot.get, lambda actor: trio.sleep(1))
-    assert len(pool.started) == 1
+            callers.start_soon(restartable.get, lambda actor: trio.sleep(1))
+    assert len(spawner.started) == 1

@@ -1,38 +1,46 @@
-"""Runs the browser-link once it is wanted, and keeps it to the sessions that use it."""
+"""Runs the browser-link once it is wanted, and limits it to the sessions that use it."""
 
 import contextlib
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import trio
 
-from ..protocol import states
-from ..protocol.errors import Refusal
-from ..protocol.home.pairing import read_pairing
-from ..protocol.messages.broker import Allow, Deny
-from ..protocol.messages.control import AwaitHost
-from ..protocol.messages.link import HOST_KINDS, Command, Listen, OpenLine, Overview, SessionView, Ticket
-from .actor import Actor
-from .pool import Slot
-from .session import Session
+from ...protocol import states
+from ...protocol.errors import Refusal
+from ...protocol.home.pairing import read_pairing
+from ...protocol.home.paths import Home
+from ...protocol.messages.broker import Allow, Deny
+from ...protocol.messages.control import AwaitHost
+from ...protocol.messages.link import HOST_KINDS, Command, Listen, OpenLine, Overview, SessionView, Ticket
+from .broker import Broker
+from .changes import ChangeSignal
+from .processes.actor import Actor
+from .processes.restartable import RestartableActor
+from .processes.spawner import Spawner
+from .session import Session, Sessions
 
-if TYPE_CHECKING:
-    from .service import Service
 
-OVERVIEW_PAUSE_S = 0.05
-
-
+@dataclass
 class Link:
-    def __init__(self, service: "Service") -> None:
-        self._service = service
-        self.slot = Slot("browser-link", service.pool, self._after)
+    _spawner: Spawner
+    _home: Home
+    _sessions: Sessions
+    _changes: ChangeSignal
+    _stopping: trio.Event
+    _broker: Broker
+    _forbid_port: Callable[[int], None]
+
+    def __post_init__(self) -> None:
+        self.actor = RestartableActor("browser-link", self._spawner, self._restart)
 
     async def start_if_paired(self) -> None:
         """A paired extension is then connected before any agent needs it."""
         with contextlib.suppress(Refusal):  # whoever needs it next is told why it is down
-            if not self._service.is_stopping and (pairing := read_pairing(self._service.home)):
+            if not self._stopping.is_set() and (pairing := read_pairing(self._home)):
                 await self._listening(pairing.port)
 
-    async def open_line(self, session: Session) -> Ticket:
+    async def ticket_for(self, session: Session) -> Ticket:
         settings = session.info.settings
         if settings.backend not in HOST_KINDS:
             raise Refusal("INVALID_ARGUMENT", f"The {settings.backend} backend does not use the link.")
@@ -43,8 +51,8 @@ class Link:
     async def await_host(self, request: AwaitHost) -> str:
         return await (await self._listening(request.port)).ask(request, str)
 
-    def check(self, command: Command) -> None:
-        """The popup speaks only for the sessions that it shows."""
+    def check_command(self, command: Command) -> None:
+        """The extension's popup may act only on the sessions that it shows."""
         sessions = self._overview().sessions
         if isinstance(command, Allow | Deny):
             if not any(ask.id == command.id for session in sessions for ask in session.asks):
@@ -53,25 +61,22 @@ class Link:
             raise Refusal("INVALID_ARGUMENT", "That session has ended.")
 
     async def _listening(self, port: int) -> Actor:
-        link = await self.slot.get(self._prepare)
+        link = await self.actor.get(self._prepare)
         await link.ask(Listen(port), type(None))
-        self._service.workers.forbid_port(port)
+        self._forbid_port(port)
         return link
 
     async def _prepare(self, link: Actor) -> None:
-        self._service.pool.nursery.start_soon(self._keep_informed, link)
+        self._spawner.nursery.start_soon(self._send_overviews, link)
 
-    async def _after(self, link: Actor) -> None:
-        self._service.pool.nursery.start_soon(self.start_if_paired)
+    async def _restart(self, ended: Actor) -> None:
+        self._spawner.nursery.start_soon(self.start_if_paired)
 
-    async def _keep_informed(self, link: Actor) -> None:
+    async def _send_overviews(self, link: Actor) -> None:
         sent = None
-        while link.is_alive:
-            change = self._service.next_change
+        async for _ in self._changes.watch(lambda: link.is_alive):
             if (overview := self._overview()) != sent:
                 link.channel.tell(sent := overview)
-            await change.wait()
-            await trio.sleep(OVERVIEW_PAUSE_S)
 
     def _overview(self) -> Overview:
         return Overview(
@@ -80,11 +85,11 @@ class Link:
                     session.id,
                     session.info.settings.backend,
                     session.client,
-                    states.shown(session.state),
+                    states.display_name(session.state),
                     session.help,
-                    tuple(ask for ask in self._service.listing.pending if ask.session == session.id),
+                    self._broker.requests_of(session),
                 )
-                for session in self._service.sessions.values()
+                for session in self._sessions.values()
                 if session.info.settings.backend in HOST_KINDS
             )
         )

@@ -7,8 +7,8 @@ from functools import partial
 import pytest
 import trio
 
-from reins.supervisor.children import CHILDREN
 from reins.supervisor.client import is_running
+from reins.supervisor.service.processes.actor import EXIT_GRACE_S
 from tests.support.processes import are_gone, browser_of, freeze, kill, send
 from tests.support.service import eventually, in_flight
 
@@ -184,7 +184,7 @@ async def test_a_shutdown_waits_for_a_slow_front_to_pass_on_a_finished_click(own
             os.kill(supervisor, signal.SIGTERM)
             counter.answering.set()
             await eventually(lambda: journal_outcomes(own_reins, session))
-            await trio.sleep(CHILDREN["mcp-front"].grace_s + 0.5)  # the fault: it is slower than a dismissal allows
+            await trio.sleep(EXIT_GRACE_S + 0.5)  # the fault: it is slower than a dismissal allows
             send(signal.SIGCONT, front)
         assert answers[0].error is None, answers[0].text
         await eventually(lambda: are_gone([supervisor]))

@@ -1,4 +1,4 @@
-"""Everything an actor leaves on the machine, recorded so that it can be cleared even after the service is killed."""
+"""An actor's folders and process groups, recorded so that they can be cleared even after the service is killed."""
 
 import contextlib
 import shutil
@@ -6,14 +6,14 @@ from pathlib import Path
 
 import trio
 
-from ..protocol.home.paths import Home
-from ..protocol.system import MEMORY_ROOT
-from ..protocol.system.processes import group_mentions, is_running, kill_group, process_identity
+from ....protocol.home.paths import Home
+from ....protocol.system import MEMORY_ROOT
+from ....protocol.system.processes import group_mentions, is_running, kill_group, process_identity
 
 _GROUPS_FILE = ".process-groups"
 
 
-class Footprint:
+class ActorResources:
     def __init__(self, home: Home, kind: str, number: int) -> None:
         self.profile = home.actors / f"{kind}-{number}"
         self.temp = home.run / f"t{number}"
@@ -62,7 +62,7 @@ def _remove(*folders: Path) -> None:
 
 
 def _is_still_ours(leader: int, identity: str, home: Home) -> bool:
-    """Long after, the number may be another group's. A frozen renderer outlives its leader, but names its profile."""
+    """The pid may have been reused. A frozen renderer outlives its group's leader, but its arguments name the home."""
     return process_identity(leader) == identity or group_mentions(leader, home.root)
 
 

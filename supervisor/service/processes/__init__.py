@@ -1,0 +1,1 @@
+"""The actors as processes. Nothing here knows what their messages mean."""
