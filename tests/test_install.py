@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from reins.actors.mcp_front.demo.railway import Railway
 from reins.protocol.home.paths import Home
+from reins.supervisor.cli.demo.railway import Railway
 from reins.supervisor.cli.status import read_status
 from reins.supervisor.client import ServiceError
 from tests.support.packages import QUIET, UV, wheels

@@ -1,10 +1,9 @@
-"""`reins demo`. It needs the MCP client library, which this package never imports, so another program takes over."""
+"""`reins demo`: an MCP client books a train on a bundled page, and the page's server checks the booking."""
 
 import os
 import sys
+import tempfile
 from argparse import ArgumentParser, Namespace
-
-DEMO_MODULE = "reins.actors.mcp_front.demo"
 
 
 def configure(name: str, parser: ArgumentParser) -> None:
@@ -15,7 +14,13 @@ def configure(name: str, parser: ArgumentParser) -> None:
 
 
 def run(name: str, args: Namespace) -> None:
+    import trio
+
+    from .client import demonstrate  # slow to import, and --help has no use for it
+
     flags = ["--headless"] * args.headless + ["--sandbox=false"] * args.no_sandbox
     if args.executable_path:
         flags.append(f"--executable-path={args.executable_path}")
-    os.execv(sys.executable, [sys.executable, "-P", "-m", DEMO_MODULE, os.path.abspath(sys.argv[0]), *flags])
+    # In /tmp, where the home is short enough to hold its own sockets, so that removing it removes everything.
+    with tempfile.TemporaryDirectory(prefix="reins-demo-", dir="/tmp") as home:
+        sys.exit(trio.run(demonstrate, os.path.abspath(sys.argv[0]), flags, home))

@@ -3,9 +3,10 @@
 import json
 import random
 import secrets
+from functools import partial
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 ORIGIN, DESTINATION, PASSENGER = "Oslo", "Bergen", "Demo Passenger"
@@ -17,16 +18,11 @@ _TIMETABLE = (
     ("R45", "12:03", "18:52"),
     ("R47", "16:25", "23:09"),
 )
-_FILES = {
-    "/": ("page.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
 
 
 class Railway(ThreadingHTTPServer):
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), partial(_Handler, directory=Path(__file__).with_name("page")))
         self.url = f"http://127.0.0.1:{self.server_port}/"
         self.fares = dict(zip((train for train, _, _ in _TIMETABLE), random.sample(range(29, 99), 4), strict=True))
         seats = [f"{row}{letter}" for row in range(1, 6) for letter in "ABCD"]
@@ -59,26 +55,24 @@ class Railway(ThreadingHTTPServer):
         """A browser that closes drops its connections. Any other failure shows as a failed task."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(SimpleHTTPRequestHandler):
     server: Railway
 
     def do_GET(self) -> None:
         if self.path == "/trains":
-            self._send(json.dumps(self.server.offer()).encode(), "application/json")
-        elif self.path in _FILES:
-            name, kind = _FILES[self.path]
-            self._send(files(__package__).joinpath(name).read_bytes(), kind)
+            self._send_json(self.server.offer())
         else:
-            self.send_error(HTTPStatus.NOT_FOUND)
+            super().do_GET()
 
     def do_POST(self) -> None:
         size = min(int(self.headers["Content-Length"]), BODY_BYTES_MAX)
         self.server.bookings.append(json.loads(self.rfile.read(size)))
-        self._send(json.dumps({"ticket": self.server.ticket}).encode(), "application/json")
+        self._send_json({"ticket": self.server.ticket})
 
-    def _send(self, content: bytes, kind: str) -> None:
+    def _send_json(self, value: object) -> None:
+        content = json.dumps(value).encode()
         self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)

@@ -1,10 +1,8 @@
-"""Arguments: the `reins` command, then flags for `reins mcp`."""
+"""Runs the demo's task through a private service, and stops that service however the demo ends."""
 
 import os
 import signal
 import subprocess
-import sys
-import tempfile
 import threading
 import time
 from collections.abc import AsyncIterator
@@ -72,15 +70,3 @@ async def demonstrate(reins: str, flags: list[str], home: str) -> str | int | No
         finally:
             subprocess.run([reins, "service", "stop"], env=environ, stdout=subprocess.DEVNULL, start_new_session=True)
     return outcome
-
-
-def main() -> None:
-    reins, *flags = sys.argv[1:]
-    # In /tmp, where the home is short enough to hold its own sockets, so that removing it removes everything.
-    with tempfile.TemporaryDirectory(prefix="reins-demo-", dir="/tmp") as home:
-        outcome = trio.run(demonstrate, reins, flags, home)
-    sys.exit(outcome)
-
-
-if __name__ == "__main__":
-    main()
