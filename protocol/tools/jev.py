@@ -1,6 +1,7 @@
 """Handing a whole goal to the decision model."""
 
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -59,6 +60,16 @@ class JevRun(Tool, kw_only=True, rename="camel"):
                 raise Refusal("INVALID_URL", "startUrl must be an http or https address.")
         if self.values:
             self.values = checked_values(self.values)
+
+
+def missing_setup(environ: Mapping[str, str], has_sdk: bool) -> dict[str, str]:
+    """What the person must do before a run can start, by error code."""
+    missing = {}
+    if not environ.get(KEY_VARIABLE, "").strip():
+        missing["NO_KEY"] = f"Set {KEY_VARIABLE} to your TypeSafe API key."
+    if not has_sdk:
+        missing["NO_SDK"] = "Install Reins with its jev extra, reins-mcp[jev], which adds the TypeSafe SDK."
+    return missing
 
 
 def checked_values(values: dict[str, Any]) -> dict[str, str]:

@@ -1,10 +1,8 @@
-"""`reins run`. The work is done by an MCP client, which the supervisor's package may not import."""
+"""`reins run`."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
-
-CLIENT = "reins.actors.mcp_front.programs.jev.command"
+from pathlib import Path
 
 
 def configure(name: str, parser: ArgumentParser) -> None:
@@ -17,6 +15,7 @@ def configure(name: str, parser: ArgumentParser) -> None:
     )
 
 
-def run(name: str, options: Namespace) -> None:
-    arguments = [options.task, "dry" if options.dry_run else "live", *(["--headless"] if options.headless else [])]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", CLIENT, *arguments])
+def run(name: str, args: Namespace) -> None:
+    from .run_client import run_task  # slow to import, and --help has no use for it
+
+    sys.exit(run_task(Path(args.task), args.dry_run, ["--headless"] * args.headless))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from .....protocol.tools.jev import KEY_VARIABLE
+from .....protocol.tools.jev import KEY_VARIABLE, missing_setup
 from .....protocol.urls import address_of, origin_of
 from .record import Record
 from .task import End, failure
@@ -42,20 +42,9 @@ class Answers(NamedTuple):
     nouls: dict[str, float]
 
 
-def check_setup(environ: Mapping[str, str]) -> None:
-    """Say what is missing, without the cost of importing the SDK."""
-    missing = []
-    if not environ.get(KEY_VARIABLE, "").strip():
-        missing.append(f"Set {KEY_VARIABLE} to your TypeSafe API key.")
-    code = "NO_KEY" if missing else "NO_SDK"
-    if not find_spec("typesafe_sdk"):
-        missing.append("Install Reins with its jev extra, reins-mcp[jev], which adds the TypeSafe SDK.")
-    if missing:
-        raise failure(code, " ".join(missing))
-
-
 def _connect(environ: Mapping[str, str]) -> "AsyncTypeSafeClient":
-    check_setup(environ)
+    if missing := missing_setup(environ, has_sdk=bool(find_spec("typesafe_sdk"))):
+        raise failure(next(iter(missing)), " ".join(missing.values()))
     url = environ.get("TYPESAFE_BASE_URL", "").strip() or DEFAULT_URL
     origin = origin_of(url)
     is_loopback = origin and (origin.host == "localhost" or getattr(address_of(origin.host), "is_loopback", False))

@@ -4,15 +4,24 @@ import json
 import os
 import pty
 import subprocess
+from contextlib import closing
 
 import pytest
 
-from reins.actors.mcp_front.programs.jev.command import read_task
 from reins.protocol.errors import Refusal
+from reins.supervisor.cli.run_client import read_task
 from tests.support.catalogue import editor
+from tests.support.decision_model import DecisionModel
 from tests.support.service import REINS
 
 TASK = '{"goal": "Größe",\n "startUrl": "https://shop.test",\n "values": {"price": 1.50}}'
+
+
+@pytest.fixture
+def model():
+    with closing(DecisionModel()) as served:
+        yield served
+    assert served.violations == []
 
 
 def saved(tmp_path, content):

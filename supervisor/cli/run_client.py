@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import termios
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,11 @@ import mcp.types as types
 import trio
 from mcp import Client, StdioServerParameters
 
-from .....protocol.errors import Refusal
-from .....protocol.tools import parse
-from .....protocol.tools.jev import JevRun
-from .....protocol.version import VERSION
-from .model import check_setup
-from .task import End
+from ...protocol.errors import Refusal
+from ...protocol.tools import parse
+from ...protocol.tools.jev import JevRun, missing_setup
+from ...protocol.version import VERSION
+from .terminal import printable
 
 TASK_BYTES_MAX = 8 * 2**20
 ANSWER_WAIT_S = 600
@@ -26,8 +26,7 @@ EXIT_NOT_STARTED = 2
 
 
 def say(text: str) -> None:
-    """Page text must not reach the terminal as escape sequences."""
-    print("".join(char if char.isprintable() else repr(char)[1:-1] for char in text), file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -67,7 +66,7 @@ class Progress:
     def __init__(self) -> None:
         self._last = ""
 
-    async def hear(self, progress: float, total: float | None, message: str | None) -> None:
+    async def show(self, progress: float, total: float | None, message: str | None) -> None:
         if message and message != self._last:
             self._last = message
             is_request = message.startswith("waiting for the person")
@@ -113,7 +112,7 @@ async def carry_out(task: dict[str, Any], flags: list[str]) -> dict[str, Any]:
         events = []
         moved_at = trio.current_time()
         while True:
-            result = _result_in(await client.call_tool(JevRun.tool, task, progress_callback=progress.hear))
+            result = _result_in(await client.call_tool(JevRun.tool, task, progress_callback=progress.show))
             events += result.get("events", [])
             is_pending = result.get("code") == "GRANT_PENDING"
             if not is_pending or result["events"]:
@@ -123,15 +122,13 @@ async def carry_out(task: dict[str, Any], flags: list[str]) -> dict[str, Any]:
             task = {"runId": result["runId"], "dryRun": task.get("dryRun", False)}
 
 
-def main(path: str, manner: str, *flags: str) -> int:
+def run_task(path: Path, is_dry_run: bool, flags: list[str]) -> int:
+    """Returns the exit status."""
     try:
-        task = read_task(Path(path)) | ({"dryRun": True} if manner == "dry" else {})
-        check_setup(os.environ)
-    except (Refusal, End) as problem:
-        say(f"reins: {problem.message}")
-        return EXIT_NOT_STARTED
-    try:
-        result = trio.run(carry_out, task, list(flags))
+        task = read_task(path) | ({"dryRun": True} if is_dry_run else {})
+        if missing := missing_setup(os.environ, has_sdk=bool(find_spec("typesafe_sdk"))):
+            raise Refusal("INVALID_ARGUMENT", " ".join(missing.values()))
+        result = trio.run(carry_out, task, flags)
     except BaseException as error:
         cause = error
         while isinstance(cause, BaseExceptionGroup):
@@ -145,7 +142,3 @@ def main(path: str, manner: str, *flags: str) -> int:
     say(f"{result.get('code', result['status'])}: {result['message']}")
     print(json.dumps(result, indent=2))
     return 0 if result["status"] in SUCCESSES else EXIT_UNFINISHED
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
