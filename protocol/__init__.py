@@ -1,1 +1,1 @@
-"""Plain data and pure functions that the supervisor and every actor share, plus the channel between them."""
+"""What the supervisor and every actor share. Only `home` and `system` do I/O."""

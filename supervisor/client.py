@@ -1,15 +1,15 @@
 """Finding, starting and talking to the service. The relay imports this, so it uses the standard library only."""
 
-import fcntl
 import json
 import os
 import socket
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from ..protocol.home.paths import Home
+from ..protocol.system.locks import try_lock
 from ..protocol.version import VERSION
 
 START_DEADLINE_S = 30
@@ -21,11 +21,11 @@ class ServiceError(Exception):
     """Its text is for the person."""
 
 
-class Gone(ServiceError):
+class ServiceGone(ServiceError):
     """The service is not there, or is on its way out."""
 
 
-class Silent(ServiceError):
+class ServiceTimeout(ServiceError):
     def __init__(self) -> None:
         super().__init__(f"The Reins service did not answer within {ANSWER_DEADLINE_S} s.")
 
@@ -38,26 +38,19 @@ def connect(home: Home, path: Path) -> socket.socket:
         sock.connect(str(path))
     except (FileNotFoundError, ConnectionError):
         sock.close()
-        raise Gone("The Reins service is not running.") from None
+        raise ServiceGone("The Reins service is not running.") from None
     return sock
 
 
-def take_lock(home: Home) -> int | None:
-    """The descriptor that makes its holder this home's one service, or None if there is one already."""
+def take_lock(home: Home) -> TextIO | None:
+    """The lock that makes its holder this home's one service, or None if there is one already."""
     home.create()
-    descriptor = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
+    return try_lock(home.lock)
 
 
 def is_running(home: Home) -> bool:
-    lock = take_lock(home)
-    if lock is not None:
-        os.close(lock)
+    if lock := take_lock(home):
+        lock.close()
     return lock is None
 
 
@@ -94,14 +87,12 @@ class Control:
         while time.monotonic() < deadline and cls.services_started < starts_max:
             try:
                 return cls(home)
-            except Gone:
+            except ServiceGone:
                 lock = take_lock(home)
-            if lock is not None:
+            if lock:
                 cls.services_started += 1
-                try:
-                    spawn_service(home, lock)
-                finally:
-                    os.close(lock)
+                with lock:
+                    spawn_service(home, lock.fileno())
             time.sleep(0.01)
         raise ServiceError(f"The Reins service did not start; see {home.log}.")
 
@@ -113,14 +104,14 @@ class Control:
             with self.socket.makefile("rb") as answers:
                 line = answers.readline()
         except TimeoutError:
-            raise Silent from None
+            raise ServiceTimeout from None
         except ConnectionError:
             line = b""
         if not line.endswith(b"\n"):
-            raise Gone("The Reins service ended before it answered.")
+            raise ServiceGone("The Reins service ended before it answered.")
         answer = json.loads(line)
         if "error" in answer:
-            raise (Gone if answer.get("restarting") else ServiceError)(answer["error"])
+            raise (ServiceGone if answer.get("restarting") else ServiceError)(answer["error"])
         return answer["ok"]
 
     def close(self) -> None:

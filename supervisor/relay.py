@@ -18,7 +18,7 @@ from typing import Any
 
 from ..protocol.errors import Refusal
 from ..protocol.home.paths import Home
-from .client import LAST_ANSWERS_S, Control, Gone, ServiceError, connect
+from .client import LAST_ANSWERS_S, Control, ServiceError, ServiceGone, connect
 
 MESSAGE_BYTES_MAX = 32 * 2**20
 READ_BYTES = 2**16
@@ -66,15 +66,15 @@ class Relay:
         self._control: Control | None = None
         self._front: socket.socket | None = None
         self._from_front = LineBuffer()
-        self._generation = 0
+        self._generation = 0  # counts the fronts
         self._handshake: dict[str, dict[str, Any]] = {}
-        self._in_flight: dict[str | int | None, str] = {}  # the method of each open request
+        self._open_requests: dict[str | int | None, str] = {}  # the method of each, by id
 
     def run(self) -> None:
         self._connect()
         from_client = LineBuffer()
         leave_at = None
-        while leave_at is None or (self._in_flight and time.monotonic() < leave_at):
+        while leave_at is None or (self._open_requests and time.monotonic() < leave_at):
             service = [self._control.socket] if self._control else []
             sources: list[Any] = [*service, *([self._front] if self._front else []), *([] if leave_at else [0])]
             readable = select.select(sources, [], [], DRAIN_S / 10 if leave_at else None)[0]
@@ -96,7 +96,7 @@ class Relay:
             try:
                 front = self._front = connect(self._home, Path(self._ask_for_front()))
                 break
-            except Gone:
+            except ServiceGone:
                 self._close_control()
                 if time.monotonic() > deadline or Control.services_started - starts_before >= RESTARTS_MAX:
                     raise
@@ -143,7 +143,7 @@ class Relay:
             self._pass_answer(message)
             return
         if method == "notifications/cancelled" and isinstance(params := message.get("params"), dict):
-            self._in_flight.pop(_id_of(params, "requestId"), None)
+            self._open_requests.pop(_id_of(params, "requestId"), None)
         try:
             # Only a request is worth starting a service that the person may just have stopped.
             if front := self._front or (request_id is not None and self._reconnect()):
@@ -154,7 +154,7 @@ class Relay:
                 _refuse(request_id, method, Refusal("ACTOR_CRASHED", f"Reins could not take this call: {error}"))
             return
         if request_id is not None:
-            self._in_flight[request_id] = method
+            self._open_requests[request_id] = method
         if method in _HANDSHAKE:
             self._handshake[method] = message
 
@@ -188,8 +188,8 @@ class Relay:
         for line, _ in self._from_front.feed(data):
             message = json.loads(line)
             if "method" not in message:
-                if self._in_flight.pop(message.get("id"), None) == "initialize" and "error" in message:
-                    self._handshake.clear()  # a client that tried both generations has settled on the other
+                if self._open_requests.pop(message.get("id"), None) == "initialize" and "error" in message:
+                    self._handshake.clear()  # a client that tried both protocol versions has chosen the other
             elif "id" in message:
                 line = _encode(message | {"id": f"{self._generation}:{message['id']}"})[:-1]
             elif message["method"] == "notifications/cancelled":
@@ -201,16 +201,16 @@ class Relay:
         if self._front:
             self._front.close()
             self._front = None
-        for request_id, method in self._in_flight.items():
+        for request_id, method in self._open_requests.items():
             _refuse(request_id, method, _CRASHED)
-        if "initialize" in self._in_flight.values():
+        if "initialize" in self._open_requests.values():
             self._handshake.clear()
-        self._in_flight.clear()
+        self._open_requests.clear()
 
     def _lose_service(self) -> None:
         """A service that is stopping keeps the front until this relay hangs up. After a crash the front just exits."""
         deadline = time.monotonic() + LAST_ANSWERS_S
-        while self._front and self._in_flight:
+        while self._front and self._open_requests:
             if not select.select([self._front], [], [], max(0, deadline - time.monotonic()))[0]:
                 break
             self._read_front()

@@ -1,6 +1,5 @@
 """The journal's format: one JSON line when an action is admitted, and one when any call ends."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -33,22 +32,8 @@ def older_half(journal: Path) -> Path:
     return journal.with_suffix(".1.jsonl")
 
 
-def steps(lines: Iterable[bytes]) -> tuple[list[Entry], int]:
-    """One entry per step, oldest first, and the count of unreadable lines. A `begin` in it has no recorded end."""
-    found: dict[object, Entry] = {}
-    unreadable = 0
-    for number, line in enumerate(lines):
-        try:
-            entry = _decode(line)
-        except ValueError:
-            unreadable += bool(line.strip())
-        else:
-            found[entry.step or number] = entry
-    return list(found.values()), unreadable
-
-
 def read_steps(journal: Path, tail_bytes: int | None = None) -> tuple[list[Entry], int]:
-    """The steps in both halves of the journal, or only those in its last `tail_bytes`."""
+    """One entry per step, oldest first, and the count of unreadable lines. A `begin` among them has no recorded end."""
     lines: list[bytes] = []
     for path in (journal, older_half(journal)):
         try:
@@ -61,4 +46,12 @@ def read_steps(journal: Path, tail_bytes: int | None = None) -> tuple[list[Entry
             continue
         if tail_bytes is not None and (tail_bytes := tail_bytes - size) <= 0:
             break
-    return steps(lines)
+    steps: dict[object, Entry] = {}
+    unreadable = 0
+    for number, line in enumerate(lines):
+        try:
+            entry = _decode(line)
+            steps[entry.step or number] = entry
+        except ValueError:
+            unreadable += bool(line.strip())
+    return list(steps.values()), unreadable

@@ -1,6 +1,5 @@
 """Kept logins on disk. `profiles/NAME/` has a versioned label, the browser's own folder and a copy of its cookies."""
 
-import fcntl
 import shutil
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec import Struct
 
 from ..errors import Refusal
 from ..settings import ProfileName
+from ..system.locks import try_lock
 from .paths import Home, write_atomically
 
 
@@ -42,12 +42,8 @@ class Profile:
         if self._lock:
             return
         self.folder.parent.mkdir(mode=0o700, exist_ok=True)
-        lock = self._lock_path.open("a+")
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.close()
-            raise Refusal("BUSY", f"The profile {self.name} is in use by {self._holder()}, until that ends.") from None
+        if not (lock := try_lock(self._lock_path)):
+            raise Refusal("BUSY", f"The profile {self.name} is in use by {self._holder()}, until that ends.")
         lock.truncate(0)
         lock.write(holder)
         lock.flush()

@@ -83,9 +83,8 @@ def uses_proxy(environ: Mapping[str, str]) -> bool:
         command, sign = ["gsettings", "get", "org.gnome.system.proxy", "mode"], "manual|auto"
     with contextlib.suppress(OSError, subprocess.TimeoutExpired):
         if IS_MAC or desktop:
-            return bool(
-                re.search(sign, subprocess.run(command, env=environ, capture_output=True, text=True, timeout=2).stdout)
-            )
+            shown = subprocess.run(command, env=environ, capture_output=True, text=True, timeout=2).stdout
+            return bool(re.search(sign, shown))
     return False
 
 

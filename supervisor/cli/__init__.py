@@ -1,1 +1,1 @@
-"""The `reins` command. Each module named in `main.COMMANDS` has `configure(name, parser)` and `run(name, args)`."""
+"""The `reins` command. Each module named in `main.COMMANDS` has `run(command, parser, argv)`."""

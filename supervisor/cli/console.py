@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from ...protocol.home.paths import Home
 from ...protocol.system.console_entry import open_in_browser
@@ -15,12 +15,10 @@ from .terminal import require_person
 OPENER_WAIT_S = 1
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     parser.add_argument("--no-open", action="store_true", help="only print the address")
-
-
-def run(name: str, args: Namespace) -> None:
-    require_person(name)
+    args = parser.parse_args(argv)
+    require_person(command)
     url = Control.starting(Home()).request("OpenConsole")
     print(url, flush=True)
     is_open = not args.no_open and has_display(os.environ) and _open(url)

@@ -1,10 +1,12 @@
 """`reins doctor`: check what a session would need on this machine."""
 
+import json
 import os
 import platform
+import subprocess
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from argparse import ArgumentParser
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -14,21 +16,20 @@ from ...protocol.home.paths import Home
 from ...protocol.settings import Settings
 from ...protocol.system.desktop import has_display, with_desktop
 from ...protocol.version import VERSION
-from ..client import Gone, Silent
+from ..client import ServiceGone, ServiceTimeout
 from .doctor_browser import check_browser
-from .doctor_desktop import check_desktop
 from .status import read_status
 from .terminal import printable
+
+DESKTOP_PROBE_DEADLINE_S = 20
 
 Finding = tuple[Literal["ok", "note", "fail"], str, str]
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     parser.add_argument("--fix", action="store_true", help="install a browser if there is none")
     parser.add_argument("--quiet", action="store_true", help="print only what fails")
-
-
-def run(name: str, args: Namespace) -> None:
+    args = parser.parse_args(argv)
     has_failed = False
     for verdict, topic, text in _findings(Home(), args.fix):
         has_failed |= verdict == "fail"
@@ -53,7 +54,7 @@ def _findings(home: Home, fix: bool) -> Iterator[Finding]:
     environ = with_desktop(os.environ, os.getpid())
     if has_display(environ):
         yield "ok", "display", environ.get("WAYLAND_DISPLAY") or environ.get("DISPLAY") or "found"
-        yield from check_desktop(settings, environ)
+        yield from _desktop_findings(settings, environ)
     else:
         yield "note", "display", "none found, so the browser runs headless and the desktop tools are off"
     works, text = check_browser(settings, environ, fix)
@@ -61,13 +62,30 @@ def _findings(home: Home, fix: bool) -> Iterator[Finding]:
     yield from _service_findings(home)
 
 
+def _desktop_findings(settings: Settings, environ: Mapping[str, str]) -> Iterator[Finding]:
+    """A lack is only a note, because the browser works without the desktop tools."""
+    # In another process, because the supervisor's package imports no actor.
+    command = [sys.executable, "-P", "-m", "reins.actors.desktop_driver.probe", settings.desktop_driver]
+    try:
+        ran = subprocess.run(command, env=environ, capture_output=True, text=True, timeout=DESKTOP_PROBE_DEADLINE_S)
+    except subprocess.TimeoutExpired:
+        yield "note", "desktop", f"it did not answer within {DESKTOP_PROBE_DEADLINE_S} s"
+        return
+    for line in ran.stdout.splitlines():
+        if line.startswith("["):
+            verdict, text = json.loads(line)
+            yield verdict, "desktop", text
+    if ran.returncode:
+        yield "note", "desktop", f"the check failed: {ran.stderr.strip()[-300:]}"
+
+
 def _service_findings(home: Home) -> Iterator[Finding]:
     try:
         status = read_status(home)
-    except Gone:
+    except ServiceGone:
         yield "ok", "service", "not running; the first client starts it"
         return
-    except (Silent, OSError) as error:
+    except (ServiceTimeout, OSError) as error:
         yield "fail", "service", str(error)
         return
     if status["version"] == VERSION:

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
 
 import msgspec
@@ -33,16 +33,14 @@ The folder holds the key that pairs it with this service, so there is no code to
 USE = 'To let agents use this browser, put backend = "chrome" in {config}, or run `reins mcp --backend chrome`.'
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--folder", type=Path, help="put the extension here instead of in the home")
     where.add_argument("--electron", type=Path, metavar="FOLDER", help="put the Electron host module here instead")
     parser.add_argument("--link-port", metavar="PORT", help="pair for this port instead of the setting link_port")
     parser.add_argument("--reset", action="store_true", help="make a new key, which unpairs every other copy")
     parser.add_argument("--no-wait", action="store_true", help="only write the files")
-
-
-def run(name: str, args: Namespace) -> None:
+    args = parser.parse_args(argv)
     home = Home()
     flags = ["--link-port", args.link_port] if args.link_port else []
     port = load_settings(home.config, os.environ, flags, Path.cwd()).link_port

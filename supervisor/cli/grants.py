@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from typing import Any
 
 from ...protocol.grants import STANDING
@@ -12,42 +12,35 @@ from ..client import Control
 from .status import render_pending
 from .terminal import printable, require_person, table
 
+_SPANS = {"once": "for this one call", "session": "for its session", "always": "until revoked"}
 
-def configure(name: str, parser: ArgumentParser) -> None:
-    if name == "grants":
+
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
+    if command == "grants":
         parser.add_argument("--json", action="store_true", help="print them as one line of JSON")
-        return
-    parser.add_argument("id", help="an id from `reins grants`")
-    if name == "allow":
-        parser.epilog = f"By default {', '.join(sorted(STANDING))} last for the session, and the others for one call."
-        spans = parser.add_mutually_exclusive_group()
-        for span, meaning in (
-            ("once", "for this one call"),
-            ("session", "for its session"),
-            ("always", "until revoked"),
-        ):
-            spans.add_argument(f"--{span}", dest="span", action="store_const", const=span, help=meaning)
-        parser.add_argument(
-            "--with", dest="also", default="", metavar="GRANTS", help="related grants too: `all` or a list"
-        )
-        parser.add_argument("--path", action="append", default=[], help="the file to upload, or where to save, instead")
-
-
-def run(name: str, args: Namespace) -> None:
-    if name == "allow":
-        require_person(name)
-    control = Control.starting(Home())
-    if name == "grants":
-        listing = control.request("ListGrants")
+        args = parser.parse_args(argv)
+        listing = Control.starting(Home()).request("ListGrants")
         shown = {key: listing[key] for key in ("pending", "grants", "problem")}
         print(json.dumps(shown) if args.json else "\n".join(_render(shown)))
-    elif name == "allow":
-        print(printable(_allow(control, args)))
+        return
+    parser.add_argument("id", help="an id from `reins grants`")
+    if command == "allow":
+        print(printable(_allow(parser, argv)))
     else:
-        print(printable(control.request(name.capitalize(), id=args.id)))
+        args = parser.parse_args(argv)
+        print(printable(Control.starting(Home()).request(command.capitalize(), id=args.id)))
 
 
-def _allow(control: Control, args: Namespace) -> Any:
+def _allow(parser: ArgumentParser, argv: list[str]) -> Any:
+    parser.epilog = f"By default {', '.join(sorted(STANDING))} last for the session, and the others for one call."
+    spans = parser.add_mutually_exclusive_group()
+    for span, meaning in _SPANS.items():
+        spans.add_argument(f"--{span}", dest="span", action="store_const", const=span, help=meaning)
+    parser.add_argument("--with", dest="also", default="", metavar="GRANTS", help="related grants too: `all` or a list")
+    parser.add_argument("--path", action="append", default=[], help="the file to upload, or where to save, instead")
+    args = parser.parse_args(argv)
+    require_person("allow")
+    control = Control.starting(Home())
     also = [grant.strip().lower() for grant in args.also.split(",") if grant.strip()]
     span = "once"
     for request in control.request("ListGrants")["pending"]:

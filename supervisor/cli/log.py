@@ -2,7 +2,7 @@
 
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 import msgspec
 
@@ -14,15 +14,13 @@ from .terminal import table
 TAIL_BYTES_PER_STEP = 4096
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     parser.add_argument("session", nargs="?", help="only this session's steps")
     parser.add_argument(
         "-n", "--last", type=int, default=50, metavar="N", help="how many steps; 0 for all (default 50)"
     )
     parser.add_argument("--json", action="store_true", help="one JSON object a step")
-
-
-def run(name: str, args: Namespace) -> None:
+    args = parser.parse_args(argv)
     journal = Home().journal
     last = max(args.last, 0)
     steps, unreadable = read_steps(journal, None if args.session or not last else last * TAIL_BYTES_PER_STEP)

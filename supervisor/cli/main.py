@@ -70,5 +70,4 @@ def _dispatch(arguments: list[str]) -> None:
     module_name, summary = COMMANDS[name]
     module = importlib.import_module(f".{module_name}", __package__)
     parser = argparse.ArgumentParser(prog=f"reins {name}", description=f"{summary[0].upper()}{summary[1:]}.")
-    module.configure(name, parser)
-    module.run(name, parser.parse_args(rest))
+    module.run(name, parser, rest)

@@ -1,20 +1,18 @@
 """`reins profile list` and `delete`."""
 
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from ...protocol.home.paths import Home
 from ...protocol.home.profiles import Profile
 from .terminal import table
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="show the kept logins, and who is using them")
     actions.add_parser("delete", help="delete one for good").add_argument("name")
-
-
-def run(command: str, args: Namespace) -> None:
+    args = parser.parse_args(argv)
     home = Home()
     if args.action == "delete":
         Profile(home, args.name).delete()

@@ -3,7 +3,7 @@
 import getpass
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from ...protocol.errors import Refusal
 from ...protocol.home.paths import Home
@@ -11,16 +11,14 @@ from ...protocol.home.secrets import VALUE_CHARS_MAX, Keyring, Secret, checked_n
 from .terminal import table
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     setting = actions.add_parser("set", help="store a value, which is prompted for or piped in")
     setting.add_argument("name")
     setting.add_argument("--origin", action="append", required=True, help="where it may be typed; repeat for several")
     actions.add_parser("list", help="show names and origins, never values")
     actions.add_parser("remove", help="delete one from the keyring").add_argument("name")
-
-
-def run(command: str, args: Namespace) -> None:
+    args = parser.parse_args(argv)
     home = Home()
     keyring = Keyring(home)
     if args.action == "list":

@@ -2,20 +2,18 @@
 
 import contextlib
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from ...protocol.home.paths import Home
 from ...protocol.system import processes
-from ..client import START_DEADLINE_S, Control, Gone, ServiceError, is_running, take_lock
+from ..client import START_DEADLINE_S, Control, ServiceError, ServiceGone, is_running, take_lock
 from .status import read_status
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     help_text = "start: in the background, until stopped; stop: settle admitted work, then exit; run: in the foreground"
     parser.add_argument("action", choices=("start", "stop", "run"), help=help_text)
-
-
-def run(name: str, args: Namespace) -> None:
+    args = parser.parse_args(argv)
     {"start": _start, "stop": _stop, "run": _run}[args.action](Home())
 
 
@@ -37,7 +35,7 @@ def _stop(home: Home) -> None:
     while processes.is_running(pid) if pid else home.lock.exists() and is_running(home):
         if time.monotonic() > deadline:
             raise ServiceError(f"The service did not stop within {START_DEADLINE_S} s; see {home.log}.")
-        with contextlib.suppress(Gone):  # still starting, or already leaving
+        with contextlib.suppress(ServiceGone):  # still starting, or already leaving
             pid = pid or Control(home).request("Shutdown")
         time.sleep(0.02)
     print("The service has stopped." if pid else "The service is not running.")
@@ -46,6 +44,7 @@ def _stop(home: Home) -> None:
 def _run(home: Home) -> None:
     from ..service.main import run
 
-    if take_lock(home) is None:
+    if not (lock := take_lock(home)):
         raise ServiceError(f"A service is already running for {home.root}.")
-    run(home, on_demand=False)
+    with lock:
+        run(home, on_demand=False)

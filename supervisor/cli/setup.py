@@ -4,11 +4,10 @@ import codecs
 import os
 import stat
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from argparse import ArgumentParser
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from ...protocol.home.paths import Home, write_atomically
 from ...protocol.system.desktop import application_settings
@@ -21,31 +20,21 @@ NAME = "reins"
 CLIENTS = {"claude": "Claude Code", "cursor": "Cursor", "codex": "Codex", "vscode": "VS Code"}
 
 
-class Syntax(Protocol):
-    """Edits that leave the rest of the text as it is. A text that does not parse is a ValueError."""
-
-    def read(self, text: str) -> Any: ...
-    def put(self, text: str, keys: Sequence[str], value: Any) -> str: ...
-    def delete(self, text: str, keys: Sequence[str]) -> str: ...
-
-
 @dataclass
 class ConfigFile:
     path: Path
-    syntax: Syntax
+    syntax: Json | Toml  # either raises ValueError for a text that does not parse
     servers_key: str
     extras: dict[str, Any]  # what this client wants in a new entry
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     parser.add_argument("client", type=str.lower, choices=CLIENTS)
     parser.add_argument("--remove", action="store_true", help="take Reins out of the client's settings")
-
-
-def run(name: str, args: Namespace) -> None:
-    command = None if args.remove else _own_command()
+    args = parser.parse_args(argv)
+    executable = None if args.remove else _own_command()
     # Every file is checked before any is written.
-    edits = [(file, _edited(file, command)) for file in _config_files(args.client)]
+    edits = [(file, _edited(file, executable)) for file in _config_files(args.client)]
     for file, content in edits:
         if content is None:
             said = "Reins is not in" if args.remove else "Reins is already in"

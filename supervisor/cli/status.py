@@ -1,5 +1,6 @@
 """`reins status`."""
 
+import contextlib
 import json
 import sys
 import time
@@ -8,37 +9,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...protocol.home.paths import Home
-from ..client import Gone, Silent, connect
+from ..client import ServiceGone, ServiceTimeout, connect
 from .terminal import printable, redraw, table
 
 NOT_RUNNING = "The Reins service is not running. It starts with the first client, or with `reins service start`."
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print it as one line of JSON")
     parser.add_argument("--watch", action="store_true", help="keep showing it as it changes")
-
-
-def run(name: str, args: Namespace) -> None:
+    args = parser.parse_args(argv)
     if not args.watch:
         status = read_status(Home())
         print(json.dumps(status) if args.json else "\n".join(render(status)))
         return
+    is_shown_down = False
     while True:
-        try:
+        with contextlib.suppress(ServiceGone):
             for status in statuses(Home(), watch=True):
                 _show(args, status)
-        except Gone:
+                is_shown_down = False
+        if not is_shown_down:
             _show(args, None)
-        while not _is_up():
-            time.sleep(0.5)
-
-
-def _is_up() -> bool:
-    try:
-        return bool(read_status(Home()))
-    except Gone:
-        return False
+            is_shown_down = True
+        time.sleep(0.5)
 
 
 def _show(args: Namespace, status: Any) -> None:
@@ -57,11 +51,11 @@ def statuses(home: Home, watch: bool = False) -> Iterator[Any]:
             if watch:
                 sock.settimeout(None)
             yield from (json.loads(line) for line in lines if line.endswith(b"\n"))
-    except (Gone, ConnectionResetError):
+    except (ServiceGone, ConnectionResetError):
         pass
     except TimeoutError:
-        raise Silent from None
-    raise Gone(NOT_RUNNING)
+        raise ServiceTimeout from None
+    raise ServiceGone(NOT_RUNNING)
 
 
 def read_status(home: Home) -> Any:

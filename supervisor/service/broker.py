@@ -41,6 +41,7 @@ class Broker(RestartableActor):
         return GrantedSites(frozenset(each.scope for each in lasting if each.grant == "site"))
 
     async def wait_until_no_call_waits(self) -> None:
+        """A request without an expiry is a finished download, for which no call waits."""
         await self._changes.wait_until(lambda: not any(request.expires_at for request in self.listing.pending))
 
     async def _restart(self, ended: Actor) -> None:

@@ -1,9 +1,11 @@
-"""Opening a session, giving it a front, and ending it."""
+"""How sessions begin, expire and end, and when the service itself ends."""
 
 import contextlib
+import logging
+import os
 import secrets
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import trio
@@ -11,13 +13,13 @@ import trio
 from ...protocol.errors import Refusal
 from ...protocol.home.config import load_settings
 from ...protocol.home.paths import Home
+from ...protocol.messages.broker import Lapse
 from ...protocol.messages.common import SessionEnded, SessionInfo
 from ...protocol.messages.control import Hello, Welcome
 from ...protocol.messages.front import Serve
 from ...protocol.system.desktop import with_desktop
 from ..client import LAST_ANSWERS_S
 from .changes import ChangeSignal
-from .housekeeping import Housekeeping
 from .processes.actor import Actor
 from .processes.restartable import RestartableActor
 from .processes.spawner import Spawner
@@ -27,6 +29,11 @@ from .workers import Workers
 
 SESSIONS_MAX = 32
 LEAVING_GRACE_S = 0.5
+CHECK_EVERY_S = 5
+LONG_IDLE_S = 1800
+LOG_BYTES_MAX = 8 * 2**20
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -40,7 +47,9 @@ class Lifecycle:
     _workers: Workers
     _broker: RestartableActor
     _link: RestartableActor
-    _housekeeping: Housekeeping
+    _exits_when_idle: bool
+    _active_at: float = field(default_factory=trio.current_time)
+    _pause: trio.CancelScope = field(default_factory=trio.CancelScope)
 
     async def open_session(self, hello: Hello, relay: trio.SocketStream) -> Session:
         environ = await trio.to_thread.run_sync(with_desktop, hello.environ, hello.pid)
@@ -60,7 +69,7 @@ class Lifecycle:
         if hello.session:
             session.note_restart("browser-provider", "Reins was restarted")
         self._spawner.start_spares(("browser-provider",))
-        self._housekeeping.check_now()  # its TTLs may end before the next check
+        self._pause.cancel()  # its TTLs may end before the next check
         self._changes.notify()
         return session
 
@@ -95,7 +104,7 @@ class Lifecycle:
         self._broker.tell(SessionEnded(session.id))
         if not self._stopping.is_set():  # a session that outlives the service finds its tabs again
             self._link.tell(SessionEnded(session.id))
-        self._housekeeping.active_at = trio.current_time()
+        self._active_at = trio.current_time()
         self._changes.notify()
 
     async def end_all_sessions(self) -> None:
@@ -111,3 +120,43 @@ class Lifecycle:
                     session.relay.socket.shutdown(socket.SHUT_WR)
         with trio.move_on_after(LAST_ANSWERS_S):
             await self._changes.wait_until(lambda: not any(session.relay for session in sessions))
+
+    def stay_warm(self) -> None:
+        self._exits_when_idle = False
+        self._active_at = trio.current_time()
+        self._spawner.start_spares()
+
+    async def expire_periodically(self) -> None:
+        """Ends what has expired or been idle too long, and keeps the log short."""
+        while True:
+            now = trio.current_time()
+            pause_s = min(CHECK_EVERY_S, self._workers.expire_lease(now))
+            for session in self._sessions.values():
+                self._active_at = max(self._active_at, now if session.calls else session.active_at)
+                pause_s = min(pause_s, self._expire_if_idle(session, now))
+            is_long_idle = now - self._active_at >= LONG_IDLE_S
+            spare = self._spawner.spare("browser-provider")
+            if spare and (is_long_idle or not self._spawner.needs_spare(spare.kind)):
+                spare.dismiss()
+            if is_long_idle and self._exits_when_idle and not self._sessions:
+                self._stopping.set()
+            if not self._home.lock.exists() or not self._home.control_socket.exists():
+                log.warning("stopping: the lock or the socket was deleted, so no client can find this service")
+                self._stopping.set()
+            with contextlib.suppress(OSError):
+                if self._home.log.stat().st_size > LOG_BYTES_MAX:
+                    os.truncate(self._home.log, 0)
+            with trio.CancelScope() as self._pause:
+                await trio.sleep(pause_s)
+
+    def _expire_if_idle(self, session: Session, now: float) -> float:
+        """Ends an idle session's grants and desktop lease. Returns the seconds after which to look again."""
+        idle_ttl_s = session.info.settings.idle_ttl_seconds
+        if session.calls or session.is_idle:
+            return idle_ttl_s
+        if (left_s := session.active_at + idle_ttl_s - now) > 0:
+            return left_s
+        session.is_idle = True
+        self._broker.tell(Lapse(session.id))
+        self._workers.release_desktop(session)
+        return idle_ttl_s

@@ -11,10 +11,8 @@ from ...protocol.home.paths import Home
 from .admission import Admission
 from .broker import Broker
 from .changes import ChangeSignal
-from .commands import Commands
 from .console import Console
 from .holds import Holds
-from .housekeeping import Housekeeping
 from .journal import Journal
 from .lifecycle import Lifecycle
 from .link import Link
@@ -53,14 +51,10 @@ async def _serve(home: Home, on_demand: bool) -> None:
         status = partial(current_status, home, spawner, sessions, store, journal, broker, workers)
         link = Link(spawner, home, sessions, changes, stopping, broker, workers.forbid_port)
         console = Console(spawner, sessions, changes, status, workers.forbid_port)
-        housekeeping = Housekeeping(home, spawner, sessions, stopping, broker, workers, on_demand)
-        lifecycle = Lifecycle(
-            home, spawner, sessions, changes, stopping, store, workers, broker, link.actor, housekeeping
-        )
+        lifecycle = Lifecycle(home, spawner, sessions, changes, stopping, store, workers, broker, link.actor, on_demand)
         admission = Admission(nursery, stopping, journal, broker, workers, holds)
-        commands = Commands(journal, broker, holds, link, console)
-        router: Router = Router(sessions, store, broker, link, console, commands, admission)
-        control = ControlSocket(nursery, sessions, stopping, broker, housekeeping, lifecycle, commands)
+        router: Router = Router(sessions, store, journal, broker, holds, link, console, admission)
+        control = ControlSocket(nursery, sessions, stopping, broker, lifecycle, router)
 
         await nursery.start(_stop_on_signal, stopping)
         clear_leftovers(home)
@@ -69,7 +63,7 @@ async def _serve(home: Home, on_demand: bool) -> None:
         spawner.start_spares()
         nursery.start_soon(broker.start)
         nursery.start_soon(link.start_if_paired)
-        nursery.start_soon(housekeeping.run)
+        nursery.start_soon(lifecycle.expire_periodically)
 
         await stopping.wait()
         await lifecycle.end_all_sessions()

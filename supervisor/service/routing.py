@@ -1,33 +1,40 @@
-"""Passes each message from an actor to the part that handles it."""
+"""Passes each message from an actor, and each command from the person, to the part that handles it."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import trio
+
 from ...protocol.errors import Refusal
-from ...protocol.messages.broker import Allow, Arrived, Deny, Listing, Waiting
+from ...protocol.messages.broker import Allow, Arrived, Deny, Listing, OpenConsole, Revoke, Waiting
 from ...protocol.messages.console import ToBrowser, Watching
+from ...protocol.messages.control import AwaitHost, Command, Resume, Stop, Takeover
 from ...protocol.messages.desktop import AwaitQuiet
 from ...protocol.messages.front import AwaitHold, AwaitingApproval, Introduce, RequireGrant, SubmitCall
 from ...protocol.messages.provider import NeedLink, Quarantined
 from ...protocol.messages.worker import NeedGrant, TabNumbered
 from .admission import Admission
 from .broker import Broker
-from .commands import Commands
 from .console import Console
+from .holds import Holds
+from .journal import Journal
 from .link import Link
 from .processes.actor import Actor
 from .session import Session, Sessions
 from .state_store import StateStore
+
+COMMAND_DEADLINE_S = 30
 
 
 @dataclass
 class Router:
     _sessions: Sessions
     _store: StateStore
+    _journal: Journal
     _broker: Broker
+    _holds: Holds
     _link: Link
     _console: Console
-    _commands: Commands
     _admission: Admission
 
     async def route(self, actor: Actor, message: Any) -> Any:
@@ -61,7 +68,7 @@ class Router:
             case Allow() | Deny():
                 if not any(request.id == message.id for request in self._broker.requests_of(session)):
                     raise Refusal("INVALID_ARGUMENT", "This session has no such request.")
-                return await self._commands.run(message)
+                return await self.run_command(message)
         return None
 
     async def _from_shared_actor(self, actor: Actor, message: Any) -> Any:
@@ -78,5 +85,25 @@ class Router:
             case ToBrowser():
                 return await self._console.pass_to_browser(message)
             case _:
-                return await self._commands.run(message)
+                return await self.run_command(message)
         return None
+
+    async def run_command(self, command: Command | OpenConsole | AwaitHost) -> str:
+        """Carry out the person's command, and say what happened."""
+        with trio.move_on_after(COMMAND_DEADLINE_S):
+            match command:
+                case Stop():
+                    return self._holds.hold("stop", command.session)
+                case Takeover():
+                    return self._holds.hold("takeover", command.session)
+                case Resume():
+                    return await self._holds.resume(command.session, command.keep_login)
+                case Allow() | Deny() | Revoke():
+                    said = await self._broker.ask(command, str)
+                    self._journal.append("control", "", type(command).__name__.lower(), summary=said)
+                    return said
+                case AwaitHost():
+                    return await self._link.await_host(command)
+                case OpenConsole():
+                    return await self._console.url()
+        raise Refusal("TIMEOUT", f"The service got no answer from its actor within {COMMAND_DEADLINE_S} s. Try again.")

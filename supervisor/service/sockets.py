@@ -20,9 +20,8 @@ from ...protocol.system.lines import Lines, LineTooLong, listen_unix
 from ...protocol.version import VERSION
 from .broker import Broker
 from .changes import REPORT_PAUSE_S, ChangeSignal
-from .commands import Commands
-from .housekeeping import Housekeeping
 from .lifecycle import Lifecycle
+from .routing import Router
 from .session import Session, Sessions
 
 REQUEST_BYTES_MAX = 4 * 2**20
@@ -91,9 +90,8 @@ class ControlSocket:
     _sessions: Sessions
     _stopping: trio.Event
     _broker: Broker
-    _housekeeping: Housekeeping
     _lifecycle: Lifecycle
-    _commands: Commands
+    _router: Router
 
     async def serve(self, stream: trio.SocketStream) -> None:
         try:
@@ -142,10 +140,10 @@ class ControlSocket:
             case ListGrants():
                 return await self._broker.ask(request, Listing)
             case StayWarm():
-                self._housekeeping.stay_warm()
+                self._lifecycle.stay_warm()
                 return None
             case Shutdown():
                 self._stopping.set()
                 return os.getpid()
             case _:
-                return await self._commands.run(request)
+                return await self._router.run_command(request)

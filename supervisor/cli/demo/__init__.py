@@ -3,17 +3,15 @@
 import os
 import sys
 import tempfile
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 
-def configure(name: str, parser: ArgumentParser) -> None:
+def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     parser.epilog = "It runs a private service, so your own settings, sessions and grants play no part."
     parser.add_argument("--headless", action="store_true", help="show no window, even if there is a display")
     parser.add_argument("--executable-path", metavar="FILE", help="the browser to use")
     parser.add_argument("--no-sandbox", action="store_true", help="for systems that deny Chromium its sandbox")
-
-
-def run(name: str, args: Namespace) -> None:
+    args = parser.parse_args(argv)
     import trio
 
     from .client import demonstrate  # slow to import, and --help has no use for it

@@ -24,7 +24,7 @@ class Spawner:
         self.nursery = nursery
         self.needs_spare = needs_spare
         self._home = home
-        self._numbers = itertools.count(random.randrange(10**6))  # so that an earlier service's folders differ
+        self._numbers = itertools.count(random.randrange(10**6))  # avoids an earlier service's folder names
         self._route = route
         self._changes = changes
         self._is_closed = False

@@ -113,9 +113,9 @@ async def test_another_version_is_named_while_there_are_clients_and_restarts_an_
     async with own_reins.connect():
         with pytest.raises(client.ServiceError, match=r"client runs Reins 9\.9 but the service runs") as busy:
             own_reins.command("Hello")
-        assert not isinstance(busy.value, client.Gone)
+        assert not isinstance(busy.value, client.ServiceGone)
     await eventually(lambda: not own_reins.status()["sessions"])
-    with pytest.raises(client.Gone):
+    with pytest.raises(client.ServiceGone):
         own_reins.command("Hello")
     await eventually(lambda: not client.is_running(own_reins.home))
 
@@ -130,7 +130,7 @@ def test_a_service_that_does_not_answer_is_named(tmp_path, monkeypatch):
     ):
         with (
             socket.create_server(str(path), family=socket.AF_UNIX),
-            pytest.raises(client.Silent, match="did not answer"),
+            pytest.raises(client.ServiceTimeout, match="did not answer"),
         ):
             ask()
 
