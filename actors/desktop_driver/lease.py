@@ -11,12 +11,12 @@ from ...protocol.messages.worker import Attach, HaltCall, PerformCall, VoidRefs
 from ...protocol.observations import Observation
 from ...protocol.system.channel import Channel, Handler
 from ..runtime.calls import Call, Calls
-from .desk import Desk, open_desk, release_input
-from .driver import Frozen
-from .pages import Pages
-from .step import Step
-from .tools import HANDLERS
-from .views import Views
+from .backends.desktop import Desktop, open_desktop, release_input
+from .calls.call import Step
+from .calls.cursors import Pages
+from .calls.shown import ShownWindows
+from .common.backend import Frozen
+from .tools.handlers import HANDLERS
 
 
 class Lease:
@@ -25,9 +25,9 @@ class Lease:
         self._channel = channel
         self._session = attach.session
         self._nursery = nursery
-        self._views = Views(attach.ref_prefix)
+        self._views = ShownWindows(attach.ref_prefix)
         self._pages = Pages()
-        self._desk: Desk | None = None
+        self._desk: Desktop | None = None
         self._turn = trio.StrictFIFOLock()
 
     def void(self) -> None:
@@ -36,7 +36,7 @@ class Lease:
 
     async def perform(self, call: Call, tool: Any) -> Observation:
         async with self._turn:
-            self._desk = self._desk or open_desk(self._session.environ, self._session.settings, self._nursery)
+            self._desk = self._desk or open_desktop(self._session.environ, self._session.settings, self._nursery)
             step = Step(call, self._channel, self._session, self._desk, self._views, self._pages)
             try:
                 async with step.exits:
@@ -45,7 +45,7 @@ class Lease:
                 # What it was sent waits in its queue and runs if it wakes, so no action on it is safe to repeat.
                 call.outcome = "not_delivered" if tool.effect == "read" else "uncertain"
                 raise Refusal(frozen.code, frozen.message, call.outcome) from None
-            except step.desk.losses:
+            except step.desktop.disconnect_errors:
                 self._desk = None
                 self.void()
                 message = "The desktop closed its connection: the person may have logged out. Browser tools work."

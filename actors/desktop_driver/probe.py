@@ -11,14 +11,14 @@ import trio
 from ...protocol.errors import Refusal
 from ...protocol.settings import Settings
 from ...protocol.system import IS_MAC
-from .desk import WAYLAND, is_wayland, open_screen, uses_cua
+from .backends.desktop import WAYLAND, is_wayland, open_screen, uses_cua
 
 Finding = tuple[str, str]
 
 
 async def _x11() -> AsyncIterator[Finding]:
-    from .direct import atspi
-    from .direct.bus import GET_PROPERTY, Bus, BusLost
+    from .backends.direct import atspi
+    from .backends.direct.bus import GET_PROPERTY, Bus, BusLost
 
     screen = open_screen(os.environ)
     if is_wayland(os.environ):
@@ -42,7 +42,7 @@ async def _x11() -> AsyncIterator[Finding]:
 
 
 async def _cua(nursery: trio.Nursery) -> AsyncIterator[Finding]:
-    from .cua.process import CuaLost, CuaProcess
+    from .backends.cua.process import CuaLost, CuaProcess
 
     try:
         result = await CuaProcess(os.environ, nursery, lambda: None).call("check_permissions", prompt=False)

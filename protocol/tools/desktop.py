@@ -23,7 +23,7 @@ def _check(holds: object, tool: Tool, problem: str) -> None:
         raise Refusal("INVALID_ARGUMENT", f"{tool.tool}: {problem}.")
 
 
-def _check_spot(tool: Tool, ref: str | None, x: float | None, y: float | None, prefix: str = "") -> None:
+def _check_target(tool: Tool, ref: str | None, x: float | None, y: float | None, prefix: str = "") -> None:
     is_whole = (x is None and y is None) if ref else (x is not None and y is not None)
     _check(is_whole, tool, f"give either {prefix}ref, or both {prefix}x and {prefix}y")
 
@@ -110,7 +110,7 @@ class Click(Input, kw_only=True):
     double: bool = False
 
     def __post_init__(self) -> None:
-        _check_spot(self, self.ref, self.x, self.y)
+        _check_target(self, self.ref, self.x, self.y)
         super().__post_init__()
 
 
@@ -156,7 +156,7 @@ class Scroll(Input, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.x is not None or self.y is not None:
-            _check_spot(self, self.ref, self.x, self.y)
+            _check_target(self, self.ref, self.x, self.y)
         super().__post_init__()
 
 
@@ -173,8 +173,8 @@ class Drag(Input, kw_only=True):
     to_y: Pixel | None = None
 
     def __post_init__(self) -> None:
-        _check_spot(self, self.ref, self.x, self.y)
-        _check_spot(self, self.to_ref, self.to_x, self.to_y, "to_")
+        _check_target(self, self.ref, self.x, self.y)
+        _check_target(self, self.to_ref, self.to_x, self.to_y, "to_")
         super().__post_init__()
 
 

@@ -12,7 +12,7 @@ from statistics import median
 import trio
 from mcp import Client, StdioServerParameters
 
-from reins.actors.desktop_driver.cua.process import find_binary
+from reins.actors.desktop_driver.backends.cua.process import find_binary
 from tests.support.desktop import Desktop
 from tests.support.service import PATIENCE_S, Reins
 

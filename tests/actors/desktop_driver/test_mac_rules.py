@@ -3,10 +3,10 @@
 import pytest
 import trio
 
-from reins.actors.desktop_driver import keys
-from reins.actors.desktop_driver.cua.driver import CuaDriver
-from reins.actors.desktop_driver.driver import Window
-from reins.actors.desktop_driver.menus import is_paste, pastes
+from reins.actors.desktop_driver.backends.cua.backend import CuaBackend
+from reins.actors.desktop_driver.common import keys
+from reins.actors.desktop_driver.common.backend import Window
+from reins.actors.desktop_driver.common.menus import is_paste, pastes
 from reins.protocol.errors import Refusal
 
 WINDOW = Window(1, 1, "", (), 0, 0, 10, 10)
@@ -58,16 +58,16 @@ def window_state():
 
 @pytest.fixture
 async def mac(monkeypatch):
-    """The Cua driver without X. Any call of Cua's but a reading fails the test."""
+    """The Cua backend without X. Any call of Cua's but a reading fails the test."""
 
     async def call(tool, **_):
         assert tool == "get_window_state"
         return window_state()
 
     async with trio.open_nursery() as nursery:
-        driver = CuaDriver({}, None, nursery)
-    monkeypatch.setattr(driver.cua, "call", call)
-    return driver
+        backend = CuaBackend({}, None, nursery)
+    monkeypatch.setattr(backend.cua, "call", call)
+    return backend
 
 
 async def test_the_apple_menu_and_services_are_not_shown_and_have_no_refs(mac):

@@ -8,14 +8,15 @@ import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reins.actors.desktop_driver import limits
-from reins.actors.desktop_driver.applications import Application, DesktopEntries
-from reins.actors.desktop_driver.cua import process
-from reins.actors.desktop_driver.cua.driver import CuaDriver
-from reins.actors.desktop_driver.cua.tree import nodes_of
-from reins.actors.desktop_driver.driver import Node, Window
-from reins.actors.desktop_driver.keys import Chord, parse_chord
-from reins.actors.desktop_driver.views import Views
+from reins.actors.desktop_driver.backends.cua import process
+from reins.actors.desktop_driver.backends.cua.backend import CuaBackend
+from reins.actors.desktop_driver.backends.cua.tree import nodes_of
+from reins.actors.desktop_driver.backends.linux_launcher import LinuxLauncher
+from reins.actors.desktop_driver.calls import off_limits
+from reins.actors.desktop_driver.calls.shown import ShownWindows
+from reins.actors.desktop_driver.common.applications import Application
+from reins.actors.desktop_driver.common.backend import Node, Window
+from reins.actors.desktop_driver.common.keys import Chord, parse_chord
 from reins.protocol.errors import Refusal
 from reins.protocol.settings import Settings
 from reins.protocol.tools import TOOLS, describe, parse
@@ -27,7 +28,7 @@ windows = st.dictionaries(st.integers(0, 8), st.tuples(st.text(max_size=4), st.t
 
 @given(windows, windows)
 def test_a_diff_turns_the_old_lines_into_the_new(old, new):
-    views = Views("e")
+    views = ShownWindows("e")
     before, after = ([Node(key, "textbox", *texts, handle=key) for key, texts in each.items()] for each in (old, new))
     lines = {line.split("[ref=")[1].split("]")[0]: line for line in (views.line(WINDOW, node) for node in before)}
     for change in views.diff(WINDOW, before, after):
@@ -100,7 +101,7 @@ def test_the_tools_list_briefly():
 )
 def test_which_applications_are_off_limits(name, is_allowed):
     try:
-        limits.check_allowed(Application(name, frozenset({name})), Settings())
+        off_limits.check_allowed(Application(name, frozenset({name})), Settings())
     except Refusal:
         assert not is_allowed
     else:
@@ -115,7 +116,7 @@ async def test_a_menu_entry_gets_its_file_as_one_argument(tmp_path):
     (tmp_path / "applications/broken.desktop").write_bytes(b"\xff")
     file = tmp_path / "a b; $(c)"
     file.write_text("text")
-    entries = DesktopEntries({"HOME": str(tmp_path), "XDG_DATA_DIRS": str(tmp_path), "PATH": "/usr/bin:/bin"}, {})
+    entries = LinuxLauncher({"HOME": str(tmp_path), "XDG_DATA_DIRS": str(tmp_path), "PATH": "/usr/bin:/bin"}, {})
     copy, script = await entries.installed()
     await entries.start(copy, file)
     await eventually((tmp_path / "the copy").exists)
@@ -132,25 +133,25 @@ def test_cua_refs_do_not_pass_to_a_namesake():
     assert not keys(3) & keys(2)
 
 
-async def chooses(driver, window, path):
+async def chooses(backend, window, path):
     with suppress(Refusal):
-        await driver.choose(window, path)
+        await backend.choose(window, path)
         return True
 
 
 async def test_cua_offers_only_the_mapped_tools(desktop, applications):
     editor = applications.open("mousepad", "--disable-server", title="Mousepad")
     async with trio.open_nursery() as nursery:
-        driver = CuaDriver(desktop.environ, None, nursery)  # without X, as on macOS
-        listed = await driver.cua.process.request("tools/list", {})
+        backend = CuaBackend(desktop.environ, None, nursery)  # without X, as on macOS
+        listed = await backend.cua.process.request("tools/list", {})
         assert sorted(tool["name"] for tool in listed["tools"]) == sorted(process.TOOLS)
         for name in ("get_config", "list_sessions", "get_recording_state", "get_browser_state"):
-            assert (await driver.cua.process.request("tools/call", {"name": name, "arguments": {}}))["isError"]
+            assert (await backend.cua.process.request("tools/call", {"name": name, "arguments": {}}))["isError"]
 
-        (window,) = await driver.windows(editor.pid)
-        with trio.fail_after(PATIENCE_S):  # a driver waits neither for a new window's menus nor for effects
-            while not await chooses(driver, window, ["File", "New"]):
+        (window,) = await backend.windows(editor.pid)
+        with trio.fail_after(PATIENCE_S):  # a backend waits neither for a new window's menus nor for effects
+            while not await chooses(backend, window, ["File", "New"]):
                 await trio.sleep(0.1)
-            while "Untitled 2" not in (await driver.windows(editor.pid))[0].title:
+            while "Untitled 2" not in (await backend.windows(editor.pid))[0].title:
                 await trio.sleep(0.1)
         nursery.cancel_scope.cancel()

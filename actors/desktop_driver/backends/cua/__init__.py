@@ -1,0 +1,1 @@
+"""The backend that works through Cua Driver, a child process."""

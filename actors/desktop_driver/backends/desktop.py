@@ -1,0 +1,105 @@
+"""Opens the session's desktop with the backend that its settings choose."""
+
+import contextlib
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import trio
+from msgspec import Struct
+
+from ....protocol.errors import Refusal
+from ....protocol.settings import Settings
+from ....protocol.system import IS_MAC
+from ....protocol.system.desktop import has_display
+from ..common.applications import Launcher
+from ..common.backend import Backend
+from .linux_launcher import LinuxLauncher
+
+if TYPE_CHECKING:
+    from .x11.input_guard import InputGuard
+    from .x11.screen import Screen
+
+WAYLAND = "This is a Wayland session, where Reins reaches only X11 (XWayland) windows, and only in the background."
+
+
+class Desktop(Struct, frozen=True):
+    backend: Backend
+    launcher: Launcher
+    is_wayland: bool
+    disconnect_errors: tuple[type[Exception], ...] = ()  # what the backend raises once its connections have closed
+    guard: "InputGuard | None" = None  # where there is an X server
+
+
+def is_wayland(environ: Mapping[str, str]) -> bool:
+    return bool(environ.get("WAYLAND_DISPLAY")) or environ.get("XDG_SESSION_TYPE") == "wayland"
+
+
+def uses_cua(settings: Settings) -> bool:
+    return settings.desktop_driver == "cua" or (settings.desktop_driver == "auto" and IS_MAC)
+
+
+def open_screen(environ: Mapping[str, str]) -> "Screen":
+    from .x11.screen import Screen
+
+    if not has_display(environ):
+        raise Refusal("TOOL_ERROR", "There is no display, so there is no desktop to control. Browser tools work.")
+    if not environ.get("DISPLAY"):
+        raise Refusal(
+            "TOOL_ERROR", "This is a Wayland session without XWayland, so input cannot arrive. Browser tools work."
+        )
+    os.environ.update({name: environ[name] for name in ("HOME", "XAUTHORITY") if environ.get(name)})  # Xlib looks there
+    return Screen(environ["DISPLAY"])
+
+
+def open_desktop(environ: Mapping[str, str], settings: Settings, nursery: trio.Nursery) -> Desktop:
+    if IS_MAC:
+        return _open_mac(environ, settings, nursery)
+    screen = open_screen(environ)
+    from .direct.backend import DirectBackend
+    from .direct.bus import BusLost
+    from .x11.input import ForegroundInput
+    from .x11.input_guard import InputGuard
+
+    # Under Wayland the X server sees only the keys that go to its own windows.
+    guard = InputGuard(screen, holds_keys=not is_wayland(environ))
+    nursery.start_soon(_run_guard, guard, screen)
+    direct = DirectBackend(environ, screen, ForegroundInput(screen, guard), nursery)
+    backend: Backend = direct
+    if uses_cua(settings):
+        from .cua.backend import CuaBackend
+
+        backend = CuaBackend(environ, direct, nursery)
+    extra = {"GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"} if is_wayland(environ) else {}
+    return Desktop(backend, LinuxLauncher(environ, extra), is_wayland(environ), (screen.Lost, BusLost), guard)
+
+
+def _open_mac(environ: Mapping[str, str], settings: Settings, nursery: trio.Nursery) -> Desktop:
+    from .cua.backend import CuaBackend
+    from .cua.mac_launcher import MacLauncher
+
+    if not uses_cua(settings):
+        raise Refusal("INVALID_ARGUMENT", 'Bad settings: desktop_driver "direct" works on Linux only.')
+    backend = CuaBackend(environ, None, nursery)
+    return Desktop(backend, MacLauncher(backend.cua), False)
+
+
+async def _run_guard(guard: "InputGuard", screen: "Screen") -> None:
+    from .x11.keymap import Keymap
+
+    try:
+        await guard.run()
+    finally:
+        with contextlib.suppress(ConnectionError, screen.Lost):
+            Keymap(screen).restore()
+
+
+async def release_input(environ: Mapping[str, str]) -> None:
+    if not IS_MAC:
+        from .x11.input import release_all
+        from .x11.popups import Popups
+
+        with contextlib.suppress(Refusal):
+            screen = open_screen(environ)
+            release_all(screen)
+            await Popups(screen).close_abandoned()

@@ -1,0 +1,108 @@
+"""Lists and starts the applications of a Linux desktop's menu."""
+
+import configparser
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from ....protocol.errors import Refusal
+from ..common.applications import Application
+
+_FILE_CODE = re.compile(r"%[fFuU]")
+_CREDENTIAL = re.compile(r"^REINS_|KEYS?(_|$)|TOKEN|SECRET|PASS(WORD|WD|PHRASE|$)|_PWD$|CREDENTIAL", re.IGNORECASE)
+
+
+class LinuxLauncher:
+    def __init__(self, environ: Mapping[str, str], extra_environ: Mapping[str, str]) -> None:
+        # The client's environment holds its credentials, which are not the application's.
+        kept = {name: value for name, value in environ.items() if not _CREDENTIAL.search(name) and value}
+        kept.pop("NO_AT_BRIDGE", None)
+        self._environ = kept | {"QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1"} | dict(extra_environ)
+        self._home = Path(environ.get("HOME") or Path.home())
+        own = environ.get("XDG_DATA_HOME") or self._home / ".local/share"
+        shared = (environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")
+        self._folders = [Path(folder, "applications") for folder in (own, *shared)]
+        self._read: tuple[list[int], list[Application]] | None = None
+        self._started: dict[subprocess.Popen[bytes], Application] = {}
+
+    async def installed(self) -> Sequence[Application]:
+        self._started = {process: each for process, each in self._started.items() if process.poll() is None}
+        stamp = [folder.stat().st_mtime_ns for folder in self._folders if folder.is_dir()]
+        if not self._read or self._read[0] != stamp:
+            found = list(self._entries())
+            programs = Counter(name for name, _ in {(each.name, each.command[0]) for each in found})
+            apart = [
+                each
+                if programs[each.name] == 1
+                else structs.replace(each, name=f"{each.name} ({Path(each.command[0]).name})")
+                for each in found
+            ]
+            self._read = stamp, apart
+        return self._read[1]
+
+    def _entries(self) -> Iterator[Application]:
+        files = {path.name: path for folder in reversed(self._folders) for path in folder.rglob("*.desktop")}
+        for _, path in sorted(files.items()):
+            parser = configparser.RawConfigParser(strict=False, delimiters="=")
+            with contextlib.suppress(OSError, ValueError, KeyError, IndexError, configparser.Error):
+                lines = path.read_text(encoding="utf-8-sig").splitlines()
+                parser.read_file(line for line in lines if "]=" not in line)  # most lines are translations
+                entry = parser["Desktop Entry"]
+                if entry.get("Type") != "Application" or "true" in (entry.get("Hidden"), entry.get("NoDisplay")):
+                    continue
+                command = tuple(shlex.split(entry["Exec"]))
+                categories = {*entry.get("Categories", "").split(";")}
+                if entry.get("Terminal") == "true":
+                    categories.add("ConsoleOnly")
+                aliases = {path.stem, entry.get("StartupWMClass", "")}
+                if all(word.startswith(("-", "%")) for word in command[1:]):  # else the program is only a runner
+                    aliases.add(Path(command[0]).name)
+                if shutil.which(command[0], path=self._environ.get("PATH")):
+                    yield Application(
+                        entry["Name"],
+                        frozenset(each.casefold() for each in aliases if each),
+                        frozenset(categories),
+                        command,
+                    )
+
+    async def start(self, application: Application, file: Path | None) -> None:
+        if file and not any(_FILE_CODE.search(word) for word in application.command):
+            raise Refusal("INVALID_ARGUMENT", f"{application.name} does not open files. Leave out file.")
+        command = []
+        for word in application.command:
+            if _FILE_CODE.search(word):
+                if file and not _FILE_CODE.fullmatch(word.rpartition("=")[2]):  # it may be inside a shell script
+                    raise Refusal(
+                        "INVALID_ARGUMENT", f"Start {application.name} without file, then open the file in it."
+                    )
+                command += [word[:-2] + str(file)] if file else [] if len(word) == 2 else [_FILE_CODE.sub("", word)]
+            elif not re.fullmatch("%[a-zA-Z]", word):
+                command.append(word.replace("%%", "%"))
+        with open(os.devnull, "r+b") as nothing:
+            try:
+                # A session of its own, so that it outlives the lease.
+                process = subprocess.Popen(
+                    command,
+                    env=self._environ,
+                    cwd=self._home,
+                    stdin=nothing,
+                    stdout=nothing,
+                    stderr=nothing,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise Refusal("TOOL_ERROR", f"{application.name} did not start: {error}.") from None
+        self._started[process] = application
+
+    def starter_of(self, pid: int) -> Application | None:
+        with contextlib.suppress(OSError):
+            return next((each for process, each in self._started.items() if process.pid == os.getsid(pid)), None)
+        return None

@@ -1,0 +1,145 @@
+"""What a backend offers. Grants, refs, settling and replies are built on it, once for both."""
+
+import json
+from collections.abc import AsyncIterator, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from msgspec import Struct
+
+from ....protocol.errors import Refusal
+from .keys import Chord
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# An application that is silent for this long counts as frozen.
+ANSWER_S = 4
+VALUE_CHARS_MAX = 1000
+TEXT_LINE_CHARS_MAX = 1500
+
+
+class Window(Struct, frozen=True):
+    id: int
+    pid: int
+    title: str
+    classes: tuple[str, ...]  # what the window system calls its application, best first
+    x: int
+    y: int
+    width: int
+    height: int
+    is_visible: bool = True
+    is_browser: bool = False
+    blocks: int | None = None  # the window that cannot be used while this modal dialog is open
+
+    @property
+    def key(self) -> "WindowKey":
+        """An id alone is not enough: X gives a closed application's ids to the next one."""
+        return self.id, self.pid
+
+
+WindowKey = tuple[int, int]
+
+
+class Node(Struct, frozen=True):
+    """One line of an observation."""
+
+    key: Hashable  # the same for as long as it is the same element
+    role: str
+    name: str
+    value: str = ""
+    states: tuple[str, ...] = ()
+    handle: Any = None  # the backend's own; a node without one gets no ref
+    length: int = 0  # of its text; it shows that a password has changed
+    menu_path: tuple[str, ...] = ()  # the menus around an item, from the outermost
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        return self.role, self.name, self.value, self.length
+
+
+class Reading(Struct, frozen=True):
+    """A window's elements at one moment."""
+
+    nodes: tuple[Node, ...]
+    missing: str = ""  # tells the agent what was not read, and why
+    unshown_windows: int = 0  # the application reports them, but they are not on the screen
+
+
+class Point(Struct, frozen=True):
+    """Screen pixels from the window's top left corner."""
+
+    x: int
+    y: int
+
+
+Target = Node | Point
+
+
+class Frozen(Refusal):
+    def __init__(self) -> None:
+        message = "The application does not answer. Wait, then observe it before acting again."
+        super().__init__("TIMEOUT", message)
+
+
+def needs_foreground(what: str) -> Refusal:
+    return Refusal(
+        "TOOL_ERROR",
+        f"{what} cannot be done in the background here. Use a ref or desktop_menu where one does the job. "
+        "foreground=true takes the person's mouse and keyboard, and needs their foreground grant.",
+    )
+
+
+def stale(why: str) -> Refusal:
+    return Refusal("STALE_REF", f"{why} Call desktop_observe for current refs.")
+
+
+def not_taken(held: str) -> Refusal:
+    quoted = json.dumps(held[:200], ensure_ascii=False)
+    return Refusal("TOOL_ERROR", f"The field changed or cut the text, and holds {quoted}. Observe it.", "delivered")
+
+
+class Backend(Protocol):
+    """An action raises a `not_delivered` Refusal, or returns once the application has taken the input.
+
+    No action ever falls back from the background to the foreground.
+    """
+
+    # If so, readings are compared to tell when an action has settled. If not, there is a wait and then one reading.
+    reads_quickly: bool
+
+    async def windows(self, pid: int | None = None) -> list[Window]:
+        """Applications' windows, the frontmost last."""
+
+    async def read(self, window: Window) -> Reading: ...
+
+    def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | str]:
+        """What is inside a node, read as it is asked for. A string is a remark of ours."""
+
+    async def capture(self, window: Window) -> "Image":
+        """The window's own pixels, covered or not, once it has handled what it was sent."""
+
+    async def is_at(self, window: Window, control: Node, point: Point) -> bool:
+        """Whether a click there may land on this control."""
+
+    async def click(self, window: Window, target: Target, button: str, count: int, foreground: bool) -> None: ...
+
+    async def fill(self, window: Window, node: Node, text: str, *, clear: bool, at_caret: bool, submit: bool) -> None:
+        """Enter text, a number or an option in the background, and check it by reading it back."""
+
+    async def type(self, window: Window, text: str) -> int:
+        """Press the keys of the first few characters in the foreground, and return how many."""
+
+    async def press(self, window: Window, chord: Chord, foreground: bool) -> None: ...
+
+    async def scroll(self, window: Window, target: Target, direction: str, notches: int, foreground: bool) -> None: ...
+
+    async def drag(self, window: Window, start: Target, end: Target, foreground: bool) -> None: ...
+
+    async def menu_items(self, window: Window, path: Sequence[str]) -> list[Node] | None:
+        """The items of a submenu, without opening it. None where the path may be chosen instead."""
+
+    async def choose(self, window: Window, path: Sequence[str]) -> None: ...
+
+    async def read_clipboard(self) -> str: ...
+
+    async def write_clipboard(self, text: str) -> None: ...

@@ -1,1 +1,0 @@
-"""The driver that works through Cua Driver, a child process."""
