@@ -10,10 +10,10 @@ from ...protocol.errors import Refusal
 from ...protocol.messages.worker import Attach, HaltCall, PerformCall, VoidRefs
 from ...protocol.observations import Observation
 from ...protocol.system.channel import Channel, Handler
-from ..runtime.calls import Call, Calls
+from ..runtime.calls import Calls
 from .backends.desktop import Desktop, open_desktop, release_input
-from .calls.call import Step
-from .calls.cursors import Pages
+from .calls.call import DesktopCall
+from .calls.cursors import Cursors
 from .calls.shown import ShownWindows
 from .common.backend import Frozen
 from .tools.handlers import HANDLERS
@@ -25,38 +25,42 @@ class Lease:
         self._channel = channel
         self._session = attach.session
         self._nursery = nursery
-        self._views = ShownWindows(attach.ref_prefix)
-        self._pages = Pages()
-        self._desk: Desktop | None = None
+        self._shown = ShownWindows(attach.ref_prefix)
+        self._cursors = Cursors()
+        self._desktop: Desktop | None = None
         self._turn = trio.StrictFIFOLock()
 
-    def void(self) -> None:
-        self._views.void()
-        self._pages.void()
+    def void_refs(self) -> None:
+        self._shown.clear()
+        self._cursors.clear()
 
-    async def perform(self, call: Call, tool: Any) -> Observation:
+    async def run(self, request: PerformCall) -> Observation:
+        call = DesktopCall(request, self._channel, self._session, self._shown, self._cursors)
+        return await self.calls.run(call, self._perform)
+
+    async def _perform(self, call: DesktopCall, tool: Any) -> Observation:
         async with self._turn:
-            self._desk = self._desk or open_desktop(self._session.environ, self._session.settings, self._nursery)
-            step = Step(call, self._channel, self._session, self._desk, self._views, self._pages)
+            self._desktop = self._desktop or open_desktop(self._session.environ, self._session.settings, self._nursery)
+            call.desktop = self._desktop
             try:
-                async with step.exits:
-                    return await HANDLERS[type(tool)](step, tool)
+                async with call.exits:
+                    return await HANDLERS[type(tool)](call, tool)
             except Frozen as frozen:
                 # What it was sent waits in its queue and runs if it wakes, so no action on it is safe to repeat.
                 call.outcome = "not_delivered" if tool.effect == "read" else "uncertain"
                 raise Refusal(frozen.code, frozen.message, call.outcome) from None
-            except step.desktop.disconnect_errors:
-                self._desk = None
-                self.void()
+            except call.desktop.disconnect_errors:
+                self._desktop = None
+                self.void_refs()
                 message = "The desktop closed its connection: the person may have logged out. Browser tools work."
                 raise Refusal("TOOL_ERROR", message) from None
             except Refusal as refusal:
                 if refusal.code == "ACTOR_CRASHED":
-                    self.void()
+                    self.void_refs()
                 raise
             finally:
                 if call.has_unseen_effect:
-                    self.void()
+                    self.void_refs()
 
 
 @asynccontextmanager
@@ -71,11 +75,11 @@ async def start(channel: Channel) -> AsyncIterator[Handler]:
                 if message.after_crash:
                     await release_input(message.session.environ)
             case PerformCall():
-                return await lease.calls.run(Call(message, channel, lease._session.settings), lease.perform)
+                return await lease.run(message)
             case HaltCall():
                 lease.calls.halt(message)
             case VoidRefs():
-                lease.void()
+                lease.void_refs()
         return None
 
     async with trio.open_nursery() as nursery:

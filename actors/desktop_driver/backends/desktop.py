@@ -2,18 +2,18 @@
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import trio
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ....protocol.errors import Refusal
 from ....protocol.settings import Settings
 from ....protocol.system import IS_MAC
 from ....protocol.system.desktop import has_display
-from ..common.applications import Launcher
-from ..common.backend import Backend
+from ..common.applications import Application, Launcher, identify
+from ..common.backend import Backend, Window
 from .linux_launcher import LinuxLauncher
 
 if TYPE_CHECKING:
@@ -29,6 +29,16 @@ class Desktop(Struct, frozen=True):
     is_wayland: bool
     disconnect_errors: tuple[type[Exception], ...] = ()  # what the backend raises once its connections have closed
     guard: "InputGuard | None" = None  # where there is an X server
+
+    async def identify(self, window: Window, windows: Iterable[Window]) -> Application:
+        """A dialog often has a class of its own, so it goes by its process's other windows, or by what started it."""
+        installed = await self.launcher.installed()
+        own = identify(window, installed)
+        others = (identify(each, installed) for each in windows if each.pid == window.pid and each.id != window.id)
+        if own.command or not window.pid:
+            return own
+        known = next((each for each in others if each.command), None) or self.launcher.starter_of(window.pid)
+        return structs.replace(known, aliases=known.aliases | own.aliases) if known else own
 
 
 def is_wayland(environ: Mapping[str, str]) -> bool:

@@ -5,57 +5,59 @@ from collections.abc import AsyncIterator, Iterable
 
 from msgspec import Struct
 
+from ....protocol.observations import Item, Observation, Omission
+from ...runtime.rendering import size_of
 from ..common.backend import WindowKey, stale
 
 REPLY_BYTES_MAX = 10_000
 CURSORS_MAX = 32
 
 
-class Rest(Struct, frozen=True):
+class Unread(Struct, frozen=True):
     window: WindowKey
-    first: str
-    lines: AsyncIterator[str]
+    first: Item
+    rest: AsyncIterator[Item]
     is_clipboard: bool
 
 
-async def each_of(lines: Iterable[str]) -> AsyncIterator[str]:
-    for line in lines:
-        yield line
+async def each_of(items: Iterable[Item]) -> AsyncIterator[Item]:
+    for item in items:
+        yield item
 
 
-class Pages:
+class Cursors:
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
-        self._rests: dict[str, Rest] = {}
+        self._unread: dict[str, Unread] = {}
 
-    def void(self) -> None:
-        self._rests.clear()
+    def clear(self) -> None:
+        self._unread.clear()
 
-    def find(self, cursor: str) -> Rest:
-        if cursor not in self._rests:
+    def find(self, cursor: str) -> Unread:
+        if cursor not in self._unread:
             raise stale("That cursor is used up, or the window has been acted on since.")
-        return self._rests[cursor]
+        return self._unread[cursor]
 
     def drop(self, window: WindowKey) -> None:
-        self._rests = {cursor: rest for cursor, rest in self._rests.items() if rest.window != window}
+        self._unread = {cursor: each for cursor, each in self._unread.items() if each.window != window}
 
-    async def resume(self, cursor: str, head: str) -> str:
-        rest = self._rests.pop(cursor)
-        return await self.fill(rest.window, [head, rest.first], rest.lines, rest.is_clipboard)
+    async def resume(self, reply: Observation, cursor: str) -> Observation:
+        unread = self._unread.pop(cursor)
+        reply.items.append(unread.first)
+        return await self.fill(reply, unread.window, unread.rest, unread.is_clipboard)
 
     async def fill(
-        self, window: WindowKey, head: list[str], lines: AsyncIterator[str], is_clipboard: bool = False
-    ) -> str:
-        page = list(head)
-        size = sum(len(line.encode()) + 1 for line in page)
-        async for line in lines:
-            size += len(line.encode()) + 1
+        self, reply: Observation, window: WindowKey, items: AsyncIterator[Item], is_clipboard: bool = False
+    ) -> Observation:
+        size = size_of(filter(None, [reply.header, *reply.items]))
+        async for item in items:
+            size += size_of([item])
             if size > REPLY_BYTES_MAX:
-                if len(self._rests) >= CURSORS_MAX:
-                    del self._rests[next(iter(self._rests))]
+                if len(self._unread) >= CURSORS_MAX:
+                    del self._unread[next(iter(self._unread))]
                 cursor = f"c{next(self._numbers)}"
-                self._rests[cursor] = Rest(window, line, lines, is_clipboard)
-                page.append(f'… more below: desktop_observe cursor="{cursor}"')
+                self._unread[cursor] = Unread(window, item, items, is_clipboard)
+                reply.items.append(Omission("more below: desktop_observe", cursor))
                 break
-            page.append(line)
-        return "\n".join(page)
+            reply.items.append(item)
+        return reply

@@ -1,12 +1,13 @@
 """What a backend offers. Grants, refs, settling and replies are built on it, once for both."""
 
-import json
 from collections.abc import AsyncIterator, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
 from ....protocol.errors import Refusal
+from ....protocol.observations import Item
+from ...runtime.rendering import quoted
 from .keys import Chord
 
 if TYPE_CHECKING:
@@ -94,8 +95,8 @@ def stale(why: str) -> Refusal:
 
 
 def not_taken(held: str) -> Refusal:
-    quoted = json.dumps(held[:200], ensure_ascii=False)
-    return Refusal("TOOL_ERROR", f"The field changed or cut the text, and holds {quoted}. Observe it.", "delivered")
+    message = f"The field changed or cut the text, and holds {quoted(held[:200])}. Observe it."
+    return Refusal("TOOL_ERROR", message, "delivered")
 
 
 class Backend(Protocol):
@@ -112,8 +113,8 @@ class Backend(Protocol):
 
     async def read(self, window: Window) -> Reading: ...
 
-    def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | str]:
-        """What is inside a node, read as it is asked for. A string is a remark of ours."""
+    def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | Item]:
+        """What is inside a node, read as it is asked for."""
 
     async def capture(self, window: Window) -> "Image":
         """The window's own pixels, covered or not, once it has handled what it was sent."""

@@ -1,10 +1,10 @@
 """Matching a menu's or a list's labels as people write them."""
 
-import json
 import re
 from collections.abc import Sequence
 
 from ....protocol.errors import Refusal
+from ...runtime.rendering import quoted
 from .backend import Node
 
 LISTED_MAX = 60
@@ -38,8 +38,6 @@ def pick(wanted: str, labels: Sequence[str], what: str) -> int:
         if matches.count(True) == 1:
             return matches.index(True)
     problem = "Several are called" if any(matches) else f"There is no {what}"
-    listed = json.dumps([label.strip() for label in labels[:LISTED_MAX]], ensure_ascii=False)
+    listed = ", ".join(quoted(label.strip(), None) for label in labels[:LISTED_MAX])
     more = f" and {len(labels) - LISTED_MAX} more" * (len(labels) > LISTED_MAX)
-    raise NoSuchLabel(
-        "INVALID_ARGUMENT", f"{problem} {json.dumps(wanted, ensure_ascii=False)}. There are: {listed}{more}"
-    )
+    raise NoSuchLabel("INVALID_ARGUMENT", f"{problem} {quoted(wanted, None)}. There are: [{listed}]{more}")

@@ -7,6 +7,7 @@ import psutil
 import trio
 from msgspec import Struct
 
+from ....protocol.observations import Item, Omission
 from .backend import Backend, Reading, Window
 
 FRAME_S = 0.016
@@ -98,7 +99,7 @@ async def _read_among(backend: Backend, before: AppState, windows: Sequence[Wind
 
 async def settle(
     backend: Backend, before: AppState, begun_by: float, expect: str | None, limit_s: float
-) -> tuple[AppState, str]:
+) -> tuple[AppState, list[Item]]:
     """Read until two readings agree and the application is idle. Returns the last, and what was still pending.
 
     If nothing has changed by the time `begun_by`, the action had no effect.
@@ -128,9 +129,9 @@ async def settle(
         is_opening = now.reading.unshown_windows > before.reading.unshown_windows or (is_new and not now.reading.nodes)
         is_expected = not expect or now.has_text(expect)
         if is_still and has_begun and not is_opening and is_expected:
-            return now, "… it is still changing" * never_stops
+            return now, [Omission("it is still changing")] * never_stops
         if trio.current_time() >= cap:
-            return now, "… it is still changing or busy" * (not is_still)
+            return now, [Omission("it is still changing or busy")] * (not is_still)
         last = facts
         await trio.sleep(FRAME_S)
         is_working = is_busy(before.window.pid)

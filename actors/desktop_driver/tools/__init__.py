@@ -1,1 +1,1 @@
-"""The handlers of the desktop tools."""
+"""The desktop tools."""

@@ -4,7 +4,7 @@ import trio
 
 from ....protocol.errors import Refusal
 from ....protocol.tools.desktop import Type
-from ..calls.call import Step
+from ..calls.call import DesktopCall
 from ..common import keys
 from ..common.backend import ANSWER_S, Frozen, Node
 from ..common.roles import FIELDS
@@ -14,8 +14,8 @@ from ..common.settling import await_validation
 PIECE_CHARS = 40
 
 
-async def press_text(step: Step, tool: Type, node: Node | None) -> None:
-    call, typed, unconfirmed = step.call, 0, 0
+async def press_text(call: DesktopCall, tool: Type, node: Node | None) -> None:
+    typed = unconfirmed = 0
     reserve_s = min(ANSWER_S, call.remaining_s / 4)
 
     def progress() -> str:
@@ -23,17 +23,17 @@ async def press_text(step: Step, tool: Type, node: Node | None) -> None:
         return f"{typed} of {len(tool.text)} characters were typed{doubt}." + " Enter was not pressed." * tool.submit
 
     try:
-        await _place_caret(step, tool, node)
+        await _place_caret(call, tool, node)
         while piece := tool.text[typed : typed + PIECE_CHARS]:
             if call.remaining_s < reserve_s:
                 raise call.too_slow()
-            async with step.sending(foreground=True):
+            async with call.sending_input(foreground=True):
                 unconfirmed = len(piece)
-                typed += await step.driver.type(step.window, piece)
+                typed += await call.backend.type(call.window, piece)
                 unconfirmed = 0
         if tool.submit:
-            await await_validation(step.window)
-            await _press(step, keys.Chord("enter"))
+            await await_validation(call.window)
+            await _press(call, keys.Chord("enter"))
     except Refusal as refusal:
         if isinstance(refusal, Frozen):
             call.outcome = "uncertain"
@@ -46,16 +46,16 @@ async def press_text(step: Step, tool: Type, node: Node | None) -> None:
         raise
 
 
-async def _place_caret(step: Step, tool: Type, node: Node | None) -> None:
+async def _place_caret(call: DesktopCall, tool: Type, node: Node | None) -> None:
     if node:
-        async with step.sending(foreground=True):
-            await step.driver.click(step.window, node, "left", 1, True)
+        async with call.sending_input(foreground=True):
+            await call.backend.click(call.window, node, "left", 1, True)
     is_field = not node or node.role in FIELDS
     chords = [keys.SELECT_ALL] if tool.clear and is_field else [keys.GO_TO_END] if node and is_field else []
     for chord in chords + [keys.Chord("delete")] * (tool.clear and not tool.text):
-        await _press(step, chord)
+        await _press(call, chord)
 
 
-async def _press(step: Step, chord: keys.Chord) -> None:
-    async with step.sending(foreground=True):
-        await step.driver.press(step.window, chord, True)
+async def _press(call: DesktopCall, chord: keys.Chord) -> None:
+    async with call.sending_input(foreground=True):
+        await call.backend.press(call.window, chord, True)

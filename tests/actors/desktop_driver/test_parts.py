@@ -17,6 +17,7 @@ from reins.actors.desktop_driver.calls.shown import ShownWindows
 from reins.actors.desktop_driver.common.applications import Application
 from reins.actors.desktop_driver.common.backend import Node, Window
 from reins.actors.desktop_driver.common.keys import Chord, parse_chord
+from reins.actors.runtime.rendering import render
 from reins.protocol.errors import Refusal
 from reins.protocol.settings import Settings
 from reins.protocol.tools import TOOLS, describe, parse
@@ -28,16 +29,16 @@ windows = st.dictionaries(st.integers(0, 8), st.tuples(st.text(max_size=4), st.t
 
 @given(windows, windows)
 def test_a_diff_turns_the_old_lines_into_the_new(old, new):
-    views = ShownWindows("e")
+    shown = ShownWindows("e")
     before, after = ([Node(key, "textbox", *texts, handle=key) for key, texts in each.items()] for each in (old, new))
-    lines = {line.split("[ref=")[1].split("]")[0]: line for line in (views.line(WINDOW, node) for node in before)}
-    for change in views.diff(WINDOW, before, after):
+    lines = {line.ref: render(line) for line in (shown.line(WINDOW, node) for node in before)}
+    for change in map(render, shown.diff(WINDOW, before, after)):
         assert len(change.splitlines()) == 1
         ref = change.split("[ref=")[1].split("]")[0]
         assert (lines.pop(ref, None) is None) == (change[0] == "+")
         if change[0] != "-":
             lines[ref] = change[2:]
-    assert sorted(lines.values()) == sorted(views.line(WINDOW, node) for node in after)
+    assert sorted(lines.values()) == sorted(render(shown.line(WINDOW, node)) for node in after)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import psutil
 import trio
 
 from .....protocol.errors import Refusal
+from .....protocol.observations import Item, Omission
 from .....protocol.system import IS_MAC
 from ...common.backend import (
     ANSWER_S,
@@ -142,7 +143,7 @@ class CuaBackend:
     async def _state(self, window: Window, **options: Any) -> dict[str, Any]:
         return await self.cua.call("get_window_state", pid=window.pid, window_id=window.id, **options)
 
-    async def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | str]:
+    async def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | Item]:
         self._elements.pop(window.key, None)  # the direct backend sees only a part of a long text
         text = str((await self._element(window, node)).get("value") or "") if "password" not in node.states else ""
         for start in range(0, len(text), TEXT_LINE_CHARS_MAX):
@@ -150,7 +151,7 @@ class CuaBackend:
         if not text:
             yield node
         elif is_cut(text):
-            yield "… Cua reads no further. To get the rest, copy it and use desktop_clipboard."
+            yield Omission("Cua reads no further. To get the rest, copy it and use desktop_clipboard.")
 
     async def capture(self, window: Window) -> "Image":
         from PIL import Image

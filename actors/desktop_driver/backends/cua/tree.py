@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+from ....runtime.rendering import shortened
 from ...common.backend import VALUE_CHARS_MAX, Node
 from ...common.roles import BY_NAME, PASSIVE, TOGGLES, plain_name, plain_tooltip
 
@@ -56,7 +57,7 @@ def nodes_of(state: dict[str, Any]) -> tuple[list[Node], dict[Hashable, Element]
             "disabled": element.get("enabled") is False,
             f"length={len(value)}{'+' * is_cut(value)}": len(value) > VALUE_CHARS_MAX,
         }
-        shown = "" if role in TOGGLES else value[:VALUE_CHARS_MAX] + "…" * (len(value) > VALUE_CHARS_MAX)
+        shown = "" if role in TOGGLES else shortened(value, VALUE_CHARS_MAX)
         states = tuple(state for state, holds in flags.items() if holds)
         has_ref = "element_token" in element and role not in PASSIVE
         nodes.append(

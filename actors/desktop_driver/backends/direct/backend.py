@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from .....protocol.errors import Refusal
+from .....protocol.observations import Item
 from ...common.backend import Node, Point, Reading, Target, Window, WindowKey, needs_foreground, stale
 from ...common.keys import Chord
 from ...common.menus import NoSuchLabel, pick
@@ -76,8 +77,8 @@ class DirectBackend:
         missing = "The window has more elements than are read; scroll or use screenshot=true." if reader.is_cut else ""
         return Reading(tuple(nodes), missing, tops.unshown_windows)
 
-    async def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | str]:
-        inside: AsyncIterator[Node | str]
+    async def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | Item]:
+        inside: AsyncIterator[Node | Item]
         if isinstance(node.handle, Cell) and node.role != "columnheader":
             await tables.element_at(self._bus, node.handle)
             inside = tables.cells_of(self._bus, node.handle)

@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator
 
 from msgspec import Struct
 
+from .....protocol.observations import Item, Omission, Text
+from ....runtime.rendering import shortened
 from ...common.backend import VALUE_CHARS_MAX, Node, stale
 from . import atspi
 from .bus import Address, Bus
@@ -164,18 +166,18 @@ async def visible(bus: Bus, table: Element) -> list[Node]:
     return nodes + [line for line in lines if line.name or not grid.is_sheet]
 
 
-async def all_rows(bus: Bus, table: Element, first: int) -> AsyncIterator[Node | str]:
+async def all_rows(bus: Bus, table: Element, first: int) -> AsyncIterator[Node | Item]:
     grid = await _Grid.of(bus, table)
     if first >= grid.rows:
-        yield f"The table has {grid.rows} rows."
+        yield Text(f"The table has {grid.rows} rows.")
     for header in await grid.column_headers():
         yield header
     for top in range(first, grid.rows, BLOCK_ROWS):
         rows = range(top, min(top + BLOCK_ROWS, grid.rows))
         lines = [grid.row_node(row, cells) for row, cells in zip(rows, await grid.read(rows), strict=True)]
         if grid.is_sheet and not any(line.name for line in lines):
-            yield (
-                f"… rows {top + 1} to {rows.stop} are empty, so reading stopped; row= starts further down. "
+            yield Omission(
+                f"rows {top + 1} to {rows.stop} are empty, so reading stopped; row= starts further down. "
                 f"Cells beyond {BLOCK_COLUMNS} or more empty columns may be left out."
             )
             return
@@ -190,7 +192,7 @@ async def cells_of(bus: Bus, at: Cell) -> AsyncIterator[Node]:
     for column, cell in enumerate(cells):
         name = f"{_letters(column)}{at.row + 1}" if grid.is_sheet else f"column {column + 1}"
         handle = Cell(at.table, at.row, column, cell.text)
-        value = cell.text[:VALUE_CHARS_MAX] + "…" * (len(cell.text) > VALUE_CHARS_MAX)
+        value = shortened(cell.text, VALUE_CHARS_MAX)
         yield Node((at.table.address, at.row, column), "cell", name, value, _states(cell.state), handle)
 
 
