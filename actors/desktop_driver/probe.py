@@ -11,7 +11,7 @@ import trio
 from ...protocol.errors import Refusal
 from ...protocol.settings import Settings
 from ...protocol.system import IS_MAC
-from .backends.desktop import WAYLAND, is_wayland, open_screen, uses_cua
+from .backends.desktop import WAYLAND, is_wayland, uses_cua
 
 Finding = tuple[str, str]
 
@@ -19,8 +19,9 @@ Finding = tuple[str, str]
 async def _x11() -> AsyncIterator[Finding]:
     from .backends.direct import atspi
     from .backends.direct.bus import GET_PROPERTY, Bus, BusLost
+    from .backends.x11.screen import Screen
 
-    screen = open_screen(os.environ)
+    screen = Screen(os.environ)
     if is_wayland(os.environ):
         yield "note", WAYLAND
     if not screen.get(screen.root.id, "_NET_SUPPORTING_WM_CHECK"):
@@ -29,7 +30,7 @@ async def _x11() -> AsyncIterator[Finding]:
         if not screen.display.has_extension(extension):
             yield "note", f"the X server lacks {extension}, so there is no {loss}"
     try:
-        (await Bus.open(await atspi.find_address(os.environ, screen))).close()
+        (await Bus.open(await atspi.find_address(screen))).close()
     except BusLost:
         yield "note", "there is no accessibility bus, so only screenshots work; install at-spi2-core and log in again"
         return

@@ -10,13 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import trio
 from Xlib import X, Xatom, Xutil
-from Xlib.display import Display
-from Xlib.error import ConnectionClosedError, DisplayError, XError
-from Xlib.protocol.event import ClientMessage, FocusIn
+from Xlib.error import ConnectionClosedError, XError
+from Xlib.protocol.event import FocusIn
 
-_FROM_AN_APPLICATION, _FROM_A_PAGER = 1, 2  # window managers obey a pager
+from ....protocol.errors import Refusal
+from ....protocol.system.x11 import XConnection
+
+_FROM_AN_APPLICATION = 1
 
 log = logging.getLogger(__name__)
 
@@ -29,36 +30,32 @@ class Windows:
         self._ours: dict[int, Any] = {}
         self._is_persons = False
         self._persons_window = X.NONE  # the last one to have the focus
-        self._display: Display | None = None
-        os.environ.update({name: environ[name] for name in ("HOME", "XAUTHORITY") if environ.get(name)})  # for Xlib
+        self._is_connected = False
         try:
-            self._display = Display(environ["DISPLAY"])
-        except (DisplayError, ConnectionClosedError, OSError) as error:
-            log.warning("the browser's windows cannot be watched: %s", error)
+            self._x = XConnection(environ)
+        except Refusal as refusal:
+            log.warning("the browser's windows cannot be watched: %s", refusal.__cause__)
             return
-        self._display.set_error_handler(lambda *_: None)  # a window can close between any two requests
-        self._atom = self._display.get_atom
-        self._root = self._display.screen().root
-        self._root.change_attributes(event_mask=X.SubstructureNotifyMask | X.PropertyChangeMask)
+        self._is_connected = True
+        self._x.root.change_attributes(event_mask=X.SubstructureNotifyMask | X.PropertyChangeMask)
         self._on_focus_moved()
 
     async def watch(self) -> None:
         with suppress(ConnectionClosedError):
-            while display := self._display:
-                while display.pending_events():
-                    with suppress(XError):
-                        self._on_event(display.next_event())
-                    display.flush()
-                await trio.lowlevel.wait_readable(display.fileno())
-        self._display = None
+            while self._is_connected:
+                event = await self._x.next_event()
+                with suppress(XError):
+                    self._on_event(event)
+                self._x.display.flush()
+        self._is_connected = False
 
     def give_input(self, to_person: bool) -> None:
         self._is_persons = to_person
         with suppress(ConnectionClosedError):
             for window in self._ours.values():
                 self._set_input(window)
-            if self._display:
-                self._display.flush()
+            if self._is_connected:
+                self._x.display.flush()
 
     def _on_event(self, event: Any) -> None:
         if (window := getattr(event, "window", None)) is None:  # every client hears of a new keyboard layout
@@ -72,21 +69,21 @@ class Windows:
         elif event.type == X.PropertyNotify:
             if event.atom == Xatom.WM_CLASS:
                 self._examine(window)
-            elif event.atom == self._atom("_NET_WM_NAME") and window.id in self._ours:
+            elif event.atom == self._x.atom("_NET_WM_NAME") and window.id in self._ours:
                 self._name(window)
-            elif event.atom == self._atom("_NET_ACTIVE_WINDOW"):
+            elif event.atom == self._x.atom("_NET_ACTIVE_WINDOW"):
                 self._on_focus_moved()
         elif window.id in self._ours and not self._is_persons:
             if event.type == X.FocusOut:
                 self._set_input(window)
             elif event.type == X.ClientMessage and self._asks_to_come_forward(event) and self._persons_window:
-                self._ask("_NET_RESTACK_WINDOW", window.id, self._persons_window, X.Below)
+                self._x.ask_manager(window.id, "_NET_RESTACK_WINDOW", self._persons_window, X.Below)
 
     def _asks_to_come_forward(self, message: Any) -> bool:
-        return (message.client_type, message.data[1][0]) == (self._atom("_NET_ACTIVE_WINDOW"), _FROM_AN_APPLICATION)
+        return (message.client_type, message.data[1][0]) == (self._x.atom("_NET_ACTIVE_WINDOW"), _FROM_AN_APPLICATION)
 
     def _examine(self, window: Any) -> None:
-        if not (names := self._get(window, "WM_CLASS")) or window.id in self._ours:
+        if not (names := self._x.get(window.id, "WM_CLASS")) or window.id in self._ours:
             return
         if b"(%s)" % os.fsencode(self.user_data) in names:
             self._ours[window.id] = window
@@ -104,22 +101,13 @@ class Windows:
 
     def _name(self, window: Any) -> None:
         prefix = f"{self._owner} · ".encode()
-        if not (title := self._get(window, "_NET_WM_NAME")).startswith(prefix):
+        if not (title := self._x.get(window.id, "_NET_WM_NAME")).startswith(prefix):
             for name in ("_NET_WM_NAME", "WM_NAME"):
-                window.change_property(self._atom(name), self._atom("UTF8_STRING"), 8, prefix + title)
+                window.change_property(self._x.atom(name), self._x.atom("UTF8_STRING"), 8, prefix + title)
 
     def _on_focus_moved(self) -> None:
-        active = next(iter(self._get(self._root, "_NET_ACTIVE_WINDOW")), X.NONE)
+        active = next(iter(self._x.get(self._x.root.id, "_NET_ACTIVE_WINDOW")), X.NONE)
         if active not in self._ours:
             self._persons_window = active or self._persons_window
         elif not self._is_persons and self._persons_window:  # it was shown before its hint was set
-            self._ask("_NET_ACTIVE_WINDOW", self._persons_window)
-
-    def _get(self, window: Any, name: str) -> Any:
-        found = window.get_full_property(self._atom(name), X.AnyPropertyType)
-        return found.value if found else b""
-
-    def _ask(self, request: str, window_id: int, *values: int) -> None:
-        data = [_FROM_A_PAGER, *values, 0, 0, 0, 0][:5]
-        message = ClientMessage(window=window_id, client_type=self._atom(request), data=(32, data))
-        self._root.send_event(message, event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+            self._x.ask_manager(self._persons_window, "_NET_ACTIVE_WINDOW")

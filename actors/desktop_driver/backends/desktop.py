@@ -1,7 +1,5 @@
 """Opens the session's desktop with the backend that its settings choose."""
 
-import contextlib
-import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -11,14 +9,12 @@ from msgspec import Struct, structs
 from ....protocol.errors import Refusal
 from ....protocol.settings import Settings
 from ....protocol.system import IS_MAC
-from ....protocol.system.desktop import has_display
 from ..common.applications import Application, Launcher, identify
 from ..common.backend import Backend, Window
 from .linux_launcher import LinuxLauncher
 
 if TYPE_CHECKING:
     from .x11.input_guard import InputGuard
-    from .x11.screen import Screen
 
 WAYLAND = "This is a Wayland session, where Reins reaches only X11 (XWayland) windows, and only in the background."
 
@@ -49,32 +45,21 @@ def uses_cua(settings: Settings) -> bool:
     return settings.desktop_driver == "cua" or (settings.desktop_driver == "auto" and IS_MAC)
 
 
-def open_screen(environ: Mapping[str, str]) -> "Screen":
-    from .x11.screen import Screen
-
-    if not has_display(environ):
-        raise Refusal("TOOL_ERROR", "There is no display, so there is no desktop to control. Browser tools work.")
-    if not environ.get("DISPLAY"):
-        raise Refusal(
-            "TOOL_ERROR", "This is a Wayland session without XWayland, so input cannot arrive. Browser tools work."
-        )
-    os.environ.update({name: environ[name] for name in ("HOME", "XAUTHORITY") if environ.get(name)})  # Xlib looks there
-    return Screen(environ["DISPLAY"])
-
-
 def open_desktop(environ: Mapping[str, str], settings: Settings, nursery: trio.Nursery) -> Desktop:
     if IS_MAC:
         return _open_mac(environ, settings, nursery)
-    screen = open_screen(environ)
     from .direct.backend import DirectBackend
     from .direct.bus import BusLost
     from .x11.input import ForegroundInput
     from .x11.input_guard import InputGuard
+    from .x11.screen import Screen
 
+    screen = Screen(environ)
     # Under Wayland the X server sees only the keys that go to its own windows.
     guard = InputGuard(screen, holds_keys=not is_wayland(environ))
-    nursery.start_soon(_run_guard, guard, screen)
-    direct = DirectBackend(environ, screen, ForegroundInput(screen, guard), nursery)
+    foreground_input = ForegroundInput(screen, guard)
+    nursery.start_soon(foreground_input.run)
+    direct = DirectBackend(screen, foreground_input, nursery)
     backend: Backend = direct
     if uses_cua(settings):
         from .cua.backend import CuaBackend
@@ -94,22 +79,8 @@ def _open_mac(environ: Mapping[str, str], settings: Settings, nursery: trio.Nurs
     return Desktop(backend, MacLauncher(backend.cua), False)
 
 
-async def _run_guard(guard: "InputGuard", screen: "Screen") -> None:
-    from .x11.keymap import Keymap
-
-    try:
-        await guard.run()
-    finally:
-        with contextlib.suppress(ConnectionError, screen.Lost):
-            Keymap(screen).restore()
-
-
 async def release_input(environ: Mapping[str, str]) -> None:
     if not IS_MAC:
         from .x11.input import release_all
-        from .x11.popups import Popups
 
-        with contextlib.suppress(Refusal):
-            screen = open_screen(environ)
-            release_all(screen)
-            await Popups(screen).close_abandoned()
+        await release_all(environ)

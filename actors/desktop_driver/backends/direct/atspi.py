@@ -1,7 +1,6 @@
 """The part of the AT-SPI protocol that Reins uses."""
 
 import contextlib
-from collections.abc import Mapping
 from typing import Any
 
 from ..x11.screen import Screen
@@ -88,13 +87,13 @@ def state_bits(answer: Answer) -> int:
     return DEFUNCT if not answer.value else int(answer.value[0] | answer.value[1] << 32)
 
 
-async def find_address(environ: Mapping[str, str], screen: Screen) -> str:
+async def find_address(screen: Screen) -> str:
     """The accessibility bus of this display, or nothing."""
-    if address := environ.get("AT_SPI_BUS_ADDRESS") or screen.text("AT_SPI_BUS"):
+    if address := screen.environ.get("AT_SPI_BUS_ADDRESS") or screen.text("AT_SPI_BUS"):
         return address
     with (
         contextlib.suppress(BusLost),
-        contextlib.closing(await Bus.open(environ.get("DBUS_SESSION_BUS_ADDRESS", ""))) as session,
+        contextlib.closing(await Bus.open(screen.environ.get("DBUS_SESSION_BUS_ADDRESS", ""))) as session,
     ):
         return str(await session.call(LAUNCHER, (LAUNCHER[0], "GetAddress", ""), default=""))
     return ""

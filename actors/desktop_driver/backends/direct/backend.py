@@ -1,6 +1,6 @@
 """The direct backend."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import TYPE_CHECKING
 
 import trio
@@ -37,10 +37,7 @@ NO_TREE = (
 class DirectBackend:
     reads_quickly = True
 
-    def __init__(
-        self, environ: Mapping[str, str], screen: Screen, foreground_input: ForegroundInput, nursery: trio.Nursery
-    ) -> None:
-        self._environ = environ
+    def __init__(self, screen: Screen, foreground_input: ForegroundInput, nursery: trio.Nursery) -> None:
         self.screen = screen
         self._nursery = nursery
         self._input = foreground_input
@@ -61,7 +58,7 @@ class DirectBackend:
         self._shown.setdefault(window.key, [])
         try:
             if not self._connection:
-                bus = await Bus.open(await atspi.find_address(self._environ, self.screen))
+                bus = await Bus.open(await atspi.find_address(self.screen))
                 self._connection = bus, Directory(bus)
             tops = await self._connection[1].top_levels(window, self.screen.windows(window.pid))
             if not tops.frame:
@@ -242,7 +239,7 @@ class DirectBackend:
         return await clipboard.read_text(self.screen)
 
     async def write_clipboard(self, text: str) -> None:
-        await self._nursery.start(clipboard.serve_text, self._environ["DISPLAY"], text)
+        await self._nursery.start(clipboard.serve_text, self.screen.environ, text)
 
     async def _current(self, node: Node) -> Element:
         if isinstance(node.handle, Cell):

@@ -1,7 +1,7 @@
 """The real mouse and keyboard, through XTEST."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import trio
 from Xlib import X
@@ -11,6 +11,7 @@ from ...common.backend import Frozen, Point, Window
 from ...common.keys import MODIFIERS, NAMED, Chord
 from .input_guard import InputGuard
 from .keymap import Keymap
+from .popups import Popups
 from .screen import Screen
 
 DRAG_STEPS = 12
@@ -32,8 +33,12 @@ def _with_progress(refusal: Refusal, progress: str) -> Refusal:
     )
 
 
-def release_all(screen: Screen) -> None:
+async def release_all(environ: Mapping[str, str]) -> None:
     """Undo what a killed desktop driver left. XTEST can release only what XTEST pressed, so the person's keys stay."""
+    try:
+        screen = Screen(environ)
+    except Refusal:
+        return
     for index, byte in enumerate(screen.display.query_keymap()):
         for bit in range(8):
             if byte >> bit & 1:
@@ -41,6 +46,7 @@ def release_all(screen: Screen) -> None:
     for button in (1, 2, 3):
         screen.display.xtest_fake_input(X.ButtonRelease, button)
     Keymap(screen).restore()
+    await Popups(screen).close_abandoned()
 
 
 class ForegroundInput:
@@ -51,6 +57,14 @@ class ForegroundInput:
         self._guard = guard
         self._display = guard.screen.display
         self._keymap = Keymap(guard.screen)
+
+    async def run(self) -> None:
+        """For the length of the lease."""
+        try:
+            await self._guard.run()
+        finally:
+            with contextlib.suppress(ConnectionError, Screen.Lost):
+                Keymap(self._screen).restore()
 
     async def _hover(self, window: Window, point: Point) -> None:
         """Let the application see the pointer arrive: a tooltip that is still up would swallow a click."""

@@ -38,7 +38,7 @@ class InputGuard:
 
     def __init__(self, screen: Screen, *, holds_keys: bool) -> None:
         self._main_screen = screen
-        self.screen = Screen(screen.display.get_display_name())
+        self.screen = Screen(screen.environ)
         self._display = self.screen.display
         self._holds_keys = holds_keys
         self._keyboards = Keyboards(self.screen)
@@ -61,7 +61,6 @@ class InputGuard:
         self._keep_menu_until = 0.0
 
     async def run(self) -> None:
-        """For the length of the lease."""
         with contextlib.suppress(ConnectionError, Screen.Lost), contextlib.closing(self._display):
             try:
                 while True:

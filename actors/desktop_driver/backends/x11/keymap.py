@@ -47,7 +47,7 @@ class Keymap:
     def restore(self) -> None:
         for code in self._read()[1]:
             self._display.change_keyboard_mapping(code, [(X.NoSymbol, X.NoSymbol)])
-        self._screen.root.delete_property(self._display.get_atom(_REMAPPED))
+        self._screen.root.delete_property(self._screen.atom(_REMAPPED))
         self._display.sync()
 
     def _read(self) -> tuple[dict[int, list[int]], list[int]]:

@@ -25,7 +25,7 @@ class Popups:
         self._escaped_at = -math.inf
         self._escaped: Any = None
         # A grab for a hidden window always fails, and the reason tells whether another program has one.
-        self._hidden = screen.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, override_redirect=True)
+        self._hidden = screen.hidden_window(override_redirect=True)
 
     def is_keyboard_grabbed(self) -> bool:
         status = self._hidden.grab_keyboard(False, X.GrabModeAsync, X.GrabModeAsync, X.CurrentTime)

@@ -2,18 +2,18 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import trio
 from msgspec import Struct
 from Xlib import X, Xatom
-from Xlib.display import Display
-from Xlib.error import ConnectionClosedError, DisplayError, XError
+from Xlib.error import ConnectionClosedError, XError
 from Xlib.ext import composite, res
-from Xlib.protocol.event import ClientMessage
 
 from .....protocol.errors import Refusal
+from .....protocol.system.desktop import has_display
+from .....protocol.system.x11 import FROM_A_PAGER, XConnection
 from ...common.backend import ANSWER_S, Frozen, Point, Window, WindowKey, stale
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ MANAGER_S = 0.5
 STRIP_BYTES = 200_000  # Xlib takes quadratic time over one large reply
 REPAINT_S = 0.05
 _NOT_APPLICATIONS = ("DESKTOP", "DOCK", "NOTIFICATION", "SPLASH", "TOOLTIP")
-_FROM_A_PAGER = 2  # window managers obey a task bar's request, but may ignore an application's
 _OWN_MARK = 0x5245494E  # marks our own requests, in a field that is otherwise unused
 
 
@@ -35,21 +34,6 @@ class _Identity(Struct, frozen=True):
     classes: tuple[str, ...]
     is_application: bool
     is_browser: bool
-
-
-def connect(name: str) -> Display:
-    try:
-        display = Display(name)
-    except (DisplayError, ConnectionClosedError, OSError) as error:
-        raise Refusal("TOOL_ERROR", f"The display {name} cannot be opened ({error}). Browser tools work.") from None
-    display.set_error_handler(lambda *_: None)  # a window can close between any two requests
-    return display
-
-
-async def next_event(display: Display) -> Any:
-    while not display.pending_events():
-        await trio.lowlevel.wait_readable(display.fileno())
-    return display.next_event()
 
 
 def is_popup(window: Any) -> bool:
@@ -65,21 +49,19 @@ def while_open() -> Iterator[None]:
         raise stale("The window has closed.") from None
 
 
-class Screen:
+class Screen(XConnection):
     Lost = ConnectionClosedError
 
-    def __init__(self, name: str) -> None:
-        self.display = connect(name)
-        self.root = self.display.screen().root
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        if not has_display(environ):
+            raise Refusal("TOOL_ERROR", "There is no display, so there is no desktop to control. Browser tools work.")
+        if not environ.get("DISPLAY"):
+            message = "This is a Wayland session without XWayland, so input cannot arrive. Browser tools work."
+            raise Refusal("TOOL_ERROR", message)
+        super().__init__(environ)
         self._identities: dict[WindowKey, _Identity] = {}
         self._pings = itertools.count(1)
         self._is_redirected = False
-
-    def get(self, window_id: int, name: str) -> Any:
-        """A property's value, or an empty one."""
-        atom = self.display.get_atom(name)
-        found = self._resource(window_id).get_full_property(atom, X.AnyPropertyType, 1024)
-        return found.value if found else b""
 
     def windows(self, pid: int | None = None) -> list[Window]:
         ids = self.get(self.root.id, "_NET_CLIENT_LIST_STACKING") or self.get(self.root.id, "_NET_CLIENT_LIST")
@@ -96,10 +78,8 @@ class Screen:
 
     def _identify(self, window_id: int, pid: int) -> _Identity:
         kinds = self.get(window_id, "_NET_WM_WINDOW_TYPE")
-        is_desktop_part = any(
-            self.display.get_atom(f"_NET_WM_WINDOW_TYPE_{kind}") in list(kinds) for kind in _NOT_APPLICATIONS
-        )
-        classes = tuple(reversed(self._resource(window_id).get_wm_class() or ()))
+        is_desktop_part = any(self.atom(f"_NET_WM_WINDOW_TYPE_{kind}") in list(kinds) for kind in _NOT_APPLICATIONS)
+        classes = tuple(reversed(self.window(window_id).get_wm_class() or ()))
         is_browser = self.get(window_id, "WM_WINDOW_ROLE") == b"browser"
         return _Identity(pid, classes, not is_desktop_part, is_browser)
 
@@ -113,7 +93,7 @@ class Screen:
         return next(iter(self.get(window_id, "_NET_WM_PID")), 0)
 
     def _describe(self, window_id: int, identity: _Identity) -> Window:
-        window = self._resource(window_id)
+        window = self.window(window_id)
         size, corner = window.get_geometry(), self.root.translate_coords(window, 0, 0)
         title = self.get(window_id, "_NET_WM_NAME") or self.get(window_id, "WM_NAME")
         return Window(
@@ -131,25 +111,25 @@ class Screen:
         )
 
     def blocked_by(self, dialog_id: int) -> int | None:
-        is_modal = self.display.get_atom("_NET_WM_STATE_MODAL") in list(self.get(dialog_id, "_NET_WM_STATE"))
+        is_modal = self.atom("_NET_WM_STATE_MODAL") in list(self.get(dialog_id, "_NET_WM_STATE"))
         return next(iter(self.get(dialog_id, "WM_TRANSIENT_FOR")), None) if is_modal else None
 
     async def ping(self, window: Window) -> None:
         """Return once the application has handled every event sent before now, or the window has gone."""
-        ping = self.display.get_atom("_NET_WM_PING")
+        ping = self.atom("_NET_WM_PING")
         with contextlib.suppress(XError):
             if ping not in list(self.get(window.id, "WM_PROTOCOLS")):
                 return
-            target, stamp = self._resource(window.id), next(self._pings)
+            target, stamp = self.window(window.id), next(self._pings)
             # Toolkits differ in which of these they address their answer to.
             self.root.change_attributes(event_mask=X.SubstructureNotifyMask | X.StructureNotifyMask)
             target.change_attributes(event_mask=X.StructureNotifyMask)
             try:
-                target.send_event(self._message(window.id, "WM_PROTOCOLS", ping, stamp, window.id))
+                target.send_event(self.message(window.id, "WM_PROTOCOLS", ping, stamp, window.id))
                 target.get_geometry()  # fails if it went before we watched it
                 with trio.move_on_after(ANSWER_S):
                     while True:
-                        event = await next_event(self.display)
+                        event = await self.next_event()
                         if event.type == X.ClientMessage and list(event.data[1][:3]) == [ping, stamp, window.id]:
                             return
                         if event.type in (X.DestroyNotify, X.UnmapNotify) and event.window.id == window.id:
@@ -162,12 +142,12 @@ class Screen:
 
     async def await_manager(self) -> None:
         """Return once the window manager has handled what it was sent. It holds each click before passing it on."""
-        probe = self.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, event_mask=X.StructureNotifyMask)
+        probe = self.hidden_window(event_mask=X.StructureNotifyMask)
         try:
             probe.configure(width=2)
             self.display.flush()
             with trio.move_on_after(MANAGER_S):
-                while (event := await next_event(self.display)).type != X.ConfigureNotify or event.window != probe:
+                while (event := await self.next_event()).type != X.ConfigureNotify or event.window != probe:
                     pass
         finally:
             probe.destroy()
@@ -184,14 +164,13 @@ class Screen:
         raise Refusal("COVERED", "The window did not come to the front, so nothing was sent. Observe it again.")
 
     def request_activation(self, window_id: int) -> None:
-        request = self._message(window_id, "_NET_ACTIVE_WINDOW", _FROM_A_PAGER, 0, 0, 0, _OWN_MARK)
-        self.root.send_event(request, event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+        self.ask_manager(window_id, "_NET_ACTIVE_WINDOW", 0, 0, 0, _OWN_MARK)
 
     def is_pagers_request(self, message: Any) -> bool:
         """Whether a task bar or a window switcher asks for a window, which it does for the person."""
         data = message.data[1]
-        is_activation = message.client_type == self.display.get_atom("_NET_ACTIVE_WINDOW")
-        return bool(is_activation and data[0] == _FROM_A_PAGER and data[4] != _OWN_MARK)
+        is_activation = message.client_type == self.atom("_NET_ACTIVE_WINDOW")
+        return bool(is_activation and data[0] == FROM_A_PAGER and data[4] != _OWN_MARK)
 
     def has_focus(self, window: Window) -> bool:
         with contextlib.suppress(XError):
@@ -209,7 +188,7 @@ class Screen:
     def on_screen(self, window: Window, point: Point) -> tuple[int, int]:
         """Where a real click at this point goes, if the window or one of its menus is what is there."""
         with while_open():
-            place = self.root.translate_coords(self._resource(window.id), point.x, point.y)
+            place = self.root.translate_coords(self.window(window.id), point.x, point.y)
             size = self.root.get_geometry()
             if not (0 <= place.x < size.width and 0 <= place.y < size.height):
                 raise Refusal("COVERED", "That point is off the screen. Scroll it into view first.")
@@ -236,11 +215,11 @@ class Screen:
     def pixels(self, window: Window) -> "Image":
         """With its open menus on top."""
         with while_open():
-            picture = self._grab(self._resource(window.id))
+            picture = self._grab(self.window(window.id))
         for other in self.root.query_tree().children:
             with contextlib.suppress(XError):
                 if self._is_popup(other, window):
-                    corner = self._resource(window.id).translate_coords(other, 0, 0)
+                    corner = self.window(window.id).translate_coords(other, 0, 0)
                     popup = self._grab(other)
                     picture.paste(popup, (corner.x, corner.y), popup if popup.mode == "RGBA" else None)
         return picture.convert("RGB")
@@ -278,11 +257,7 @@ class Screen:
         return bytes(self.get(self.root.id, name)).decode(errors="replace")
 
     def set_text(self, name: str, text: str) -> None:
-        self.root.change_property(self.display.get_atom(name), Xatom.STRING, 8, text.encode())
+        self.root.change_property(self.atom(name), Xatom.STRING, 8, text.encode())
 
-    def _message(self, window_id: int, kind: str, *data: int) -> Any:
-        padded = [*data, 0, 0, 0, 0, 0][:5]
-        return ClientMessage(window=window_id, client_type=self.display.get_atom(kind), data=(32, padded))
-
-    def _resource(self, window_id: int) -> Any:
-        return self.display.create_resource_object("window", window_id)
+    def hidden_window(self, **attributes: Any) -> Any:
+        return self.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, **attributes)
