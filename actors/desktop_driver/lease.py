@@ -45,10 +45,10 @@ class Lease:
             try:
                 async with call.exits:
                     return await HANDLERS[type(tool)](call, tool)
-            except Frozen as frozen:
+            except Frozen:
                 # What it was sent waits in its queue and runs if it wakes, so no action on it is safe to repeat.
                 call.outcome = "not_delivered" if tool.effect == "read" else "uncertain"
-                raise Refusal(frozen.code, frozen.message, call.outcome) from None
+                raise
             except call.desktop.disconnect_errors:
                 self._desktop = None
                 self.void_refs()

@@ -18,7 +18,7 @@ Finding = tuple[str, str]
 
 async def _x11() -> AsyncIterator[Finding]:
     from .backends.direct import atspi
-    from .backends.direct.bus import GET_PROPERTY, Bus, BusLost
+    from .backends.direct.bus import Bus, BusLost, get_property
     from .backends.x11.screen import Screen
 
     screen = Screen(os.environ)
@@ -37,16 +37,17 @@ async def _x11() -> AsyncIterator[Finding]:
     yield "ok", "the accessibility bus answers"
     with contextlib.suppress(BusLost):
         session = await Bus.open(os.environ.get("DBUS_SESSION_BUS_ADDRESS", ""))
-        if await session.call(atspi.LAUNCHER, GET_PROPERTY, "org.a11y.Status", "IsEnabled") is False:
+        if await session.call(atspi.LAUNCHER, get_property("org.a11y.Status", "IsEnabled")) is False:
             remedy = "`gsettings set org.gnome.desktop.interface toolkit-accessibility true` changes that"
             yield "note", f"Qt applications can be read only if Reins starts them; {remedy}"
 
 
 async def _cua(nursery: trio.Nursery) -> AsyncIterator[Finding]:
-    from .backends.cua.process import CuaLost, CuaProcess
+    from .backends.cua.process import Cua, CuaLost
 
+    check = {"name": "check_permissions", "arguments": {"prompt": False}}
     try:
-        result = await CuaProcess(os.environ, nursery, lambda: None).call("check_permissions", prompt=False)
+        result = await Cua(os.environ, nursery, lambda: None).request("tools/call", check)
     except CuaLost:
         yield "note", "Cua Driver does not run; reinstall the package cua-driver"
         return

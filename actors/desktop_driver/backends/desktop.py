@@ -9,9 +9,9 @@ from msgspec import Struct, structs
 from ....protocol.errors import Refusal
 from ....protocol.settings import Settings
 from ....protocol.system import IS_MAC
-from ..common.applications import Application, Launcher, identify
+from ..common.applications import Application, identify
 from ..common.backend import Backend, Window
-from .linux_launcher import LinuxLauncher
+from .launchers import Launcher, LinuxLauncher, MacLauncher
 
 if TYPE_CHECKING:
     from .x11.input_guard import InputGuard
@@ -71,7 +71,6 @@ def open_desktop(environ: Mapping[str, str], settings: Settings, nursery: trio.N
 
 def _open_mac(environ: Mapping[str, str], settings: Settings, nursery: trio.Nursery) -> Desktop:
     from .cua.backend import CuaBackend
-    from .cua.mac_launcher import MacLauncher
 
     if not uses_cua(settings):
         raise Refusal("INVALID_ARGUMENT", 'Bad settings: desktop_driver "direct" works on Linux only.')

@@ -16,7 +16,7 @@ from ...runtime.calls import Call
 from ...runtime.rendering import quoted
 from ..backends.desktop import WAYLAND, Desktop
 from ..common.applications import Application
-from ..common.backend import TEXT_LINE_CHARS_MAX, Backend, Reading, Target, Window
+from ..common.backend import LINE_CHARS_MAX, Backend, Reading, Target, Window
 from ..common.settling import AppState
 from . import off_limits, screenshots
 from .cursors import Cursors
@@ -80,7 +80,7 @@ class DesktopCall(Call):
         if trio.current_time() - arrived > FRESH_S:  # the person took a while
             await self._find_window(*self.window.key)
         if dialog := next((each for each in self._siblings if each.blocks == self.window.id), None):
-            name = f"{quoted(dialog.title, TEXT_LINE_CHARS_MAX)} (window {dialog.id})"
+            name = f"{quoted(dialog.title, LINE_CHARS_MAX)} (window {dialog.id})"
             raise Refusal("DIALOG_OPEN", f"The dialog {name} blocks this window. Answer it first.")
         # Only a fresh reading tells the action's effects from earlier ones.
         reading = await self.backend.read(self.window) if self.backend.reads_quickly else last.reading

@@ -1,7 +1,7 @@
 """Bounded replies. What does not fit is read only when its cursor is used."""
 
 import itertools
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 
 from msgspec import Struct
 
@@ -18,11 +18,6 @@ class Unread(Struct, frozen=True):
     first: Item
     rest: AsyncIterator[Item]
     is_clipboard: bool
-
-
-async def each_of(items: Iterable[Item]) -> AsyncIterator[Item]:
-    for item in items:
-        yield item
 
 
 class Cursors:

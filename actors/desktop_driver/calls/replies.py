@@ -9,11 +9,10 @@ from ....protocol.errors import Refusal
 from ....protocol.observations import Item, Observation, Text
 from ....protocol.tools.desktop import Action
 from ...runtime.rendering import quoted, size_of
-from ..common.backend import TEXT_LINE_CHARS_MAX, Reading
+from ..common.backend import LINE_CHARS_MAX, Reading, each_of
 from ..common.settling import NO_CHANGE_S, SETTLE_MAX_S, STARTING_S, await_tree, read_state, settle
 from . import screenshots
 from .call import REPLY_S, DesktopCall
-from .cursors import each_of
 from .shown import header_of
 
 DIFF_BYTES_MAX = 6000
@@ -36,7 +35,7 @@ async def show_effects(call: DesktopCall, tool: Action, is_read_back: bool = Fal
     was, remaining = {each.id for each in call.before.windows}, {each.id for each in now.windows}
     notes = [Text(f"Window {each} has closed.") for each in sorted(was - remaining)]
     notes += [
-        Text(f"Window {each.id} has opened: {quoted(each.title, TEXT_LINE_CHARS_MAX)}")
+        Text(f"Window {each.id} has opened: {quoted(each.title, LINE_CHARS_MAX)}")
         for each in now.windows
         if each.id not in was and each != now.window
     ]

@@ -5,12 +5,13 @@ import re
 from collections.abc import Hashable, Sequence
 
 import trio
+from msgspec import Struct
 
 from ....protocol.errors import Refusal
 from ....protocol.observations import Change, Line, WindowHeader
 from ...runtime.rendering import quoted, shortened
 from ..common.applications import Application
-from ..common.backend import TEXT_LINE_CHARS_MAX, Node, Reading, Window, WindowKey, stale
+from ..common.backend import LINE_CHARS_MAX, Node, Reading, Window, WindowKey, stale
 
 REFS_MAX = 100_000
 NAME_CHARS_MAX = 300
@@ -22,16 +23,15 @@ def header_of(window: Window, application: Application) -> WindowHeader:
 
 
 def line_of(node: Node, ref: str = "") -> Line:
-    name = shortened(node.name, TEXT_LINE_CHARS_MAX if node.role in ("text", "row") else NAME_CHARS_MAX)
-    return Line(node.role, name, ref, shortened(node.value, TEXT_LINE_CHARS_MAX), node.states)
+    name = shortened(node.name, LINE_CHARS_MAX if node.role in ("text", "row") else NAME_CHARS_MAX)
+    return Line(node.role, name, ref, shortened(node.value, LINE_CHARS_MAX), node.states)
 
 
-class ShownWindow:
-    def __init__(self, window: Window, reading: Reading) -> None:
-        self.window = window
-        self.reading = reading
-        self.first_seen_at = trio.current_time()
-        self.sizes: tuple[tuple[int, int], tuple[int, int]] | None = None  # of the window and its last screenshot
+class ShownWindow(Struct):
+    window: Window
+    reading: Reading
+    first_seen_at: float
+    sizes: tuple[tuple[int, int], tuple[int, int]] | None = None  # of the window and its last screenshot
 
 
 class ShownWindows:
@@ -48,7 +48,7 @@ class ShownWindows:
         self._nodes.clear()
 
     def record(self, window: Window, reading: Reading) -> None:
-        shown = self._windows.setdefault(window.key, ShownWindow(window, reading))
+        shown = self._windows.setdefault(window.key, ShownWindow(window, reading, trio.current_time()))
         shown.window, shown.reading = window, reading
 
     def find(self, window: Window) -> ShownWindow | None:

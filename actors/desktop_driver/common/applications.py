@@ -1,9 +1,8 @@
-"""Installed applications, and which of them a window belongs to."""
+"""Which application a window belongs to."""
 
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
 
 import psutil
 from msgspec import Struct, structs
@@ -19,15 +18,6 @@ class Application(Struct, frozen=True):
 
     def is_called(self, name: str) -> bool:
         return name.strip().casefold() in {self.name.casefold(), *self.aliases}
-
-
-class Launcher(Protocol):
-    async def installed(self) -> Sequence[Application]: ...
-
-    async def start(self, application: Application, file: Path | None) -> None: ...
-
-    def starter_of(self, pid: int) -> Application | None:
-        """The application whose start, in this lease, led to that process."""
 
 
 def identify(window: Window, installed: Sequence[Application]) -> Application:

@@ -1,7 +1,7 @@
 """What a backend offers. Grants, refs, settling and replies are built on it, once for both."""
 
-from collections.abc import AsyncIterator, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import AsyncIterator, Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 # An application that is silent for this long counts as frozen.
 ANSWER_S = 4
 VALUE_CHARS_MAX = 1000
-TEXT_LINE_CHARS_MAX = 1500
+LINE_CHARS_MAX = 1500
+
+T = TypeVar("T")
 
 
 class Window(Struct, frozen=True):
@@ -78,8 +80,7 @@ Target = Node | Point
 
 class Frozen(Refusal):
     def __init__(self) -> None:
-        message = "The application does not answer. Wait, then observe it before acting again."
-        super().__init__("TIMEOUT", message)
+        super().__init__("TIMEOUT", "The application does not answer. Wait, then observe it before acting again.")
 
 
 def needs_foreground(what: str) -> Refusal:
@@ -97,6 +98,11 @@ def stale(why: str) -> Refusal:
 def not_taken(held: str) -> Refusal:
     message = f"The field changed or cut the text, and holds {quoted(held[:200])}. Observe it."
     return Refusal("TOOL_ERROR", message, "delivered")
+
+
+async def each_of(items: Iterable[T]) -> AsyncIterator[T]:
+    for item in items:
+        yield item
 
 
 class Backend(Protocol):

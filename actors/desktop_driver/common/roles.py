@@ -83,6 +83,10 @@ TOGGLES = frozenset({"checkbox", "menuitemcheckbox", "menuitemradio", "radio", "
 FIELDS = frozenset({"password", "spinbutton", "textbox"})
 
 
+def shown_role(role: str) -> str:
+    return "textbox" if role == "password" else role
+
+
 def plain_name(name: str) -> str:
     """GTK 4 names what has no name after its class, and says some labels twice."""
     half = name[: len(name) // 2]

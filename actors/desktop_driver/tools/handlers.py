@@ -11,11 +11,10 @@ from ...runtime.rendering import quoted
 from ..backends.desktop import WAYLAND
 from ..calls import off_limits
 from ..calls.call import DesktopCall
-from ..calls.cursors import each_of
 from ..calls.replies import show_effects, show_items, show_window
 from ..calls.shown import header_of, line_of
 from ..common import keys
-from ..common.backend import TEXT_LINE_CHARS_MAX, Node, Point, Reading, Target, needs_foreground
+from ..common.backend import LINE_CHARS_MAX, Node, Point, Reading, Target, each_of, needs_foreground
 from ..common.menus import NoSuchLabel, is_paste, pastes
 from ..common.roles import FIELDS
 from .foreground_typing import press_text
@@ -178,7 +177,7 @@ async def clipboard(call: DesktopCall, tool: desktop.Clipboard) -> Observation:
             await call.backend.write_clipboard(tool.text)
         return call.reply(Text(f"The clipboard holds the {len(tool.text)} characters."))
     text = await call.backend.read_clipboard()
-    lines = (Line("text", text[at : at + TEXT_LINE_CHARS_MAX]) for at in range(0, len(text), TEXT_LINE_CHARS_MAX))
+    lines = (Line("text", text[at : at + LINE_CHARS_MAX]) for at in range(0, len(text), LINE_CHARS_MAX))
     reply = call.reply(Text(f"clipboard · {len(text)} characters" if text else "The clipboard holds no text."))
     return await call.cursors.fill(reply, call.window.key, each_of(lines), is_clipboard=True)
 

@@ -14,7 +14,7 @@ from ..calls import off_limits
 from ..calls.call import REPLY_S, DesktopCall
 from ..calls.replies import show_window
 from ..common.applications import Application
-from ..common.backend import TEXT_LINE_CHARS_MAX, Frozen, Reading, Window
+from ..common.backend import LINE_CHARS_MAX, Frozen, Reading, Window
 from ..common.settling import AppState, settle
 
 WINDOW_MAX_S = 30
@@ -86,7 +86,7 @@ def _checked_file(name: str, cwd: str) -> Path:
     try:
         file = Path(cwd, Path(name).expanduser()).resolve(strict=True)  # absolute, so never taken for an option
     except (OSError, RuntimeError, ValueError):
-        raise Refusal("INVALID_ARGUMENT", f"There is no file {quoted(name, TEXT_LINE_CHARS_MAX)}.") from None
+        raise Refusal("INVALID_ARGUMENT", f"There is no file {quoted(name, LINE_CHARS_MAX)}.") from None
     if file.is_relative_to(Home().root.resolve()):
         raise Refusal("GRANT_DENIED", "Reins's own files are never opened for the agent.")
     return file

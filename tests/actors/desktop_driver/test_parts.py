@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from reins.actors.desktop_driver.backends.cua import process
 from reins.actors.desktop_driver.backends.cua.backend import CuaBackend
 from reins.actors.desktop_driver.backends.cua.tree import nodes_of
-from reins.actors.desktop_driver.backends.linux_launcher import LinuxLauncher
+from reins.actors.desktop_driver.backends.launchers import LinuxLauncher
 from reins.actors.desktop_driver.calls import off_limits
 from reins.actors.desktop_driver.calls.shown import ShownWindows
 from reins.actors.desktop_driver.common.applications import Application
@@ -144,10 +144,10 @@ async def test_cua_offers_only_the_mapped_tools(desktop, applications):
     editor = applications.open("mousepad", "--disable-server", title="Mousepad")
     async with trio.open_nursery() as nursery:
         backend = CuaBackend(desktop.environ, None, nursery)  # without X, as on macOS
-        listed = await backend.cua.process.request("tools/list", {})
+        listed = await backend.cua.request("tools/list", {})
         assert sorted(tool["name"] for tool in listed["tools"]) == sorted(process.TOOLS)
         for name in ("get_config", "list_sessions", "get_recording_state", "get_browser_state"):
-            assert (await backend.cua.process.request("tools/call", {"name": name, "arguments": {}}))["isError"]
+            assert (await backend.cua.request("tools/call", {"name": name, "arguments": {}}))["isError"]
 
         (window,) = await backend.windows(editor.pid)
         with trio.fail_after(PATIENCE_S):  # a backend waits neither for a new window's menus nor for effects

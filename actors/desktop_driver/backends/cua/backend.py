@@ -1,6 +1,7 @@
 """The Cua backend: maps each operation to one of Cua's tools, and corrects what they misreport."""
 
 import base64
+import contextlib
 import io
 from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from .....protocol.observations import Item, Omission
 from .....protocol.system import IS_MAC
 from ...common.backend import (
     ANSWER_S,
-    TEXT_LINE_CHARS_MAX,
+    LINE_CHARS_MAX,
     Frozen,
     Node,
     Point,
@@ -28,7 +29,7 @@ from ...common.backend import (
 from ...common.keys import Chord
 from ...common.roles import FIELDS
 from . import mac_menus
-from .calls import Cua
+from .process import Cua
 from .tree import Element, hide_masked, is_cut, nodes_of
 
 if TYPE_CHECKING:
@@ -81,20 +82,7 @@ class CuaBackend:
 
     async def windows(self, pid: int | None = None) -> list[Window]:
         listed = (await self.cua.call("list_windows", **({"pid": pid} if pid else {})))["windows"]
-        found = [
-            Window(
-                each["window_id"],
-                each["pid"] or 0,
-                each["title"] or "",
-                (each["app_name"] or "",),
-                int(each["bounds"]["x"]),
-                int(each["bounds"]["y"]),
-                int(each["bounds"]["width"]),
-                int(each["bounds"]["height"]),
-                is_visible=each["is_on_screen"],
-            )
-            for each in sorted(listed, key=lambda each: each.get("z_index") or 0)
-        ]
+        found = [_window_of(each) for each in sorted(listed, key=lambda each: each.get("z_index") or 0)]
         if not self._screen:
             return found
         # X also knows which are panels, browsers and modal dialogs.
@@ -104,13 +92,8 @@ class CuaBackend:
     async def read(self, window: Window) -> Reading:
         self._elements.pop(window.key, None)
         try:
-            state = await self._state(
-                window,
-                include_screenshot=False,
-                tree_format="both",
-                max_elements=ELEMENTS_MAX,
-                timeout_ms=ANSWER_S * 1000,
-            )
+            limits = {"max_elements": ELEMENTS_MAX, "timeout_ms": ANSWER_S * 1000}
+            state = await self._state(window, include_screenshot=False, tree_format="both", **limits)
         except Refusal as refusal:
             if refusal.code == "ACTOR_CRASHED" or window.id in [each.id for each in await self.windows(window.pid)]:
                 raise
@@ -146,8 +129,8 @@ class CuaBackend:
     async def expand(self, window: Window, node: Node, row: int) -> AsyncIterator[Node | Item]:
         self._elements.pop(window.key, None)  # the direct backend sees only a part of a long text
         text = str((await self._element(window, node)).get("value") or "") if "password" not in node.states else ""
-        for start in range(0, len(text), TEXT_LINE_CHARS_MAX):
-            yield Node((node.key, start), "text", text[start : start + TEXT_LINE_CHARS_MAX])
+        for start in range(0, len(text), LINE_CHARS_MAX):
+            yield Node((node.key, start), "text", text[start : start + LINE_CHARS_MAX])
         if not text:
             yield node
         elif is_cut(text):
@@ -198,8 +181,8 @@ class CuaBackend:
     async def _target_arguments(self, window: Window, target: Target, foreground: bool) -> dict[str, Any]:
         if isinstance(target, Node) and not foreground:
             return {"element_token": (await self._element(window, target))["element_token"]}
-        (place,) = await self._capture_points(window, target)
-        return {"x": place[0], "y": place[1]}
+        ((x, y),) = await self._capture_points(window, target)
+        return {"x": x, "y": y}
 
     async def is_at(self, window: Window, control: Node, point: Point) -> bool:
         if self._direct and await self._direct.is_scaled(window):
@@ -214,14 +197,8 @@ class CuaBackend:
             return await self._direct.click(window, await self._point(window, target), button, count, True)
         if isinstance(target, Node) and target.role in FIELDS and not foreground and not IS_MAC:
             raise needs_foreground("Placing the caret (desktop_type needs no click)")  # Cua would press Enter
-        await self._act(
-            "click",
-            window,
-            foreground,
-            button=button,
-            count=count,
-            **await self._target_arguments(window, target, foreground),
-        )
+        arguments = await self._target_arguments(window, target, foreground)
+        await self._act("click", window, foreground, button=button, count=count, **arguments)
         return None
 
     async def fill(self, window: Window, node: Node, text: str, *, clear: bool, at_caret: bool, submit: bool) -> None:
@@ -317,9 +294,13 @@ class CuaBackend:
         await self.cua.call("clipboard_write", text=text)
 
 
+def _window_of(listed: dict[str, Any]) -> Window:
+    x, y, width, height = (int(listed["bounds"][name]) for name in ("x", "y", "width", "height"))
+    pid, title, classes = listed["pid"] or 0, listed["title"] or "", (listed["app_name"] or "",)
+    return Window(listed["window_id"], pid, title, classes, x, y, width, height, listed["is_on_screen"])
+
+
 def _refuse_if_suspended(window: Window) -> None:
-    try:
+    with contextlib.suppress(psutil.Error):
         if psutil.Process(window.pid).status() == psutil.STATUS_STOPPED:
             raise Frozen
-    except psutil.Error:
-        pass

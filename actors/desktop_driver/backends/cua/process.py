@@ -14,6 +14,7 @@ import trio
 from .....protocol.errors import Refusal
 from .....protocol.system import IS_MAC
 from .....protocol.system.lines import Lines
+from ...common.backend import needs_foreground, stale
 
 LINE_BYTES_MAX = 64 << 20
 
@@ -52,6 +53,13 @@ _INHERITED = (
     "AT_SPI_BUS_ADDRESS",
     "XDG_RUNTIME_DIR",
 )
+_READS = ("get_window_state", "list_windows", "list_apps", "clipboard_read")
+# Cua refuses with these before it sends anything.
+_NOT_SENT = ("occluded", "outside", "screenshot_context", "menu_path", "not_found", "invalid", "denied", "chord")
+
+
+class CuaLost(Exception):
+    pass
 
 
 def find_binary() -> Path:
@@ -61,7 +69,7 @@ def find_binary() -> Path:
     return Path(package.origin).parent / "bin" / "cua-driver"
 
 
-class CuaProcess:
+class Cua:
     """Started on first use, and again after it has died. `on_loss` runs whenever it has ended."""
 
     def __init__(self, environ: Mapping[str, str], nursery: trio.Nursery, on_loss: Callable[[], None]) -> None:
@@ -134,9 +142,28 @@ class CuaProcess:
             await ended.wait()
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
+        """The structured result, with any image. A failure is a Refusal with a true outcome."""
         assert tool in TOOLS
-        return await self.request("tools/call", {"name": tool, "arguments": arguments})
+        try:
+            result = await self.request("tools/call", {"name": tool, "arguments": arguments})
+        except CuaLost:
+            message = "Cua Driver crashed during this call. The next call gets a fresh one; observe again."
+            raise Refusal("ACTOR_CRASHED", message, "not_delivered" if tool in _READS else "uncertain") from None
+        data = dict(result.get("structuredContent") or {})
+        if result.get("isError") or data.get("error_code"):
+            code = data.get("code") or data.get("error_code") or data.get("refusal", {}).get("code") or "no code"
+            raise _refusal(tool, str(code))
+        return data | {"image": next((each["data"] for each in result.get("content", ()) if "data" in each), None)}
 
 
-class CuaLost(Exception):
-    pass
+def _refusal(tool: str, code: str) -> Refusal:
+    """Cua's own advice is never passed on: it urges foreground retries."""
+    if code == "background_unavailable":
+        return needs_foreground("That")
+    if "stale" in code:
+        return stale("That element is gone.")
+    if code == "menu_path_unavailable":
+        return Refusal("INVALID_ARGUMENT", "Cua found no such enabled item. Give each label in full, dots too.")
+    is_unsent = tool in _READS or any(part in code for part in _NOT_SENT)
+    message = f"Cua's {tool} failed ({code}). Observe the window again."
+    return Refusal("TOOL_ERROR", message, "not_delivered" if is_unsent else "uncertain")

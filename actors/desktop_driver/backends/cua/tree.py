@@ -7,7 +7,7 @@ from typing import Any
 
 from ....runtime.rendering import shortened
 from ...common.backend import VALUE_CHARS_MAX, Node
-from ...common.roles import BY_NAME, PASSIVE, TOGGLES, plain_name, plain_tooltip
+from ...common.roles import BY_NAME, PASSIVE, TOGGLES, plain_name, plain_tooltip, shown_role
 
 Element = dict[str, Any]
 
@@ -59,19 +59,9 @@ def nodes_of(state: dict[str, Any]) -> tuple[list[Node], dict[Hashable, Element]
         }
         shown = "" if role in TOGGLES else shortened(value, VALUE_CHARS_MAX)
         states = tuple(state for state, holds in flags.items() if holds)
-        has_ref = "element_token" in element and role not in PASSIVE
-        nodes.append(
-            Node(
-                key,
-                "textbox" if role == "password" else role,
-                name,
-                shown,
-                states,
-                key if has_ref else None,
-                len(value),
-                element.get("menu_path", ())[:-1],
-            )
-        )
+        handle = key if "element_token" in element and role not in PASSIVE else None
+        menu_path = element.get("menu_path", ())[:-1]
+        nodes.append(Node(key, shown_role(role), name, shown, states, handle, len(value), menu_path))
         elements[key] = element
     return nodes, elements
 

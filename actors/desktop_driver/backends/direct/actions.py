@@ -23,11 +23,9 @@ NOTCH_PX, QT_NOTCH_STEPS = 50, 3
 
 async def perform(bus: Bus, element: Element, wanted: tuple[str, ...]) -> bool:
     """Run the first of these actions that the element has, if any."""
-    count = await atspi.get_property(bus, element.address, "Action.NActions", 0)
-    asked = [
-        bus.ask(element.address, atspi.GET_ACTION_NAME, index, default="") for index in range(min(count, ACTIONS_MAX))
-    ]
-    tops = frozenset(await bus.call(element.application.root, atspi.GET_CHILDREN, default=[]))
+    count = await bus.call(element.address, atspi.ACTION_COUNT)
+    asked = [bus.ask(element.address, atspi.GET_ACTION_NAME, index) for index in range(min(count, ACTIONS_MAX))]
+    tops = frozenset(await bus.call(element.application.root, atspi.GET_CHILDREN))
     names = [answer.value.lower() for answer in asked]
     index = next((names.index(name) for name in wanted if name in names), None)
     if index is None:
@@ -53,7 +51,7 @@ async def _unblocked_peer(bus: Bus, application: BusApplication, tops: frozenset
         if application.peer_address is None:
             # Whoever asks counts as a screen reader, to be told of every key, for as long as it stays connected.
             with contextlib.closing(await Bus.open(bus.address)) as temporary:
-                application.peer_address = await temporary.call(application.root, atspi.GET_PEER_ADDRESS, default="")
+                application.peer_address = await temporary.call(application.root, atspi.GET_PEER_ADDRESS)
         if application.peer_address:
             free = (peer for peer, tops_then in application.peers.items() if tops <= tops_then)
             peer = next(free, None) or await Bus.open(application.peer_address, is_peer=True)
@@ -66,7 +64,7 @@ async def select(bus: Bus, element: Element) -> bool:
     """Select a tab or a list's item through its parent."""
     if not (element.parent and "Selection" in element.parent.interfaces):
         return False
-    index = await bus.call(element.address, atspi.GET_INDEX, default=-1)
+    index = await bus.call(element.address, atspi.GET_INDEX)
     return bool(await bus.call(element.parent.address, atspi.SELECT_CHILD, index))
 
 
@@ -78,9 +76,9 @@ async def select_row(bus: Bus, table: Element, row: int) -> bool:
 async def items_of(bus: Bus, element: Element) -> list[Element]:
     """A menu's items or a combobox's options, shown or not."""
     application = element.application
-    addresses = await bus.call(element.address, atspi.GET_CHILDREN, default=[])
+    addresses = await bus.call(element.address, atspi.GET_CHILDREN)
     items = [application.element(address, element) for address in addresses[:ITEMS_MAX]]
-    names = [atspi.ask_property(bus, item.address, "Accessible.Name", "") for item in items]
+    names = [bus.ask(item.address, atspi.NAME) for item in items]
     await refresh(bus, items)
     for item, name in zip(items, names, strict=True):
         item.name = name.value.strip()
@@ -96,24 +94,23 @@ async def choose_option(bus: Bus, box: Element, text: str) -> None:
         raise needs_foreground("Choosing from this list without opening it")
     if not is_enabled(option):
         raise Refusal("WRONG_ELEMENT_KIND", "That option is disabled.")
-    await bus.call(box.address, atspi.SELECT_CHILD, await bus.call(option.address, atspi.GET_INDEX, default=-1))
+    await bus.call(box.address, atspi.SELECT_CHILD, await bus.call(option.address, atspi.GET_INDEX))
 
 
 async def set_number(bus: Bus, element: Element, text: str) -> None:
-    low, _, high = ask_range(bus, element)
-    await bus.gather()
+    low, _, high = await bus.gather(ask_range(bus, element))
     try:
         number = float(text)
     except ValueError:
         number = math.nan
-    if not low.value <= number <= high.value:
-        raise Refusal("INVALID_ARGUMENT", f"This {element.role} takes a number from {low.value:g} to {high.value:g}.")
+    if not low <= number <= high:
+        raise Refusal("INVALID_ARGUMENT", f"This {element.role} takes a number from {low:g} to {high:g}.")
     await _set_value(bus, element, number)
 
 
 async def scroll(bus: Bus, bar: Element, notches: int) -> None:
     low, now, high = ask_range(bus, bar)
-    step = await atspi.get_property(bus, range_of(bar).address, "Value.MinimumIncrement", 0.0)
+    step = await bus.call(range_of(bar).address, atspi.STEP)
     notch = QT_NOTCH_STEPS * (step or 1) if bar.application.is_qt else NOTCH_PX if step != 1 else QT_NOTCH_STEPS
     await _set_value(bus, bar, min(high.value, max(low.value, now.value + notches * notch)))
 
@@ -124,8 +121,8 @@ async def _set_value(bus: Bus, element: Element, number: float) -> None:
 
 async def insert(bus: Bus, field: Element, text: str, *, clear: bool, at_caret: bool) -> None:
     address, application = field.address, field.application
-    count, caret = (atspi.ask_property(bus, address, f"Text.{name}", 0) for name in ("CharacterCount", "CaretOffset"))
-    selection = await bus.call(address, atspi.GET_SELECTION, 0, default=(0, 0))
+    count, caret = bus.ask(address, atspi.LENGTH), bus.ask(address, atspi.CARET)
+    selection = await bus.call(address, atspi.GET_SELECTION, 0)
     start = end = count.value
     if clear:
         start = 0
@@ -134,18 +131,13 @@ async def insert(bus: Bus, field: Element, text: str, *, clear: bool, at_caret: 
     if start < end:
         bus.tell(address, atspi.DELETE_TEXT, start, end)
     if text:
-        bus.tell(
-            address,
-            atspi.INSERT_TEXT,
-            start,
-            text,
-            application.length(text) if application.is_qt else len(text.encode()),
-        )
+        size = application.length(text) if application.is_qt else len(text.encode())
+        bus.tell(address, atspi.INSERT_TEXT, start, text, size)
     after = start + application.length(text)
     bus.tell(address, atspi.SET_CARET, after)
-    length = await atspi.get_property(bus, address, "Text.CharacterCount", 0)
+    length = await bus.call(address, atspi.LENGTH)
     if field.role == "password":
         if length != count.value - (end - start) + application.length(text):
             raise Refusal("TOOL_ERROR", "The field did not take the whole text.", "delivered")
-    elif (held := await bus.call(address, atspi.GET_TEXT, min(start, length), min(after, length), default="")) != text:
+    elif (held := await bus.call(address, atspi.GET_TEXT, min(start, length), min(after, length))) != text:
         raise not_taken(held)

@@ -1,49 +1,69 @@
 """The part of the AT-SPI protocol that Reins uses."""
 
 import contextlib
-from typing import Any
 
 from ..x11.screen import Screen
-from .bus import GET_PROPERTY, Address, Answer, Bus, BusLost, Method
+from .bus import Address, Bus, BusLost, Method, get_property
 
 ROOT_PATH = "/org/a11y/atspi/accessible/root"
 NULL_PATH = "/org/a11y/atspi/null"
 REGISTRY: Address = ("org.a11y.atspi.Registry", ROOT_PATH)
 LAUNCHER: Address = ("org.a11y.Bus", "/org/a11y/bus")
+NOTHING: Address = ("", NULL_PATH)
+NO_BOX = (0, 0, 0, 0)
 PREFIX = "org.a11y.atspi."
 
 
-def _method(name: str, signature: str = "") -> Method:
+def _method(name: str, signature: str = "", default: object = None) -> Method:
     interface, member = name.split(".")
-    return PREFIX + interface, member, signature
+    return Method(PREFIX + interface, member, signature, default)
 
 
-GET_ATTRIBUTES = _method("Accessible.GetAttributes")
+def _property(name: str, default: object = None) -> Method:
+    interface, member = name.split(".")
+    return get_property(PREFIX + interface, member, default)
+
+
+GET_ATTRIBUTES = _method("Accessible.GetAttributes", "", ())
 GET_CHILD = _method("Accessible.GetChildAtIndex", "i")
-GET_CHILDREN = _method("Accessible.GetChildren")
-GET_INDEX = _method("Accessible.GetIndexInParent")
-GET_INTERFACES = _method("Accessible.GetInterfaces")
-GET_RELATIONS = _method("Accessible.GetRelationSet")
-GET_ROLE = _method("Accessible.GetRole")
+GET_CHILDREN = _method("Accessible.GetChildren", "", ())
+GET_INDEX = _method("Accessible.GetIndexInParent", "", -1)
+GET_INTERFACES = _method("Accessible.GetInterfaces", "", ())
+GET_RELATIONS = _method("Accessible.GetRelationSet", "", ())
+GET_ROLE = _method("Accessible.GetRole", "", 0)
 GET_STATE = _method("Accessible.GetState")
 DO_ACTION = _method("Action.DoAction", "i")
-GET_ACTION_NAME = _method("Action.GetName", "i")
-GET_PEER_ADDRESS = _method("Application.GetApplicationBusAddress")
-GET_AT_POINT = _method("Component.GetAccessibleAtPoint", "iiu")
-GET_EXTENTS = _method("Component.GetExtents", "u")
+GET_ACTION_NAME = _method("Action.GetName", "i", "")
+GET_PEER_ADDRESS = _method("Application.GetApplicationBusAddress", "", "")
+GET_AT_POINT = _method("Component.GetAccessibleAtPoint", "iiu", NOTHING)
+GET_EXTENTS = _method("Component.GetExtents", "u", NO_BOX)
 DELETE_TEXT = _method("EditableText.DeleteText", "ii")
 INSERT_TEXT = _method("EditableText.InsertText", "isi")
 CLEAR_SELECTION = _method("Selection.ClearSelection")
 GET_SELECTED = _method("Selection.GetSelectedChild", "i")
 SELECT_CHILD = _method("Selection.SelectChild", "i")
-GET_CELL = _method("Table.GetAccessibleAt", "ii")
-GET_COLUMN_HEADER = _method("Table.GetColumnHeader", "i")
-GET_ROW_AT_INDEX = _method("Table.GetRowAtIndex", "i")
+GET_CELL = _method("Table.GetAccessibleAt", "ii", NOTHING)
+GET_COLUMN_HEADER = _method("Table.GetColumnHeader", "i", NOTHING)
+GET_ROW_AT_INDEX = _method("Table.GetRowAtIndex", "i", -1)
 SELECT_ROW = _method("Table.AddRowSelection", "i")
-GET_SELECTION = _method("Text.GetSelection", "i")
-GET_SHOWN_TEXT = _method("Text.GetStringAtOffset", "iu")
-GET_TEXT = _method("Text.GetText", "ii")
+GET_SELECTION = _method("Text.GetSelection", "i", (0, 0))
+GET_SHOWN_TEXT = _method("Text.GetStringAtOffset", "iu", ("",))
+GET_TEXT = _method("Text.GetText", "ii", "")
 SET_CARET = _method("Text.SetCaretOffset", "i")
+
+CHILD_COUNT = _property("Accessible.ChildCount", 0)
+DESCRIPTION = _property("Accessible.Description", "")
+NAME = _property("Accessible.Name", "")
+ACTION_COUNT = _property("Action.NActions", 0)
+TOOLKIT = _property("Application.ToolkitName", "")
+VERSION = _property("Application.Version", "")
+COLUMN_COUNT = _property("Table.NColumns", 0)
+ROW_COUNT = _property("Table.NRows", 0)
+CELL_POSITION = _property("TableCell.Position")
+CARET = _property("Text.CaretOffset", 0)
+LENGTH = _property("Text.CharacterCount", 0)
+STEP = _property("Value.MinimumIncrement", 0.0)
+RANGE = [_property(f"Value.{name}Value", 0.0) for name in ("Minimum", "Current", "Maximum")]
 
 # Bits of a state set.
 CHECKED = 1 << 4
@@ -71,20 +91,9 @@ LABELLED_BY = 2
 SCREEN_COORDINATES, WINDOW_COORDINATES = 0, 1
 
 
-def ask_property(bus: Bus, address: Address, name: str, default: object = None) -> Answer:
-    interface, member = name.split(".")
-    return bus.ask(address, GET_PROPERTY, PREFIX + interface, member, default=default)
-
-
-async def get_property(bus: Bus, address: Address, name: str, default: object = None) -> Any:
-    answer = ask_property(bus, address, name, default)
-    await bus.gather()
-    return answer.value
-
-
-def state_bits(answer: Answer) -> int:
+def state_bits(words: list[int] | None) -> int:
     """An object that did not answer is gone."""
-    return DEFUNCT if not answer.value else int(answer.value[0] | answer.value[1] << 32)
+    return words[0] | words[1] << 32 if words else DEFUNCT
 
 
 async def find_address(screen: Screen) -> str:
@@ -95,5 +104,5 @@ async def find_address(screen: Screen) -> str:
         contextlib.suppress(BusLost),
         contextlib.closing(await Bus.open(screen.environ.get("DBUS_SESSION_BUS_ADDRESS", ""))) as session,
     ):
-        return str(await session.call(LAUNCHER, (LAUNCHER[0], "GetAddress", ""), default=""))
+        return str(await session.call(LAUNCHER, Method(LAUNCHER[0], "GetAddress", default="")))
     return ""

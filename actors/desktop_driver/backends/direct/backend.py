@@ -7,7 +7,7 @@ import trio
 
 from .....protocol.errors import Refusal
 from .....protocol.observations import Item
-from ...common.backend import Node, Point, Reading, Target, Window, WindowKey, needs_foreground, stale
+from ...common.backend import Node, Point, Reading, Target, Window, WindowKey, each_of, needs_foreground, stale
 from ...common.keys import Chord
 from ...common.menus import NoSuchLabel, pick
 from ...common.roles import FIELDS, PASSIVE
@@ -83,14 +83,10 @@ class DirectBackend:
             inside = tables.all_rows(self._bus, element, row - 1)
         elif element.role in ("textbox", "text"):
             inside = whole_text(self._bus, element)
+        elif element.role in ("combobox", "menu"):
+            inside = each_of(_listed(await actions.items_of(self._bus, element)))
         else:
-            if element.role in ("combobox", "menu"):
-                nodes = _listed(await actions.items_of(self._bus, element))
-            else:
-                nodes = await TreeReader(self._bus).read([element])
-            for each in nodes:
-                yield each
-            return
+            inside = each_of(await TreeReader(self._bus).read([element]))
         async for part in inside:
             yield part
 
@@ -118,9 +114,8 @@ class DirectBackend:
             is_done = await self._click_cell(target.role, target.handle, element, count)
         elif count == 1:
             await trio.sleep_until(self._last_click[1] + REPEAT_CLICK_S * (self._last_click[0] is element))
-            is_done = await actions.perform(self._bus, element, actions.CLICKS) or await actions.select(
-                self._bus, element
-            )
+            is_done = await actions.perform(self._bus, element, actions.CLICKS)
+            is_done = is_done or await actions.select(self._bus, element)
             self._last_click = element, trio.current_time()
         else:
             is_done = await actions.perform(self._bus, element, ("activate",))
@@ -142,7 +137,7 @@ class DirectBackend:
 
     async def fill(self, window: Window, node: Node, text: str, *, clear: bool, at_caret: bool, submit: bool) -> None:
         element = await self._usable(node)
-        if submit and not await self._takes_enter(element):
+        if submit and (await self._bus.call(element.address, atspi.GET_ACTION_NAME, 0)).lower() != "activate":
             raise needs_foreground("Pressing Enter in this field")
         if element.role in ("slider", "spinbutton") and "Value" in element.interfaces:
             await actions.set_number(self._bus, element, text)
@@ -157,9 +152,6 @@ class DirectBackend:
         if submit:
             await await_validation(window)
             await actions.perform(self._bus, element, ("activate",))
-
-    async def _takes_enter(self, element: Element) -> bool:
-        return str(await self._bus.call(element.address, atspi.GET_ACTION_NAME, 0)).lower() == "activate"
 
     async def type(self, window: Window, text: str) -> int:
         return await self._input.type(window, text)
@@ -248,7 +240,7 @@ class DirectBackend:
         around = element.ancestors()[:-1] if element.application.is_gtk4 else []
         await refresh(self._bus, around or [element])
         await mark_masked(self._bus, [element])
-        if any(each.state & atspi.DEFUNCT or not each.state & each.application.shown for each in around or [element]):
+        if any(each.state & atspi.DEFUNCT or not each.is_shown for each in around or [element]):
             raise stale("That element is gone or hidden.")
         return element
 

@@ -2,8 +2,9 @@
 
 import itertools
 import struct
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 from jeepney import DBusAddress, Endianness, MessageType, new_method_call
@@ -14,11 +15,23 @@ from jeepney.low_level import parse_signature
 from ...common.backend import ANSWER_S, Frozen
 
 Address = tuple[str, str]  # a connection's name, and an object's path
-Method = tuple[str, str, str]  # interface, member, signature
 
+
+class Method(NamedTuple):
+    interface: str
+    member: str
+    signature: str = ""
+    default: Any = None  # the answer of an object that refuses, or is gone
+    property: tuple[str, ...] = ()  # the interface and name of the property that it reads
+
+
+def get_property(interface: str, name: str, default: object = None) -> Method:
+    return Method(_PROPERTIES, "Get", "ss", default, (interface, name))
+
+
+_PROPERTIES = "org.freedesktop.DBus.Properties"
+SET_PROPERTY = Method(_PROPERTIES, "Set", "ssv")
 DAEMON: Address = ("org.freedesktop.DBus", "/org/freedesktop/DBus")
-GET_PROPERTY: Method = ("org.freedesktop.DBus.Properties", "Get", "ss")
-SET_PROPERTY: Method = ("org.freedesktop.DBus.Properties", "Set", "ssv")
 
 _FIXED_HEADER_BYTES = 16
 _REPLY_SERIAL, _SIGNATURE = 5, 8
@@ -29,18 +42,19 @@ class BusLost(Exception):
 
 
 class Answer:
-    """`value` is set by `Bus.gather`. It keeps its default where the object refused, or is gone."""
+    """`value` is set by `Bus.gather`."""
 
     __slots__ = ("is_variant", "value")
 
-    def __init__(self, default: Any, is_variant: bool) -> None:
-        self.value = default
-        self.is_variant = is_variant
+    def __init__(self, method: Method) -> None:
+        self.value = method.default
+        self.is_variant = bool(method.property)
 
 
 def _serialise(address: Address, method: Method, arguments: tuple[Any, ...]) -> bytes:
-    target = DBusAddress(address[1], address[0], method[0])
-    return bytes(new_method_call(target, method[1], method[2] or None, arguments).serialise(serial=1))
+    target = DBusAddress(address[1], address[0], method.interface)
+    message = new_method_call(target, method.member, method.signature or None, method.property or arguments)
+    return bytes(message.serialise(serial=1))
 
 
 # Each reading of a window asks the same questions again.
@@ -70,7 +84,7 @@ class Bus:
             with trio.move_on_after(ANSWER_S):
                 await bus._authenticate()
                 if not is_peer:
-                    await bus.call(DAEMON, (DAEMON[0], "Hello", ""))
+                    await bus.call(DAEMON, Method(DAEMON[0], "Hello"))
                 return bus
             raise Frozen
         except BaseException as error:
@@ -94,23 +108,22 @@ class Bus:
         """Its answer is not awaited. The answer to a later question shows that it has been handled."""
         self._queue(_serialise(address, method, arguments))
 
-    def ask(self, address: Address, method: Method, *arguments: Any, default: Any = None) -> Answer:
-        answer = Answer(default, method is GET_PROPERTY)
+    def ask(self, address: Address, method: Method, *arguments: Any) -> Answer:
+        answer = Answer(method)
         if address[0]:  # Qt's reference to nothing has no name
             self._awaited[self._queue(_serialise_question(address, method, arguments))] = answer
         return answer
 
-    async def call(self, address: Address, method: Method, *arguments: Any, default: Any = None) -> Any:
-        answer = self.ask(address, method, *arguments, default=default)
-        await self.gather()
-        return answer.value
+    async def call(self, address: Address, method: Method, *arguments: Any) -> Any:
+        return (await self.gather([self.ask(address, method, *arguments)]))[0]
 
     def _queue(self, message: bytes) -> int:
         serial = next(self._serials)
         self._unsent += message[:8] + serial.to_bytes(4, "little") + message[12:]
         return serial
 
-    async def gather(self) -> None:
+    async def gather(self, answers: Sequence[Answer] = ()) -> list[Any]:
+        """Await every answer so far, and return the values of these."""
         try:
             with trio.move_on_after(ANSWER_S) as silence:
                 while self._unsent:
@@ -123,7 +136,7 @@ class Bus:
                     self._take_answers()
                     if len(self._awaited) < waiting:
                         silence.relative_deadline = ANSWER_S
-                return
+                return [answer.value for answer in answers]
             raise Frozen
         except OSError as error:
             raise BusLost(str(error)) from None

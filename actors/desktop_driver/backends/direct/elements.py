@@ -7,7 +7,7 @@ from msgspec import Struct
 from ...common.backend import Window
 from ...common.roles import BY_NUMBER
 from . import atspi
-from .bus import DAEMON, Address, Bus
+from .bus import DAEMON, Address, Bus, Method
 
 # How far a frame's size may be from its window's: the title bar, borders and shadows.
 FRAME_SLACK_PX = 200
@@ -52,6 +52,10 @@ class Element:
         self.name = ""
         self.children: list[Element] = []
 
+    @property
+    def is_shown(self) -> bool:
+        return bool(self.state & self.application.shown)
+
     def ancestors(self) -> list["Element"]:
         """From itself up."""
         found = [self]
@@ -87,21 +91,18 @@ class Directory:
         """Only this process is asked anything, so another that is frozen holds nothing up."""
         if pid in self._applications:
             return self._applications[pid]
-        names = [name for name, _ in await self._bus.call(atspi.REGISTRY, atspi.GET_CHILDREN, default=[])]
-        get_pid = (DAEMON[0], "GetConnectionUnixProcessID", "s")
+        names = [name for name, _ in await self._bus.call(atspi.REGISTRY, atspi.GET_CHILDREN)]
+        get_pid = Method(DAEMON[0], "GetConnectionUnixProcessID", "s")
         asked = {name: self._bus.ask(DAEMON, get_pid, name) for name in names if name not in self._pids}
         await self._bus.gather()
         self._pids |= {name: answer.value for name, answer in asked.items()}
         for name in names:
             if self._pids[name] == pid:
                 root = (name, atspi.ROOT_PATH)
-                about = [
-                    atspi.ask_property(self._bus, root, f"Application.{each}", "")
-                    for each in ("ToolkitName", "Version")
-                ]
+                toolkit, version = self._bus.ask(root, atspi.TOOLKIT), self._bus.ask(root, atspi.VERSION)
                 # A process can have a second, empty connection.
                 if await self._bus.call(root, atspi.GET_CHILDREN):
-                    self._applications[pid] = BusApplication(name, about[0].value, about[1].value)
+                    self._applications[pid] = BusApplication(name, toolkit.value, version.value)
                     break
         return self._applications.get(pid)
 
@@ -134,8 +135,8 @@ class Directory:
 
     async def _match(self, window: Window, unmatched: list[Window], free: list[Element]) -> Element | None:
         """AT-SPI has no window ids: go by title, then by place and size, then by age."""
-        names = [atspi.ask_property(self._bus, top.address, "Accessible.Name", "") for top in free]
-        boxes = [self._bus.ask(top.address, atspi.GET_EXTENTS, 0, default=(0, 0, 0, 0)) for top in free]
+        names = [self._bus.ask(top.address, atspi.NAME) for top in free]
+        boxes = [self._bus.ask(top.address, atspi.GET_EXTENTS, 0) for top in free]
         await self._bus.gather()
 
         def distance(candidate: Window, index: int) -> tuple[bool, float]:
@@ -158,23 +159,15 @@ class Directory:
 
 async def refresh(bus: Bus, elements: list[Element]) -> None:
     """Read each one's state, and what it is if that is not known yet."""
-    states = [bus.ask(element.address, atspi.GET_STATE) for element in elements]
-    new = [
-        (
-            element,
-            bus.ask(element.address, atspi.GET_ROLE, default=0),
-            bus.ask(element.address, atspi.GET_INTERFACES, default=[]),
-        )
-        for element in elements
-        if not element.role_id
-    ]
-    await bus.gather()
-    for element, state in zip(elements, states, strict=True):
+    states = [bus.ask(each.address, atspi.GET_STATE) for each in elements]
+    new = [each for each in elements if not each.role_id]
+    kinds = [(bus.ask(each.address, atspi.GET_ROLE), bus.ask(each.address, atspi.GET_INTERFACES)) for each in new]
+    for element, state in zip(elements, await bus.gather(states), strict=True):
         element.state = atspi.state_bits(state)
-    for element, number, interfaces in new:
-        element.role_id = number.value
+    for element, (role_id, interfaces) in zip(new, kinds, strict=True):
+        element.role_id = role_id.value
         element.interfaces = frozenset(name.removeprefix(atspi.PREFIX) for name in interfaces.value)
-        element.role = "table" if "Table" in element.interfaces else BY_NUMBER.get(number.value, "")
+        element.role = "table" if "Table" in element.interfaces else BY_NUMBER.get(role_id.value, "")
         if element.role == "menuitem" and element.parent and element.parent.role_id == atspi.MENU_BAR:
             element.role = "menu"
 

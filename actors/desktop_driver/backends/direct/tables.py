@@ -32,9 +32,8 @@ class _Grid:
 
     @classmethod
     async def of(cls, bus: Bus, table: Element) -> "_Grid":
-        rows, columns = (atspi.ask_property(bus, table.address, f"Table.N{name}", 0) for name in ("Rows", "Columns"))
-        await bus.gather()
-        return cls(bus, table, rows.value, columns.value)
+        counts = [bus.ask(table.address, each) for each in (atspi.ROW_COUNT, atspi.COLUMN_COUNT)]
+        return cls(bus, table, *await bus.gather(counts))
 
     async def read(self, rows: range, columns_min: int = 0) -> list[list[_Content]]:
         """A sheet is read to the right until a block of columns is empty."""
@@ -51,34 +50,22 @@ class _Grid:
 
     async def contents(self, positions: list[tuple[int, int]]) -> list[_Content]:
         bus = self.bus
-        asked = [bus.ask(self.table.address, atspi.GET_CELL, *position, default=self.null) for position in positions]
-        await bus.gather()
-        cells = [answer.value for answer in asked]
-        texts = await self._texts(cells)
+        cells = await bus.gather([bus.ask(self.table.address, atspi.GET_CELL, *each) for each in positions])
+        pairs = list(zip(cells, await self._texts(cells), strict=True))
         # An empty cell of a sheet has no state worth a round trip.
-        states = [
-            bus.ask(cell, atspi.GET_STATE) if text or not self.is_sheet else None
-            for cell, text in zip(cells, texts, strict=True)
-        ]
+        asked = {cell: bus.ask(cell, atspi.GET_STATE) for cell, text in pairs if text or not self.is_sheet}
         await bus.gather()
-        return [
-            _Content(text, atspi.state_bits(state) if state else 0) for text, state in zip(texts, states, strict=True)
-        ]
+        return [_Content(text, atspi.state_bits(asked[cell].value) if cell in asked else 0) for cell, text in pairs]
 
     async def _texts(self, cells: list[Address], may_descend: bool = True) -> list[str]:
         bus = self.bus
         if self.is_sheet:
-            asked = [bus.ask(cell, atspi.GET_TEXT, 0, -1, default="") for cell in cells]
+            asked = [bus.ask(cell, atspi.GET_TEXT, 0, -1) for cell in cells]
         else:
-            asked = [atspi.ask_property(bus, cell, "Accessible.Name", "") for cell in cells]
-        await bus.gather()
-        texts = [answer.value for answer in asked]
+            asked = [bus.ask(cell, atspi.NAME) for cell in cells]
+        texts: list[str] = await bus.gather(asked)
         if may_descend and not self.is_sheet:  # a cell with an icon keeps its text in a child
-            parts = {
-                index: bus.ask(cells[index], atspi.GET_CHILDREN, default=[])
-                for index, text in enumerate(texts)
-                if not text
-            }
+            parts = {index: bus.ask(cells[index], atspi.GET_CHILDREN) for index, text in enumerate(texts) if not text}
             await bus.gather()
             inner = iter(await self._texts([part for each in parts.values() for part in each.value], False))
             for index, each in parts.items():
@@ -91,26 +78,19 @@ class _Grid:
         if self.rows <= VISIBLE_ROWS_MAX:
             return range(self.rows), 0
         mode = table.application.coordinates
-        x, y, width, height = await bus.call(table.address, atspi.GET_EXTENTS, mode, default=(0, 0, 0, 0))
+        x, y, width, height = await bus.call(table.address, atspi.GET_EXTENTS, mode)
         # Its edges may be a header or a scroll bar, so each is tried at several depths.
         points = [(x + 8, edge) for inset in (2, 16, 32, 48) for edge in (y + inset, y + height - inset)]
         points.append((x + width - 20, y + height // 2))
-        hits = [bus.ask(table.address, atspi.GET_AT_POINT, *point, mode, default=self.null) for point in points]
-        await bus.gather()
-        positions = [atspi.ask_property(bus, hit.value, "TableCell.Position") for hit in hits]
-        indexes = [bus.ask(hit.value, atspi.GET_INDEX, default=-1) for hit in hits]
-        await bus.gather()
-        rows = [each.value[0] for each in positions if each.value]
+        hits = await bus.gather([bus.ask(table.address, atspi.GET_AT_POINT, *point, mode) for point in points])
+        indexes = [bus.ask(hit, atspi.GET_INDEX) for hit in hits]
+        positions = await bus.gather([bus.ask(hit, atspi.CELL_POSITION) for hit in hits])
+        rows = [position[0] for position in positions if position]
         if not rows:
-            asked = [
-                bus.ask(table.address, atspi.GET_ROW_AT_INDEX, each.value, default=-1)
-                for each in indexes
-                if each.value >= 0
-            ]
-            await bus.gather()
-            rows = [answer.value for answer in asked]
+            asked = [bus.ask(table.address, atspi.GET_ROW_AT_INDEX, each.value) for each in indexes if each.value >= 0]
+            rows = await bus.gather(asked)
         rows = [row for row in rows if 0 <= row < self.rows] or [0, VISIBLE_ROWS_MAX]
-        columns = positions[-1].value[1] + 1 if positions[-1].value else 0
+        columns = positions[-1][1] + 1 if positions[-1] else 0
         first = max(0, min(rows) - (not self.is_sheet))  # a header can hide the first row from these probes
         return range(first, min(max(rows) + 1, first + VISIBLE_ROWS_MAX)), columns
 
@@ -118,15 +98,16 @@ class _Grid:
         if self.is_sheet:
             return []
         asked = [self.bus.ask(self.table.address, atspi.GET_COLUMN_HEADER, column) for column in range(self.columns)]
-        await self.bus.gather()
-        names = await self._texts([each.value or self.null for each in asked], False)
-        headers = [Cell(self.table, HEADER_ROW, column, name) for column, name in enumerate(names) if name]
-        return [
-            Node((self.table.address, HEADER_ROW, each.column), "columnheader", each.text, handle=each)
-            for each in headers
-        ]
+        names = await self._texts(await self.bus.gather(asked), False)
+        cells = [Cell(self.table, HEADER_ROW, column, name) for column, name in enumerate(names) if name]
+        return [Node((self.table.address, HEADER_ROW, at.column), "columnheader", at.text, handle=at) for at in cells]
 
-    def row_node(self, row: int, cells: list[_Content]) -> Node:
+    async def row_nodes(self, rows: range, columns_min: int = 0) -> list[Node]:
+        """Without a sheet's empty rows."""
+        nodes = map(self._row_node, rows, await self.read(rows, columns_min))
+        return [node for node in nodes if node.name or not self.is_sheet]
+
+    def _row_node(self, row: int, cells: list[_Content]) -> Node:
         texts = [cell.text for cell in cells]
         while self.is_sheet and texts and not texts[-1]:
             texts.pop()
@@ -138,10 +119,6 @@ class _Grid:
         states += (f"columns={COLUMNS_MAX}+",) * (len(texts) >= COLUMNS_MAX)
         handle = Cell(self.table, row, column, texts[column] if texts else "")
         return Node((self.table.address, row), "row", " | ".join(texts), states=states, handle=handle)
-
-    @property
-    def null(self) -> Address:
-        return self.table.address[0], atspi.NULL_PATH
 
 
 def _states(state: int) -> tuple[str, ...]:
@@ -160,10 +137,8 @@ async def visible(bus: Bus, table: Element) -> list[Node]:
     states: tuple[str, ...] = () if grid.is_sheet else (f"rows={grid.rows}",)
     if len(rows) < grid.rows:
         states += (f"showing={rows.start + 1}-{rows.stop}",)
-    nodes = [Node(table.address, "table", table.name or table.label or "", states=states, handle=table)]
-    nodes += await grid.column_headers()
-    lines = [grid.row_node(row, cells) for row, cells in zip(rows, await grid.read(rows, columns), strict=True)]
-    return nodes + [line for line in lines if line.name or not grid.is_sheet]
+    node = Node(table.address, "table", table.name or table.label or "", states=states, handle=table)
+    return [node, *await grid.column_headers(), *await grid.row_nodes(rows, columns)]
 
 
 async def all_rows(bus: Bus, table: Element, first: int) -> AsyncIterator[Node | Item]:
@@ -174,16 +149,14 @@ async def all_rows(bus: Bus, table: Element, first: int) -> AsyncIterator[Node |
         yield header
     for top in range(first, grid.rows, BLOCK_ROWS):
         rows = range(top, min(top + BLOCK_ROWS, grid.rows))
-        lines = [grid.row_node(row, cells) for row, cells in zip(rows, await grid.read(rows), strict=True)]
-        if grid.is_sheet and not any(line.name for line in lines):
+        if not (nodes := await grid.row_nodes(rows)):
             yield Omission(
                 f"rows {top + 1} to {rows.stop} are empty, so reading stopped; row= starts further down. "
                 f"Cells beyond {BLOCK_COLUMNS} or more empty columns may be left out."
             )
             return
-        for line in lines:
-            if line.name or not grid.is_sheet:
-                yield line
+        for node in nodes:
+            yield node
 
 
 async def cells_of(bus: Bus, at: Cell) -> AsyncIterator[Node]:
@@ -203,11 +176,11 @@ def _letters(column: int) -> str:
 async def element_at(bus: Bus, at: Cell) -> Element:
     grid = await _Grid.of(bus, at.table)
     if at.row == HEADER_ROW:
-        address = await bus.call(at.table.address, atspi.GET_COLUMN_HEADER, at.column, default=grid.null)
+        address = await bus.call(at.table.address, atspi.GET_COLUMN_HEADER, at.column)
     elif at.row >= grid.rows or (await grid.contents([(at.row, at.column)]))[0].text != at.text:
         raise stale("That row has changed since it was read.")
     else:
-        address = await bus.call(at.table.address, atspi.GET_CELL, at.row, at.column, default=grid.null)
+        address = await bus.call(at.table.address, atspi.GET_CELL, at.row, at.column)
     element = Element(at.table.application, address)
     element.parent = at.table
     await refresh(bus, [element])

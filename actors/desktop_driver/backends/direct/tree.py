@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator, Iterator
 
-from ...common.backend import TEXT_LINE_CHARS_MAX, VALUE_CHARS_MAX, Node
-from ...common.roles import FIELDS, PASSIVE, TOGGLES, plain_name, plain_tooltip
+from ...common.backend import LINE_CHARS_MAX, VALUE_CHARS_MAX, Node
+from ...common.roles import FIELDS, PASSIVE, TOGGLES, plain_name, plain_tooltip, shown_role
 from . import atspi, tables
 from .bus import Address, Answer, Bus
 from .elements import Element, refresh
@@ -38,7 +38,7 @@ class TreeReader:
             self.shown += level
             children = await self._read_level(level)
             await refresh(self._bus, children)
-            level = [child for child in children if child.state & child.application.shown]
+            level = [child for child in children if child.is_shown]
             if not level:
                 break
         await self._drop_sizeless()
@@ -53,22 +53,19 @@ class TreeReader:
     async def _read_level(self, level: list[Element]) -> list[Element]:
         """Read names, and return the children that are new to this reading."""
         bus = self._bus
-        names = [(each, atspi.ask_property(bus, each.address, "Accessible.Name", "")) for each in level if each.role]
+        names = [(each, bus.ask(each.address, atspi.NAME)) for each in level if each.role]
         parents = [each for each in level if _has_useful_children(each)]
         # Such a container can claim billions of children.
         counts = {
-            each: atspi.ask_property(bus, each.address, "Accessible.ChildCount", 0)
-            for each in parents
-            if each.state & atspi.MANAGES_DESCENDANTS
+            each: bus.ask(each.address, atspi.CHILD_COUNT) for each in parents if each.state & atspi.MANAGES_DESCENDANTS
         }
-        lists = {each: bus.ask(each.address, atspi.GET_CHILDREN, default=[]) for each in parents if each not in counts}
+        lists = {each: bus.ask(each.address, atspi.GET_CHILDREN) for each in parents if each not in counts}
         await bus.gather()
         addresses: dict[Element, list[Address]] = {each: answer.value for each, answer in lists.items()}
         for each, count in counts.items():
             self.is_cut |= count.value > CHILDREN_MAX
             asked = [bus.ask(each.address, atspi.GET_CHILD, index) for index in range(min(count.value, CHILDREN_MAX))]
-            await bus.gather()
-            addresses[each] = [answer.value for answer in asked if answer.value]
+            addresses[each] = [address for address in await bus.gather(asked) if address]
         for element, name in names:
             element.name = plain_name(name.value) if element.application.is_gtk4 else name.value.strip()
         found = []
@@ -87,26 +84,19 @@ class TreeReader:
         """Qt's closed lists and GTK 4's idle scroll bars claim to be shown."""
         suspects = [each for each in self.shown if each.role == ("scrollbar" if each.application.is_gtk4 else "table")]
         boxes = [self._bus.ask(each.address, atspi.GET_EXTENTS, each.application.coordinates) for each in suspects]
-        await self._bus.gather()
-        for element, box in zip(suspects, boxes, strict=True):
-            if box.value and min(box.value[2:]) <= 0:
+        for element, box in zip(suspects, await self._bus.gather(boxes), strict=True):
+            if box is not atspi.NO_BOX and min(box[2:]) <= 0:
                 element.state &= ~element.application.shown
                 self.shown.remove(element)
 
     async def _read_values(self) -> None:
         bus = self._bus
         texts = [each for each in self.shown if _has_text(each)]
-        spans = [
-            [atspi.ask_property(bus, each.address, f"Text.{name}", 0) for name in ("CharacterCount", "CaretOffset")]
-            for each in texts
-        ]
-        ranged = [each for each in self.shown if each.role in _RANGES]
-        numbers = [ask_range(bus, each) for each in ranged]
+        spans = [(bus.ask(each.address, atspi.LENGTH), bus.ask(each.address, atspi.CARET)) for each in texts]
+        ranges = {each: ask_range(bus, each) for each in self.shown if each.role in _RANGES}
         choices = {each: bus.ask(each.address, atspi.GET_SELECTED, 0) for each in self.shown if each.role == "combobox"}
         await bus.gather()
-        chosen = {
-            each: atspi.ask_property(bus, at.value, "Accessible.Name", "") for each, at in choices.items() if at.value
-        }
+        chosen = {each: bus.ask(at.value, atspi.NAME) for each, at in choices.items() if at.value}
         excerpts = []
         for element, (length, caret) in zip(texts, spans, strict=True):
             self._lengths[element] = length.value
@@ -114,14 +104,13 @@ class TreeReader:
                 # Of a long text, the part around the caret: that is where edits show.
                 start = max(0, min(caret.value - VALUE_CHARS_MAX // 2, length.value - VALUE_CHARS_MAX))
                 end = min(length.value, start + VALUE_CHARS_MAX)
-                excerpts.append((element, start, end, bus.ask(element.address, atspi.GET_TEXT, start, end, default="")))
+                excerpts.append((element, start, end, bus.ask(element.address, atspi.GET_TEXT, start, end)))
         await bus.gather()
         for element, start, end, text in excerpts:
             self._values[element] = "…" * (start > 0) + text.value + "…" * (end < self._lengths[element])
         self._values |= {element: name.value for element, name in chosen.items()}
-        for element, (low, now, high) in zip(
-            ranged, ([answer.value for answer in each] for each in numbers), strict=True
-        ):
+        for element, answers in ranges.items():
+            low, now, high = (answer.value for answer in answers)
             if element.role == "slider":
                 self._values[element] = f"{now:g}"
             elif high > low:
@@ -135,16 +124,11 @@ class TreeReader:
             for each in self.shown
             if each.role and each.role not in PASSIVE and not each.name and each.label is None
         ]
-        relations = [bus.ask(each.address, atspi.GET_RELATIONS, default=[]) for each in unnamed]
-        tips = [atspi.ask_property(bus, each.address, "Accessible.Description", "") for each in unnamed]
+        relations = [bus.ask(each.address, atspi.GET_RELATIONS) for each in unnamed]
+        tips = [bus.ask(each.address, atspi.DESCRIPTION) for each in unnamed]
         await bus.gather()
         labels = [
-            [
-                atspi.ask_property(bus, to, "Accessible.Name", "")
-                for kind, all_to in each.value
-                if kind == atspi.LABELLED_BY
-                for to in all_to
-            ]
+            [bus.ask(to, atspi.NAME) for kind, all_to in each.value if kind == atspi.LABELLED_BY for to in all_to]
             for each in relations
         ]
         await bus.gather()
@@ -153,7 +137,7 @@ class TreeReader:
 
     def _nodes(self, element: Element, outer_name: str) -> Iterator[Node]:
         """`outer_name` is the name of the control around it, which is not repeated."""
-        inner = [child for child in element.children if child.state & child.application.shown]
+        inner = [child for child in element.children if child.is_shown]
         role, value = element.role, self._values.get(element, "")
         name = element.name or element.label or ""
         if element.role_id == atspi.MENU_BAR:
@@ -184,23 +168,16 @@ class TreeReader:
             if length and (role == "password" or length > VALUE_CHARS_MAX):
                 states += ("filled" if role == "password" else f"length={length}",)
             handle = None if role in PASSIVE and length <= VALUE_CHARS_MAX else element
-            yield Node(
-                element.address,
-                "textbox" if role == "password" else role,
-                name,
-                "" if value == name and role == "combobox" else value,
-                states,
-                handle,
-                length,
-                _menus_around(element) if role.startswith("menu") else (),
-            )
+            value = "" if value == name and role == "combobox" else value
+            menu_path = _menus_around(element) if role.startswith("menu") else ()
+            yield Node(element.address, shown_role(role), name, value, states, handle, length, menu_path)
             outer_name = name if role in _NAMED_BY_CONTENT or role == "status" else ""
         for child in inner:
             yield from self._nodes(child, outer_name)
 
     def _words(self, element: Element) -> Iterator[str]:
         for child in element.children:
-            if child.state & child.application.shown:
+            if child.is_shown:
                 yield from [child.name] if child.role == "text" else self._words(child)
 
 
@@ -223,8 +200,8 @@ def _has_text(element: Element) -> bool:
 async def mark_masked(bus: Bus, elements: list[Element]) -> None:
     """GTK 4 calls some password fields plain text, and gives their text away. Only what they display differs."""
     fields = [each for each in elements if each.application.is_gtk4 and each.role in ("password", "textbox")]
-    real = [bus.ask(each.address, atspi.GET_TEXT, 0, 1, default="") for each in fields]
-    shown = [bus.ask(each.address, atspi.GET_SHOWN_TEXT, 0, 0, default=("",)) for each in fields]
+    real = [bus.ask(each.address, atspi.GET_TEXT, 0, 1) for each in fields]
+    shown = [bus.ask(each.address, atspi.GET_SHOWN_TEXT, 0, 0) for each in fields]
     await bus.gather()
     for field, first, displayed in zip(fields, real, shown, strict=True):
         is_masked = not field.state & atspi.MULTI_LINE and first.value != displayed.value[0][:1]
@@ -237,8 +214,7 @@ def range_of(element: Element) -> Element:
 
 
 def ask_range(bus: Bus, element: Element) -> list[Answer]:
-    names = ("Minimum", "Current", "Maximum")
-    return [atspi.ask_property(bus, range_of(element).address, f"Value.{name}Value", 0.0) for name in names]
+    return [bus.ask(range_of(element).address, each) for each in atspi.RANGE]
 
 
 def is_enabled(element: Element) -> bool:
@@ -266,9 +242,9 @@ def states_of(element: Element) -> tuple[str, ...]:
 
 async def whole_text(bus: Bus, element: Element) -> AsyncIterator[Node]:
     start = 0
-    while start < (length := await atspi.get_property(bus, element.address, "Text.CharacterCount", 0)):
-        end = min(length, start + TEXT_LINE_CHARS_MAX)
-        text = await bus.call(element.address, atspi.GET_TEXT, start, end, default="")
+    while start < (length := await bus.call(element.address, atspi.LENGTH)):
+        end = min(length, start + LINE_CHARS_MAX)
+        text = await bus.call(element.address, atspi.GET_TEXT, start, end)
         # Ending at a line break also keeps Qt, which counts in UTF-16, from splitting a character.
         if end < length and (cut := max(text.rfind("\n"), 0) or text.rfind(" ")) > 0:
             text = text[: cut + 1]

@@ -23,10 +23,7 @@ class Activity:
     def __init__(self, screen: Screen) -> None:
         self._root = screen.root
         self._display = screen.display
-        self.used_at = -math.inf
-        self._commanded_at = -math.inf
-        self._switched_at = -math.inf
-        self._own_input_at = -math.inf
+        self.used_at = self._commanded_at = self._switched_at = self._own_input_at = -math.inf
         # From 2.1 on, raw events come even while another program has a grab.
         opcode = self._display.display.get_extension_major(xinput.extname)
         xinput.XIQueryVersion(display=self._display.display, opcode=opcode, major_version=2, minor_version=1)

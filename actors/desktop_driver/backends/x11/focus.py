@@ -28,15 +28,12 @@ class PersonsFocus:
         self._screen = screen
         self._display = screen.display
         self._last_holder: Any = None
-        self._returns: Counter[int] = Counter()
+        self.returns: Counter[int] = Counter()
         self.chosen: Focus | None = None  # by the person
 
     def adopt(self) -> None:
         """Take whatever has the focus now as the person's choice."""
         self.chosen = self._current()
-
-    def forget_returns(self) -> None:
-        self._returns.clear()
 
     def has_moved(self) -> bool:
         return bool(self._display.get_input_focus().focus != self._last_holder)
@@ -47,7 +44,7 @@ class PersonsFocus:
         if not new:
             return  # such as a screen lock, which must keep it
         if chosen and new.window != chosen.window and is_taken_by(new, chosen) and self._can_return(new, chosen):
-            self._returns[new.window] += 1
+            self.returns[new.window] += 1
             # The window manager is asked too, to raise it, but a key that is waiting cannot wait for that.
             self._display.set_input_focus(chosen.holder, chosen.revert_to, X.CurrentTime)
             self._screen.request_activation(chosen.window)
@@ -63,7 +60,7 @@ class PersonsFocus:
         with contextlib.suppress(XError):
             is_shown = chosen.holder.get_attributes().map_state == X.IsViewable
             is_blocked = self._screen.blocked_by(new.window) == chosen.window
-            return is_shown and not is_blocked and self._returns[new.window] < RETURNS_MAX
+            return is_shown and not is_blocked and self.returns[new.window] < RETURNS_MAX
         return False
 
     def _current(self) -> Focus | None:

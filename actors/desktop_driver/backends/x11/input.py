@@ -28,9 +28,9 @@ def _keysym(character: str) -> int:
 
 
 def _with_progress(refusal: Refusal, progress: str) -> Refusal:
-    return (
-        refusal if isinstance(refusal, Frozen) else Refusal(refusal.code, f"{refusal.message} {progress}", "delivered")
-    )
+    if isinstance(refusal, Frozen):
+        return refusal
+    return Refusal(refusal.code, f"{refusal.message} {progress}", "delivered")
 
 
 async def release_all(environ: Mapping[str, str]) -> None:

@@ -91,7 +91,7 @@ class InputGuard:
             self._start_watching()
         if not self._actions:
             self._old_windows = set(self.screen.get(self.screen.root.id, "_NET_CLIENT_LIST"))
-            self._focus.forget_returns()
+            self._focus.returns.clear()
             self._has_closed_menu = self.pointer.has_moved = False
         if not self._pids >= pids:
             self._pids |= pids
@@ -180,12 +180,8 @@ class InputGuard:
         if self._watch_until is None:
             return False
         self._read_events()
-        now, keyboards, window = trio.current_time(), self._keyboards, self._foreground
-        if (
-            window
-            and self._keep_menu_until != math.inf
-            and (now > self._keep_menu_until or not self._has_menu_open(window))
-        ):
+        now, keyboards, window, until = trio.current_time(), self._keyboards, self._foreground, self._keep_menu_until
+        if window and until != math.inf and (now > until or not self._has_menu_open(window)):
             self._foreground = None
         if self._foreground:
             keyboards.grab()

@@ -58,21 +58,28 @@ class Keyboards:
             if each.use == xinput.SlaveKeyboard and each.attachment == _CORE_KEYBOARD
         }
 
-    def grab(self) -> None:
-        self._grab(set(self._names))
+    def grab(self, only: set[int] | None = None) -> None:
+        mask, mode = xinput.KeyPressMask | xinput.KeyReleaseMask, xinput.GrabModeAsync
+        for device in (set(self._names) if only is None else only) - self._grabbed:
+            with contextlib.suppress(XError):  # it was unplugged
+                if self._root.xinput_grab_device(device, X.CurrentTime, mode, mode, False, mask).status == 0:
+                    self._grabbed.add(device)
 
-    def ungrab(self) -> None:
-        self._ungrab(set(self._grabbed))
+    def ungrab(self, only: set[int] | None = None) -> None:
+        for device in set(self._grabbed) if only is None else only:
+            self._display.xinput_ungrab_device(device, X.CurrentTime)
+            self._grabbed.remove(device)
+            self._layout_of = None
 
     @contextlib.contextmanager
     def attached(self, device: int | None = None) -> Iterator[None]:
         """Let a device's keys through: by default XTEST's, whose other users a server grab must stop."""
         devices = {each for each in self._grabbed if (each == device if device else "XTEST" in self._names[each])}
-        self._ungrab(devices)
+        self.ungrab(devices)
         try:
             yield
         finally:
-            self._grab(devices)
+            self.grab(devices)
 
     def take(self, event: Any) -> None:
         if not event.data.flags & xinput.KeyRepeat:
@@ -92,19 +99,6 @@ class Keyboards:
             self._send(_CORE_KEYBOARD, kind, code)
             if device not in self._grabbed:  # it came just as its device was let go, so its release may have passed
                 self._send(_CORE_KEYBOARD, X.KeyRelease, code)
-
-    def _grab(self, devices: set[int]) -> None:
-        mask, mode = xinput.KeyPressMask | xinput.KeyReleaseMask, xinput.GrabModeAsync
-        for device in devices - self._grabbed:
-            with contextlib.suppress(XError):  # it was unplugged
-                if self._root.xinput_grab_device(device, X.CurrentTime, mode, mode, False, mask).status == 0:
-                    self._grabbed.add(device)
-
-    def _ungrab(self, devices: set[int]) -> None:
-        for device in devices & self._grabbed:
-            self._display.xinput_ungrab_device(device, X.CurrentTime)
-        self._grabbed -= devices
-        self._layout_of = None if devices else self._layout_of
 
     def _send(self, device: int, kind: int, code: int) -> None:
         opcode = self._display.display.get_extension_major("XTEST")

@@ -30,7 +30,6 @@ _OWN_MARK = 0x5245494E  # marks our own requests, in a field that is otherwise u
 class _Identity(Struct, frozen=True):
     """What does not change while a window exists."""
 
-    pid: int
     classes: tuple[str, ...]
     is_application: bool
     is_browser: bool
@@ -71,17 +70,16 @@ class Screen(XConnection):
             with contextlib.suppress(XError):
                 key = window_id, self.pid(window_id)
                 if pid in (None, key[1]):
-                    identity = self._identities[key] = self._identities.get(key) or self._identify(*key)
+                    identity = self._identities[key] = self._identities.get(key) or self._identify(window_id)
                     if identity.is_application:
-                        found.append(self._describe(window_id, identity))
+                        found.append(self._describe(*key, identity))
         return found
 
-    def _identify(self, window_id: int, pid: int) -> _Identity:
-        kinds = self.get(window_id, "_NET_WM_WINDOW_TYPE")
-        is_desktop_part = any(self.atom(f"_NET_WM_WINDOW_TYPE_{kind}") in list(kinds) for kind in _NOT_APPLICATIONS)
+    def _identify(self, window_id: int) -> _Identity:
+        kinds = list(self.get(window_id, "_NET_WM_WINDOW_TYPE"))
+        is_application = not any(self.atom(f"_NET_WM_WINDOW_TYPE_{kind}") in kinds for kind in _NOT_APPLICATIONS)
         classes = tuple(reversed(self.window(window_id).get_wm_class() or ()))
-        is_browser = self.get(window_id, "WM_WINDOW_ROLE") == b"browser"
-        return _Identity(pid, classes, not is_desktop_part, is_browser)
+        return _Identity(classes, is_application, self.get(window_id, "WM_WINDOW_ROLE") == b"browser")
 
     def pid(self, window_id: int) -> int:
         """The server knows better than the window, which may be in a container or say nothing."""
@@ -92,13 +90,13 @@ class Screen(XConnection):
                     return int(client.value[0])
         return next(iter(self.get(window_id, "_NET_WM_PID")), 0)
 
-    def _describe(self, window_id: int, identity: _Identity) -> Window:
+    def _describe(self, window_id: int, pid: int, identity: _Identity) -> Window:
         window = self.window(window_id)
         size, corner = window.get_geometry(), self.root.translate_coords(window, 0, 0)
         title = self.get(window_id, "_NET_WM_NAME") or self.get(window_id, "WM_NAME")
         return Window(
             window_id,
-            identity.pid,
+            pid,
             bytes(title).decode(errors="replace"),
             identity.classes,
             corner.x,

@@ -1,4 +1,4 @@
-"""Lists and starts the applications of a Linux desktop's menu."""
+"""Lists and starts the installed applications."""
 
 import configparser
 import contextlib
@@ -10,17 +10,32 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import structs
 
 from ....protocol.errors import Refusal
 from ..common.applications import Application
 
+if TYPE_CHECKING:
+    from .cua.process import Cua
+
 _FILE_CODE = re.compile(r"%[fFuU]")
 _CREDENTIAL = re.compile(r"^REINS_|KEYS?(_|$)|TOKEN|SECRET|PASS(WORD|WD|PHRASE|$)|_PWD$|CREDENTIAL", re.IGNORECASE)
 
 
+class Launcher(Protocol):
+    async def installed(self) -> Sequence[Application]: ...
+
+    async def start(self, application: Application, file: Path | None) -> None: ...
+
+    def starter_of(self, pid: int) -> Application | None:
+        """The application whose start, in this lease, led to that process."""
+
+
 class LinuxLauncher:
+    """Uses the entries of the desktop's menu."""
+
     def __init__(self, environ: Mapping[str, str], extra_environ: Mapping[str, str]) -> None:
         # The client's environment holds its credentials, which are not the application's.
         kept = {name: value for name, value in environ.items() if not _CREDENTIAL.search(name) and value}
@@ -39,13 +54,10 @@ class LinuxLauncher:
         if not self._read or self._read[0] != stamp:
             found = list(self._entries())
             programs = Counter(name for name, _ in {(each.name, each.command[0]) for each in found})
-            apart = [
-                each
-                if programs[each.name] == 1
-                else structs.replace(each, name=f"{each.name} ({Path(each.command[0]).name})")
-                for each in found
-            ]
-            self._read = stamp, apart
+            for index, each in enumerate(found):
+                if programs[each.name] > 1:
+                    found[index] = structs.replace(each, name=f"{each.name} ({Path(each.command[0]).name})")
+            self._read = stamp, found
         return self._read[1]
 
     def _entries(self) -> Iterator[Application]:
@@ -66,12 +78,8 @@ class LinuxLauncher:
                 if all(word.startswith(("-", "%")) for word in command[1:]):  # else the program is only a runner
                     aliases.add(Path(command[0]).name)
                 if shutil.which(command[0], path=self._environ.get("PATH")):
-                    yield Application(
-                        entry["Name"],
-                        frozenset(each.casefold() for each in aliases if each),
-                        frozenset(categories),
-                        command,
-                    )
+                    names = frozenset(each.casefold() for each in aliases if each)
+                    yield Application(entry["Name"], names, frozenset(categories), command)
 
     async def start(self, application: Application, file: Path | None) -> None:
         if file and not any(_FILE_CODE.search(word) for word in application.command):
@@ -86,23 +94,37 @@ class LinuxLauncher:
                 command += [word[:-2] + str(file)] if file else [] if len(word) == 2 else [_FILE_CODE.sub("", word)]
             elif not re.fullmatch("%[a-zA-Z]", word):
                 command.append(word.replace("%%", "%"))
-        with open(os.devnull, "r+b") as nothing:
-            try:
-                # A session of its own, so that it outlives the lease.
-                process = subprocess.Popen(
-                    command,
-                    env=self._environ,
-                    cwd=self._home,
-                    stdin=nothing,
-                    stdout=nothing,
-                    stderr=nothing,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise Refusal("TOOL_ERROR", f"{application.name} did not start: {error}.") from None
+        streams: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        try:
+            # A session of its own, so that it outlives the lease.
+            process = subprocess.Popen(command, env=self._environ, cwd=self._home, start_new_session=True, **streams)
+        except OSError as error:
+            raise Refusal("TOOL_ERROR", f"{application.name} did not start: {error}.") from None
         self._started[process] = application
 
     def starter_of(self, pid: int) -> Application | None:
         with contextlib.suppress(OSError):
             return next((each for process, each in self._started.items() if process.pid == os.getsid(pid)), None)
         return None
+
+
+class MacLauncher:
+    def __init__(self, cua: "Cua") -> None:
+        self._cua = cua
+        self._installed: list[Application] = []
+
+    async def installed(self) -> Sequence[Application]:
+        if not self._installed:
+            for each in (await self._cua.call("list_apps"))["apps"]:
+                if bundle := each.get("bundle_id"):
+                    aliases = frozenset({each["name"].casefold(), bundle.casefold()})
+                    self._installed.append(Application(each["name"], aliases, command=(bundle,)))
+        return self._installed
+
+    def starter_of(self, pid: int) -> Application | None:
+        return None  # on macOS every window carries its application's name
+
+    async def start(self, application: Application, file: Path | None) -> None:
+        await self._cua.call(
+            "launch_app", bundle_id=application.command[0], **({"urls": [file.as_uri()]} if file else {})
+        )
