@@ -11,16 +11,17 @@ import trio
 from ...protocol.errors import Refusal
 from ...protocol.settings import Settings
 from ...protocol.system import IS_MAC
-from .desk import WAYLAND, is_wayland, open_screen, uses_cua
+from .backends.desktop import WAYLAND, is_wayland, uses_cua
 
 Finding = tuple[str, str]
 
 
 async def _x11() -> AsyncIterator[Finding]:
-    from .direct import atspi
-    from .direct.bus import GET_PROPERTY, Bus, BusLost
+    from .backends.direct import atspi
+    from .backends.direct.bus import Bus, BusLost, get_property
+    from .backends.x11.screen import Screen
 
-    screen = open_screen(os.environ)
+    screen = Screen(os.environ)
     if is_wayland(os.environ):
         yield "note", WAYLAND
     if not screen.get(screen.root.id, "_NET_SUPPORTING_WM_CHECK"):
@@ -29,23 +30,24 @@ async def _x11() -> AsyncIterator[Finding]:
         if not screen.display.has_extension(extension):
             yield "note", f"the X server lacks {extension}, so there is no {loss}"
     try:
-        (await Bus.open(await atspi.find_address(os.environ, screen))).close()
+        (await Bus.open(await atspi.find_address(screen))).close()
     except BusLost:
         yield "note", "there is no accessibility bus, so only screenshots work; install at-spi2-core and log in again"
         return
     yield "ok", "the accessibility bus answers"
     with contextlib.suppress(BusLost):
         session = await Bus.open(os.environ.get("DBUS_SESSION_BUS_ADDRESS", ""))
-        if await session.call(atspi.LAUNCHER, GET_PROPERTY, "org.a11y.Status", "IsEnabled") is False:
+        if await session.call(atspi.LAUNCHER, get_property("org.a11y.Status", "IsEnabled")) is False:
             remedy = "`gsettings set org.gnome.desktop.interface toolkit-accessibility true` changes that"
             yield "note", f"Qt applications can be read only if Reins starts them; {remedy}"
 
 
 async def _cua(nursery: trio.Nursery) -> AsyncIterator[Finding]:
-    from .cua.process import CuaLost, CuaProcess
+    from .backends.cua.process import Cua, CuaLost
 
+    check = {"name": "check_permissions", "arguments": {"prompt": False}}
     try:
-        result = await CuaProcess(os.environ, nursery, lambda: None).call("check_permissions", prompt=False)
+        result = await Cua(os.environ, nursery, lambda: None).request("tools/call", check)
     except CuaLost:
         yield "note", "Cua Driver does not run; reinstall the package cua-driver"
         return
