@@ -1,4 +1,4 @@
-"""A host saves a download in a place of its own. Here it reaches Playwright as if the browser had obeyed that."""
+"""A host saves a download in a place of its own. This moves it to where Playwright expects it."""
 
 import contextlib
 import logging
@@ -7,8 +7,8 @@ from pathlib import Path
 
 import trio
 
+from .host_messages import Downloaded, Downloading
 from .targets import Emit
-from .wire import Downloaded, Downloading
 
 log = logging.getLogger(__name__)
 

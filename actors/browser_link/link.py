@@ -1,11 +1,9 @@
-"""The actor: joins each session's line to the host of its kind, and carries the person's wishes back."""
+"""The actor: joins each session's CDP connection to a host, and passes the person's commands to the supervisor."""
 
 import contextlib
 import secrets
-import socket
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,18 +20,26 @@ from ...protocol.messages.common import SessionEnded
 from ...protocol.messages.control import AwaitHost, Resume, Stop, Takeover
 from ...protocol.messages.link import Command, HostKind, Listen, OpenLine, Overview, SessionView, Ticket
 from ...protocol.system.channel import Channel, ChannelClosed, Handler
-from .absence import explain
-from .door import Door
+from ...protocol.system.lines import listen_unix
+from .diagnosis import diagnose
+from .handshake import HostListener
 from .host import Host
-from .line import Line
-from .sockets import Wire
-from .wire import Cancelled, Hello, Wish
+from .host_messages import Cancelled, Hello, PersonRequest
+from .peer import Peer
 
-HOST_WAIT_S = 3  # they try again each second
-REFUSAL_TELLS_S = HOST_WAIT_S
+HOST_WAIT_S = 3  # a host tries to connect each second
 CALLS_SHOWN = 5
 SESSIONS_REMEMBERED_MAX = 100
 JOURNAL_TAIL_BYTES = 2**16
+
+_COMMANDS: dict[str, Callable[[str], Command]] = {
+    "stop": Stop,
+    "takeover": Takeover,
+    "resume": Resume,
+    "allow_once": Allow,
+    "allow_session": partial(Allow, span="session"),
+    "deny": Deny,
+}
 
 
 class Link:
@@ -42,7 +48,7 @@ class Link:
         self._channel = channel
         self._nursery = nursery
         self._home = Home()
-        self._door = Door(self._home, nursery, self._admit)
+        self._listener = HostListener(self._home, nursery, self._admit)
         self._hosts: dict[HostKind, Host] = {}
         self._left_at: dict[HostKind, float] = {}
         self._arrival = trio.Event()
@@ -53,9 +59,9 @@ class Link:
     async def handle(self, message: Any) -> Any:
         match message:
             case Listen():
-                await self._door.listen(message.port)
+                await self._listener.listen(message.port)
             case OpenLine():
-                return await self._issue(message)
+                return await self._issue_ticket(message)
             case AwaitHost():
                 host = await self._wait_for("chrome", message.wait_s)
                 return host.name if host else ""
@@ -68,8 +74,7 @@ class Link:
             case SessionEnded():
                 self._tickets.pop(message.session, None)
                 for host in self._hosts.values():
-                    if line := host.lines.get(message.session):
-                        host.hang_up(line)
+                    host.disconnect(host.connections.get(message.session))
                     host.tell("end", session=message.session)
         return None
 
@@ -78,9 +83,9 @@ class Link:
 
     def _paired_host(self, kind: HostKind) -> Host | None:
         host = self._hosts.get(kind)
-        if host and host.key != self._door.key():
-            host.wire.life.cancel()
-        return host if host and not host.wire.life.cancel_called else None
+        if host and not host.is_paired():
+            host.peer.scope.cancel()
+        return host if host and not host.peer.scope.cancel_called else None
 
     async def _wait_for(self, kind: HostKind, wait_s: float) -> Host | None:
         with trio.move_on_after(max(0, wait_s)):
@@ -88,67 +93,65 @@ class Link:
                 await self._arrival.wait()
         return self._paired_host(kind)
 
-    async def _issue(self, wanted: OpenLine) -> Ticket:
+    async def _issue_ticket(self, wanted: OpenLine) -> Ticket:
         pairing = read_pairing(self._home)
         if host := await self._wait_for(wanted.host, HOST_WAIT_S):
             token = secrets.token_hex(16)
             self._tickets[wanted.session] = (token, host)
             return Ticket(str(self.socket_path), token)
         now = trio.current_time()
-        last = self._door.turned_away.get(wanted.host)
-        refused = last[1:] if last and now - last[0] < REFUSAL_TELLS_S else None
+        last = self._listener.refused.get(wanted.host)
+        refused = last[1:] if last and now - last[0] < HOST_WAIT_S else None
         left_at = self._left_at.get(wanted.host)
-        raise explain(wanted, pairing, refused, None if left_at is None else now - left_at)
+        raise diagnose(wanted, pairing, refused, None if left_at is None else now - left_at)
 
-    async def _admit(self, wire: Wire, socket: WebSocketConnection, hello: Hello, key: str) -> None:
+    async def _admit(self, peer: Peer, socket: WebSocketConnection, hello: Hello, key: str) -> None:
         if self._paired_host(hello.host):
-            await self._door.turn_away(socket, hello, "occupied")
+            await self._listener.refuse(socket, hello, "occupied")
             return
-        host = self._hosts[hello.host] = Host(wire, hello, key, self._on_person)
+        host = self._hosts[hello.host] = Host(peer, hello, lambda: self._listener.key() == key, self._on_person)
         host.tell("welcome", sessions=self._sessions_of(host))
-        self._door.turned_away.pop(host.kind, None)
+        self._listener.refused.pop(host.kind, None)
         self._arrival.set()
         self._arrival = trio.Event()
         try:
-            await host.run(socket, lambda: self._door.key() == key)
+            await host.run(socket)
         finally:
             if self._hosts.get(host.kind) is host:
                 del self._hosts[host.kind]
                 self._left_at[host.kind] = trio.current_time()
 
-    async def serve_line(self, stream: trio.abc.Stream) -> None:
-        wire = Wire(stream)
-        await wire.serve(partial(self._redeem, wire))
+    async def serve_cdp(self, stream: trio.abc.Stream) -> None:
+        await Peer(stream).serve(self._redeem_ticket)
 
-    async def _redeem(self, wire: Wire, request: WebSocketRequest) -> None:
+    async def _redeem_ticket(self, peer: Peer, request: WebSocketRequest) -> None:
         session = next((name for name, (token, _) in self._tickets.items() if request.path == f"/{token}"), None)
-        if session is None or (host := self._tickets.pop(session)[1]).wire.life.cancel_called:
+        if session is None or (host := self._tickets.pop(session)[1]).peer.scope.cancel_called:
             await request.reject(403)
             return
-        line = Line(session, host, wire, self._nursery)
-        host.connect(line)
+        cdp = host.connect(session, peer, self._nursery)
         try:
-            await wire.converse(await request.accept(), line.receive)
+            await peer.exchange(await request.accept(), cdp.receive)
         finally:
-            host.hang_up(line)
+            host.disconnect(cdp)
 
-    def _on_person(self, host: Host, wish: Wish | Cancelled) -> None:
-        self._nursery.start_soon(self._serve_person, host, wish)
+    def _on_person(self, host: Host, request: PersonRequest | Cancelled) -> None:
+        self._nursery.start_soon(self._serve_person, host, request)
 
-    async def _serve_person(self, host: Host, wish: Wish | Cancelled) -> None:
-        if isinstance(wish, Cancelled):
-            line = host.lines.get(wish.session)
+    async def _serve_person(self, host: Host, request: PersonRequest | Cancelled) -> None:
+        if isinstance(request, Cancelled):
+            cdp = host.connections.get(request.session)
             with contextlib.suppress(Refusal, ChannelClosed):  # the session has ended
-                await self._channel.ask(Stop(wish.session), str)
-            if line:  # only now, or the agent's next call could attach the tabs again
-                host.hang_up(line)
-        elif wish.action == "calls":
-            host.tell("answer", id=wish.id, result=self._last_calls(host))
+                await self._channel.ask(Stop(request.session), str)
+            host.disconnect(cdp)  # only now, or the agent's next call could attach the tabs again
+        elif request.action == "calls":
+            host.tell("answer", id=request.id, result=self._last_calls(host))
         else:
+            command = _COMMANDS[request.action](request.subject)
             try:
-                host.tell("answer", id=wish.id, result=await self._channel.ask(_command_for(wish), str))
+                host.tell("answer", id=request.id, result=await self._channel.ask(command, str))
             except (Refusal, ChannelClosed) as error:
-                host.tell("answer", id=wish.id, error=str(error))
+                host.tell("answer", id=request.id, error=str(error))
 
     def _last_calls(self, host: Host) -> list[Any]:
         try:
@@ -159,26 +162,11 @@ class Link:
         return calls[: -CALLS_SHOWN - 1 : -1]
 
 
-def _command_for(wish: Wish) -> Command:
-    commands: dict[str, Command] = {
-        "stop": Stop(wish.subject),
-        "takeover": Takeover(wish.subject),
-        "resume": Resume(wish.subject),
-        "allow_once": Allow(wish.subject),
-        "allow_session": Allow(wish.subject, "session"),
-        "deny": Deny(wish.subject),
-    }
-    return commands[wish.action]
-
-
-@asynccontextmanager
+@contextlib.asynccontextmanager
 async def start(channel: Channel) -> AsyncIterator[Handler]:
     async with trio.open_nursery() as nursery:
         link = Link(channel, nursery)
-        # Lines come over a socket in this actor's private folder, which no page and no other user can reach.
-        lines = trio.socket.socket(socket.AF_UNIX)
-        await lines.bind(str(link.socket_path))
-        lines.listen()
-        nursery.start_soon(trio.serve_listeners, link.serve_line, [trio.SocketListener(lines)])
+        # The socket is in this actor's private folder, which no page and no other user can reach.
+        nursery.start_soon(trio.serve_listeners, link.serve_cdp, [await listen_unix(link.socket_path)])
         yield link.handle
         nursery.cancel_scope.cancel()

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from .wire import Attached, Event
+from .host_messages import Attached, Event
 
 CONTEXT = "reins"
 PAUSED_MAX = 10_000  # requests in one tab; one that the page gives up is never answered
@@ -23,7 +23,7 @@ RULES = frozenset(
 )
 
 Emit = Callable[[str, str, Any], None]  # a CDP session, an event and its parameters
-Order = Callable[["Target", str, Raw], None]  # a command of the link's own, whose answer nobody needs
+Send = Callable[["Target", str, Raw], None]  # the link's own command, whose answer nobody needs
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ class Target:
 class Session:
     id: str
     target: Target
-    parent: str  # the session that hears of its end
+    parent: str  # the session that is told when this one ends
     is_alias: bool = False
     topics: set[str] = field(default_factory=set)
 
@@ -68,11 +68,11 @@ def topic_of(method: str) -> str:
 
 
 class Targets:
-    def __init__(self, emit: Emit, order: Order) -> None:
+    def __init__(self, emit: Emit, send: Send) -> None:
         self.tabs: dict[int, Target] = {}
         self.sessions: dict[str, Session] = {}
         self._emit = emit
-        self._order = order
+        self._send = send
         self._numbers = itertools.count(1)
 
     def find(self, target_id: object) -> Target | None:
@@ -112,7 +112,7 @@ class Targets:
             if method == "Fetch.disable":
                 del target.rules["Fetch.enable"]
             for child in {each.target for each in self.sessions.values() if each.target.tab == target.tab} - {target}:
-                self._order(child, method, params)
+                self._send(child, method, params)
         elif target.paused and method.startswith("Fetch."):
             return target.paused.pop(msgspec.json.decode(params, type=_Request).request_id, "")
         return target.child
@@ -146,8 +146,9 @@ class Targets:
             if child.target_info and child.session_id and child.session_id not in self.sessions:
                 target = Target(child.target_info.target_id, parent.tab, child.session_id, parent)
                 self._add(Session(child.session_id, target, parent.sessions[0].id))
-                for rule, terms in self.tabs[parent.tab].rules.items():  # the child waits until Playwright lets it run
-                    self._order(target, rule, terms)
+                # The child waits until Playwright lets it run.
+                for rule, rule_params in self.tabs[parent.tab].rules.items():
+                    self._send(target, rule, rule_params)
                 self._emit(parent.sessions[0].id, method, params)
         elif method == "Target.detachedFromTarget":
             child = msgspec.json.decode(params, type=_Child)

@@ -1,6 +1,6 @@
 // chrome.debugger, and the places where it does less than CDP.
 
-const SHUT_OUT = "Cannot attach to this target";
+const CANNOT_ATTACH = "Cannot attach to this target";
 const BLANKING_TRIES_MAX = 100;
 const BLANKING_PAUSE_MS = 30;
 
@@ -22,7 +22,7 @@ export async function send(tabId, child, method, params) {
   try {
     return await command();
   } catch (error) {
-    if (!error.message.includes(SHUT_OUT)) throw error;
+    if (!error.message.includes(CANNOT_ATTACH)) throw error;
     if (method === "Page.navigate" && (await leaveWarning(tabId))) return command();
     throw new Error("Chrome shows a warning here that only the person can read. Navigate away, or call request_takeover.");
   }

@@ -51,23 +51,23 @@ function button(label, className, ...requests) {
   return made;
 }
 
-const wish = (action, subject) => ({ kind: "wish", action, subject });
+const command = (action, subject) => ({ kind: "wish", action, subject });
 const count = (number, noun) => `${number || "no"} ${noun}${number === 1 ? "" : "s"}`;
 
-function requestOf({ id, wish: wanted, detail, paths, spans, isArmed }) {
+function requestOf({ id, wish: description, detail, paths, spans, isArmed }) {
   const lasts = spans.includes("session");
   const answers = [
-    lasts && button("Allow this session", "good", wish("allow_session", id)),
-    button(lasts ? "Once" : "Allow", lasts ? "" : "good", wish("allow_once", id)),
+    lasts && button("Allow this session", "good", command("allow_session", id)),
+    button(lasts ? "Once" : "Allow", lasts ? "" : "good", command("allow_once", id)),
   ].filter(Boolean);
   for (const answer of answers) answer.disabled = !isArmed;
-  const particulars = [detail, ...paths].filter(Boolean).join("\n");
+  const details = [detail, ...paths].filter(Boolean).join("\n");
   return element(
     "div",
     "notice warn",
-    element("p", "", `Wants to ${wanted}`),
-    particulars && element("p", "detail", particulars),
-    element("div", "row", ...answers, element("span", "grow"), button("Deny", "bad", wish("deny", id))),
+    element("p", "", `Wants to ${description}`),
+    details && element("p", "detail", details),
+    element("div", "row", ...answers, element("span", "grow"), button("Deny", "bad", command("deny", id))),
   );
 }
 
@@ -91,9 +91,9 @@ function sessionOf({ id, client, state, help, asks }, owners, tab) {
     element(
       "div",
       "row",
-      state !== "ready" && button("Resume", "good", wish("resume", id)),
-      state !== "stopped" && button("Stop", "bad", wish("stop", id)),
-      state !== "taken_over" && button("Take over", "", wish("takeover", id), ...show),
+      state !== "ready" && button("Resume", "good", command("resume", id)),
+      state !== "stopped" && button("Stop", "bad", command("stop", id)),
+      state !== "taken_over" && button("Take over", "", command("takeover", id), ...show),
       element("span", "grow"),
       share,
     ),
@@ -113,7 +113,7 @@ function callOf({ event, name, summary, outcome, code, ms }) {
   );
 }
 
-const advice = (text, command) => element("div", "card", element("p", "", text, command && element("code", "", command)));
+const advice = (text, code) => element("div", "card", element("p", "", text, code && element("code", "", code)));
 
 /** Rebuilding what has not changed would take the focus from its buttons. */
 function update(id, facts, build) {

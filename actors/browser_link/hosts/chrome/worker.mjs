@@ -4,13 +4,12 @@ import { ownBadges, showBadge } from "./badge.mjs";
 import { attach, isOffLimits, isOwnPage, send } from "./debugger.mjs";
 import { Downloads } from "./downloads.mjs";
 import { Focus } from "./focus.mjs";
-import { Tabs } from "./tabs.mjs";
+import * as tabs from "./tabs.mjs";
 
 const WAKE_EVERY_MINUTES = 0.5;
 
 const version = navigator.userAgent.match(/Chrome\/([\d.]+)/)[1];
 const brand = navigator.userAgentData.brands.find(({ brand }) => !/Chromium|Brand/.test(brand))?.brand ?? "Chromium";
-const tabs = new Tabs();
 const focus = new Focus();
 const host = new Host(
   {
@@ -22,11 +21,7 @@ const host = new Host(
   {
     product: `Chrome/${version}`,
     userAgent: navigator.userAgent,
-    open: (session) => tabs.open(session),
-    close: (tab) => tabs.close(tab),
-    retire: (tab) => tabs.retire(tab),
-    markShared: (tab, session) => tabs.markShared(tab, session),
-    unmark: (tab) => tabs.release(tab),
+    ...tabs, // open, close, retire, markShared and unmark
     attach,
     detach: (tabId) => chrome.debugger.detach({ tabId }),
     send: (tab, child, method, params) => {
@@ -45,7 +40,7 @@ async function restore() {
   const { owners = [], groups = [], badges = [] } = await chrome.storage.session.get(["owners", "groups", "badges"]);
   const open = new Set((await chrome.tabs.query({})).map(({ id }) => id));
   host.owners = new Map(owners.filter(([tab]) => open.has(tab)));
-  tabs.groups = new Map(groups);
+  for (const [key, group] of groups) tabs.groups.set(key, group);
   for (const tab of badges) ownBadges.add(tab);
   await focus.start();
   // Chrome keeps a debugger attached when the worker that asked for it ends.
@@ -79,7 +74,7 @@ chrome.tabs.onActivated.addListener((activation) => focus.onActivated(activation
 chrome.webNavigation.onCreatedNavigationTarget.addListener(async ({ sourceTabId, tabId, url }) => {
   if (!host.isAttached(sourceTabId)) return;
   if (!host.isAgentsDoing(sourceTabId, url)) {
-    await tabs.release(tabId).catch(() => {}); // Chrome has put it into its opener's group
+    await tabs.unmark(tabId).catch(() => {}); // Chrome has put it into its opener's group
     return;
   }
   downloads.expect(sourceTabId, url, tabId);
@@ -102,9 +97,9 @@ const POPUP_REQUESTS = {
     address: host.link.address,
     sessions: host.sessions,
     owners: [...host.owners],
-    calls: await host.link.wish("calls").catch(() => []),
+    calls: await host.link.command("calls").catch(() => []),
   }),
-  wish: ({ action, subject }) => host.link.wish(action, subject),
+  wish: ({ action, subject }) => host.link.command(action, subject),
   share: ({ tab, session }) => host.share(tab, session),
   takeBack: ({ tab }) => host.takeBack(tab),
   show: ({ session }) => tabs.show(host.tabsOf(session).at(-1)),

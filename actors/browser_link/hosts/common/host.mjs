@@ -12,17 +12,17 @@
 import { InputLog } from "./input-log.mjs";
 import { Link, wellFormed } from "./link.mjs";
 
-const REGAIN_EVERY_MS = 500;
+const REATTACH_EVERY_MS = 500;
 
 export class Host {
   /** By tab: {session, shared, opener}. A shared tab is the person's, so it is never closed. Outlives the connection. */
   owners = new Map();
   sessions = [];
   #driver;
-  #claimed = new Set(); // the sessions that have a line; only their tabs are attached
+  #claimed = new Set(); // the sessions that have a CDP connection; only their tabs are attached
   #terms = new Map();
   #attached = new Map(); // the InputLog of each attached tab
-  #turns = new Map();
+  #queues = new Map();
 
   constructor({ kind, name, readPairing }, driver) {
     this.#driver = driver;
@@ -82,7 +82,7 @@ export class Host {
   /** The agent made a page open another tab, which becomes its session's own. */
   async onPopup(tab, opener) {
     const { session } = this.owners.get(opener);
-    await this.#own(tab, { session, shared: false, opener }).catch(() => this.#regain(tab));
+    await this.#own(tab, { session, shared: false, opener }).catch(() => this.#reattach(tab));
   }
 
   onEvent(tab, child, method, params) {
@@ -94,12 +94,12 @@ export class Host {
   onDetached(tab, { isOpen = false } = {}) {
     if (!this.#attached.delete(tab)) return;
     this.link.send({ kind: "detached", tab, is_evicted: isOpen });
-    if (isOpen) this.#regain(tab);
+    if (isOpen) this.#reattach(tab);
   }
 
   /** Attach an owned tab as soon as the browser allows it. Resolves after the first try. */
-  #regain(tab) {
-    return this.#attach(tab).catch(() => void setTimeout(() => this.#regain(tab), REGAIN_EVERY_MS));
+  #reattach(tab) {
+    return this.#attach(tab).catch(() => void setTimeout(() => this.#reattach(tab), REATTACH_EVERY_MS));
   }
 
   /** The person ended the debugging of this tab, which stops its session. */
@@ -125,9 +125,9 @@ export class Host {
     this.link.send({ kind: "downloaded", download, path, keep });
   }
 
-  /** Attach an owned tab, if its session has a line and it is not attached yet. */
+  /** Attach an owned tab, if its session is connected and it is not attached yet. */
   #attach(tab) {
-    return this.#inTurn(tab, async () => {
+    return this.#enqueue(tab, async () => {
       const owner = this.owners.get(tab);
       const isWanted = () => owner && this.owners.get(tab) === owner && this.#claimed.has(owner.session);
       if (!isWanted() || this.#attached.has(tab)) return null;
@@ -155,14 +155,14 @@ export class Host {
     const wasAttached = this.#attached.has(tab);
     if (quietly) this.#attached.delete(tab);
     else this.onDetached(tab);
-    return this.#inTurn(tab, async () => wasAttached && (await this.#driver.detach(tab))).catch(() => {});
+    return this.#enqueue(tab, async () => wasAttached && (await this.#driver.detach(tab))).catch(() => {});
   }
 
   /** Attaching and detaching one tab must not overtake each other. */
-  #inTurn(tab, work) {
-    const result = (this.#turns.get(tab) ?? Promise.resolve()).then(work);
-    const turn = result.catch(() => {}).then(() => this.#turns.get(tab) === turn && this.#turns.delete(tab));
-    this.#turns.set(tab, turn);
+  #enqueue(tab, work) {
+    const result = (this.#queues.get(tab) ?? Promise.resolve()).then(work);
+    const tail = result.catch(() => {}).then(() => this.#queues.get(tab) === tail && this.#queues.delete(tab));
+    this.#queues.set(tab, tail);
     return result;
   }
 
@@ -212,7 +212,7 @@ export class Host {
         return {};
       case "claim": {
         this.#claimed.add(session);
-        const targets = await Promise.all(this.tabsOf(session).map((own) => this.#regain(own)));
+        const targets = await Promise.all(this.tabsOf(session).map((own) => this.#reattach(own)));
         return { tabs: targets.filter(Boolean).length };
       }
       case "open":

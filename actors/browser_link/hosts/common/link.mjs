@@ -39,7 +39,7 @@ export class Link {
       const ended = await this.#attempt().catch(() => "absent");
       for (const { reject } of this.#asked.values()) reject(new Error("The link to the service was cut."));
       this.#asked.clear();
-      this.#show(ended === "early" ? "connecting" : ended);
+      this.#setState(ended === "early" ? "connecting" : ended);
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
   }
@@ -60,14 +60,14 @@ export class Link {
   }
 
   /** Pass on what the person wants, and resolve to the service's answer. */
-  wish(action, subject = "") {
+  command(action, subject = "") {
     if (this.state !== "open") return Promise.reject(new Error("The Reins service is not connected."));
     const id = ++this.#askCount;
     this.send({ kind: "wish", id, action, subject });
     return new Promise((resolve, reject) => this.#asked.set(id, { resolve, reject }));
   }
 
-  #show(state) {
+  #setState(state) {
     this.state = state;
     this.#options.onState();
   }
@@ -80,11 +80,11 @@ export class Link {
     // Chrome delays WebSockets by up to 5 s once a few have failed, so a plain request looks first.
     await fetch(`http://127.0.0.1:${pairing.port}/mcp`, { redirect: "error", signal: AbortSignal.timeout(HANDSHAKE_MS) });
     if (this.#isStopped) return "absent";
-    if (this.state === "absent") this.#show("connecting");
-    return new Promise((resolve) => this.#converse(pairing, resolve));
+    if (this.state === "absent") this.#setState("connecting");
+    return new Promise((resolve) => this.#connect(pairing, resolve));
   }
 
-  #converse({ key, port }, resolve) {
+  #connect({ key, port }, resolve) {
     const { kind: host, name } = this.#options;
     const at = Date.now();
     const nonce = hex(crypto.getRandomValues(new Uint8Array(16)));
@@ -98,34 +98,34 @@ export class Link {
       socket.close();
       resolve(state);
     };
-    const expect = (ms) => {
+    const allowSilence = (ms) => {
       clearTimeout(silence);
       silence = setTimeout(() => end("absent"), ms);
     };
-    const greet = async (message) => {
+    const handshake = async (message) => {
       if (message.kind === "challenge") {
-        const said = `${port} ${host} ${at} ${nonce} ${message.nonce}`;
-        isProven = message.proof === (await sign(key, `service ${said}`));
-        socket.send(JSON.stringify({ proof: isProven ? await sign(key, `host ${said}`) : NO_PROOF }));
+        const signed = `${port} ${host} ${at} ${nonce} ${message.nonce}`;
+        isProven = message.proof === (await sign(key, `service ${signed}`));
+        socket.send(JSON.stringify({ proof: isProven ? await sign(key, `host ${signed}`) : NO_PROOF }));
         if (!isProven) end("unpaired");
       } else if (message.kind === "welcome" && isProven) {
         isOpen = true;
-        expect(SILENCE_MAX_MS);
-        this.#show("open");
+        allowSilence(SILENCE_MAX_MS);
+        this.#setState("open");
         this.#options.onMessage({ ...message, kind: "overview" });
       } else {
         this.serviceVersion = Number(message.version);
         end(["version", "occupied", "early"].includes(message.reason) ? message.reason : "unpaired");
       }
     };
-    expect(HANDSHAKE_MS);
+    allowSilence(HANDSHAKE_MS);
     socket.onopen = () => socket.send(JSON.stringify({ version: LINK_VERSION, host, name, nonce, at }));
     socket.onclose = socket.onerror = () => end("absent");
     socket.onmessage = async ({ data }) => {
       try {
         const message = JSON.parse(data);
-        if (!isOpen) return await greet(message);
-        if (message.kind === "ping") expect(SILENCE_MAX_MS);
+        if (!isOpen) return await handshake(message);
+        if (message.kind === "ping") allowSilence(SILENCE_MAX_MS);
         this.#receive(message);
       } catch {
         end(isOpen ? "absent" : "unpaired");

@@ -67,7 +67,7 @@ export class ReinsHost extends EventEmitter {
    * @param {string} action @param {string} id
    */
   command(action, id) {
-    return this.#host.link.wish(action, id);
+    return this.#host.link.command(action, id);
   }
 
   /** Give a session contents that the app made itself. @param {Electron.WebContents} contents @param {string} session */

@@ -37,8 +37,8 @@ class Proof(Struct):
 
 def sign(key: str, side: Literal["service", "host"], port: int, hello: Hello, nonce: str) -> str:
     """A proof holds for one side of one handshake on one port."""
-    said = f"{side} {port} {hello.host} {hello.at} {hello.nonce} {nonce}"
-    return hmac.new(key.encode(), said.encode(), "sha256").hexdigest()
+    signed = f"{side} {port} {hello.host} {hello.at} {hello.nonce} {nonce}"
+    return hmac.new(key.encode(), signed.encode(), "sha256").hexdigest()
 
 
 class Answer(Frame):
@@ -66,7 +66,7 @@ class Attached(Frame):
 
 class Detached(Frame):
     tab: int
-    is_evicted: bool = False  # the tab is still there, but the browser has put the debugger out
+    is_evicted: bool = False  # the tab is still there, but the browser has detached the debugger
 
 
 class Cancelled(Frame):
@@ -88,8 +88,8 @@ class Downloaded(Frame):
     keep: bool = False  # the person chose this place themselves, so the file stays there too
 
 
-class Wish(Frame):
-    """A request from the person. `subject` is a session, or a request for a grant."""
+class PersonRequest(Frame, tag="wish"):
+    """`subject` is a session, or a request for a grant."""
 
     id: int
     action: Literal["stop", "takeover", "resume", "allow_once", "allow_session", "deny", "calls"]
@@ -100,7 +100,7 @@ class Pong(Frame):
     pass
 
 
-FromHost = Answer | Event | Attached | Detached | Cancelled | Downloading | Downloaded | Wish | Pong
+FromHost = Answer | Event | Attached | Detached | Cancelled | Downloading | Downloaded | PersonRequest | Pong
 
 decode_from_host = msgspec.json.Decoder(FromHost).decode
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import trio
@@ -10,17 +10,14 @@ from msgspec import Raw, Struct
 
 from ...protocol.urls import BLANK
 from .downloads import Downloads
-from .sockets import Wire
+from .host_messages import EMPTY, Answer, Detached, Downloading, Event
+from .peer import Peer
 from .targets import Session, Target, Targets, topic_of
-from .wire import EMPTY, Answer, Attached, Detached, Downloading, Event, encode
-
-if TYPE_CHECKING:
-    from .host import Host
 
 NO_SESSION = -32001
 FAILED = -32000
 
-# These stay within their tab, but for the methods below.
+# These affect only their tab, apart from the methods in BROWSER_WIDE.
 TAB_DOMAINS = frozenset(
     {"DOM", "Emulation", "Fetch", "IO", "Input", "Inspector", "Log", "Network", "Page", "Runtime", "Security"}
 )
@@ -59,7 +56,7 @@ class _Params(Struct, rename="camel"):
     downloads: str = ""
 
 
-class Denied(Exception):
+class Denied(ValueError):
     pass
 
 
@@ -67,21 +64,21 @@ _decode_command = msgspec.json.Decoder(Command).decode
 _decode_params = msgspec.json.Decoder(_Params).decode
 
 
-class Line:
-    def __init__(self, session: str, host: "Host", wire: Wire, nursery: trio.Nursery) -> None:
+class CdpConnection:
+    def __init__(self, session: str, ask_host: Callable[..., None], peer: Peer, nursery: trio.Nursery) -> None:
         self.session = session
-        self.wire = wire
-        self.targets = Targets(self._emit, self._order)
+        self.peer = peer
+        self.targets = Targets(self._emit, self._send_own)
         self.downloads = Downloads(self._emit, nursery)
-        self._host = host
+        self._ask_host = ask_host  # Host.ask, for this session
         self._browser_sessions = {""}
-        self._claimer = ""  # the provider's own among those
+        self._provider_session = ""  # one of those
 
     def receive(self, text: str | bytes) -> None:
         try:
             command = _decode_command(text)
         except (ValueError, RecursionError):
-            self.wire.life.cancel()
+            self.peer.scope.cancel()
             return
         try:
             if command.session_id in self._browser_sessions:
@@ -90,21 +87,19 @@ class Line:
                 self._in_tab(command, session)
             else:
                 self._fail(command, "Session with given id not found.", NO_SESSION)
-        except (Denied, ValueError) as error:
+        except ValueError as error:
             self._fail(command, str(error))
 
-    def take(self, news: Event | Attached | Detached | Downloading) -> None:
-        match news:
+    def on_tab_message(self, message: Event | Detached | Downloading) -> None:
+        match message:
             case Event():
-                self.targets.pass_on(news)
-            case Attached():
-                self.targets.add_tab(news)
+                self.targets.pass_on(message)
             case Detached():
-                if news.is_evicted:
-                    self._emit(self._claimer, "Reins.evicted", EMPTY)
-                self.targets.remove_tab(news.tab)
+                if message.is_evicted:
+                    self._emit(self._provider_session, "Reins.evicted", EMPTY)
+                self.targets.remove_tab(message.tab)
             case Downloading():
-                self.downloads.begin(news, self.targets.tabs[news.tab].id)
+                self.downloads.begin(message, self.targets.tabs[message.tab].id)
 
     def _in_tab(self, command: Command, session: Session) -> None:
         method = command.method
@@ -119,7 +114,7 @@ class Line:
                 raise Denied("Only http, https and about:blank open.")
         if session.is_alias and method.endswith(".disable") and topic != "Fetch":
             session.topics.discard(topic)  # the other sessions of this tab still need it
-            self._reply(command, EMPTY)
+            self._reply(command)
             return
         if method == "Page.enable" and session.target.is_shared:
             self._emit(session.id, "Reins.shared", EMPTY)  # so the provider knows before the tab's first answer
@@ -128,66 +123,63 @@ class Line:
         child = self.targets.route(session, method, command.params)
         self._ask(command, "send", tab=session.target.tab, child=child, method=method, params=command.params)
 
-    def _order(self, target: Target, method: str, params: Raw) -> None:
-        self._host.ask(self, lambda _: None, "send", tab=target.tab, child=target.child, method=method, params=params)
+    def _send_own(self, target: Target, method: str, params: Raw) -> None:
+        self._ask_host(None, "send", tab=target.tab, child=target.child, method=method, params=params)
 
     def _as_browser(self, command: Command, params: _Params) -> None:
         match command.method:
             case "Browser.getVersion":
                 self._ask(command, "version")
             case "Target.setAutoAttach" | "Target.getTargetInfo" | "Runtime.runIfWaitingForDebugger":
-                self._reply(command, EMPTY)
+                self._reply(command)
             case "Target.attachToBrowserTarget":
                 self._browser_sessions.add(name := f"browser-{len(self._browser_sessions)}")
                 self._reply(command, {"sessionId": name})
             case "Target.attachToTarget":
-                alias = self.targets.add_alias(self._own(params.target_id), command.session_id)
+                alias = self.targets.add_alias(self._target(params.target_id), command.session_id)
                 self._reply(command, {"sessionId": alias})
             case "Target.detachFromTarget":
                 if (session := self.targets.sessions.get(params.session_id)) and session.is_alias:
                     self.targets.end(session)
-                self._reply(command, EMPTY)
+                self._reply(command)
             case "Target.createTarget":
                 self._ask(command, "open")
             case "Target.closeTarget":
-                self._ask(command, "close", tab=self._own(params.target_id).tab)
+                self._ask(command, "close", tab=self._target(params.target_id).tab)
             case "Browser.cancelDownload" if params.guid in self.downloads.running:
                 self._ask(command, "cancel", download=params.guid)
             case "Browser.cancelDownload":
-                self._reply(command, EMPTY)
-            # The provider's own commands: the terms on which its tabs run, and taking those that the session has.
+                self._reply(command)
+            # The provider's own commands: the settings for new tabs, and attaching the tabs that the session has.
             case "Reins.setTerms":
                 self._ask(command, "terms", terms=command.params)
             case "Reins.claim":
-                self._claimer = command.session_id
+                self._provider_session = command.session_id
                 self.downloads.folder = Path(params.downloads)
                 self._ask(command, "claim")
             case _:
                 raise Denied(f"{command.method} acts on the whole browser, so the link does not pass it on.")
 
-    def _own(self, target_id: str) -> Target:
+    def _target(self, target_id: str) -> Target:
         if target := self.targets.find(target_id):
             return target
         raise Denied("No target with given id found")
 
     def _ask(self, command: Command, kind: str, **fields: Any) -> None:
-        self._host.ask(self, self._answering(command), kind, **fields)
-
-    def _answering(self, command: Command) -> Callable[[Answer], None]:
-        def answer(answer: Answer) -> None:
+        def on_answer(answer: Answer) -> None:
             if answer.error is None:
                 self._reply(command, answer.result)
             else:
                 self._fail(command, answer.error)
 
-        return answer
+        self._ask_host(on_answer, kind, **fields)
 
-    def _reply(self, command: Command, result: Any) -> None:
-        self.wire.send(encode({"id": command.id, "sessionId": command.session_id, "result": result}))
+    def _reply(self, command: Command, result: Any = EMPTY) -> None:
+        self.peer.send({"id": command.id, "sessionId": command.session_id, "result": result})
 
     def _fail(self, command: Command, message: str, code: int = FAILED) -> None:
         error = {"code": code, "message": message}
-        self.wire.send(encode({"id": command.id, "sessionId": command.session_id, "error": error}))
+        self.peer.send({"id": command.id, "sessionId": command.session_id, "error": error})
 
     def _emit(self, session_id: str, method: str, params: Any) -> None:
-        self.wire.send(encode({"sessionId": session_id, "method": method, "params": params}))
+        self.peer.send({"sessionId": session_id, "method": method, "params": params})

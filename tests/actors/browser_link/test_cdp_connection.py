@@ -1,4 +1,4 @@
-"""Seeded traffic between a host and several sessions' lines, sound and spoilt, without sockets."""
+"""Seeded traffic between a host and several sessions' CDP connections, sound and spoilt, without sockets."""
 
 import json
 import random
@@ -8,8 +8,7 @@ import pytest
 import trio
 
 from reins.actors.browser_link.host import Host
-from reins.actors.browser_link.line import Line
-from reins.actors.browser_link.wire import Hello
+from reins.actors.browser_link.host_messages import Hello, encode
 
 SESSIONS = "abc"
 TABS = range(6)  # tab n is the session's at n % 3
@@ -27,11 +26,11 @@ NEVER_PASSED_ON = (
 
 class Recorder:
     def __init__(self):
-        self.life = trio.CancelScope()
+        self.scope = trio.CancelScope()
         self.sent = []
 
-    def send(self, text):
-        self.sent.append(json.loads(text))
+    def send(self, message):
+        self.sent.append(json.loads(encode(message)))
 
 
 def owner(tab):
@@ -61,9 +60,9 @@ def from_host(chance, asked):
     )
 
 
-def from_provider(chance, lines, number):
+def from_provider(chance, connections, number):
     """It may name any session's targets."""
-    known = [session for line in lines for session in line.targets.sessions.values()]
+    known = [session for cdp in connections for session in cdp.targets.sessions.values()]
     aim = chance.choice(known) if known else None
     params = {"targetId": aim and aim.target.id, "sessionId": aim and aim.id, "guid": "1" * 36, "url": "file:///x"}
     return {
@@ -86,29 +85,27 @@ def spoilt(chance, message):
 @pytest.mark.parametrize("seed", range(8))
 async def test_no_message_crashes_the_link_or_crosses_between_sessions(seed, nursery):
     chance = random.Random(seed)
-    host = Host(Recorder(), Hello(1, "chrome", "Test", "0" * 32, 0), "key", lambda *_: None)
-    lines = [Line(session, host, Recorder(), nursery) for session in SESSIONS]
-    for line in lines:
-        host.connect(line)
+    host = Host(Recorder(), Hello(1, "chrome", "Test", "0" * 32, 0), lambda: True, lambda *_: None)
+    connections = [host.connect(session, Recorder(), nursery) for session in SESSIONS]
     for number in range(1500):
-        to_line = chance.choice([None, None, None, *lines])
-        message = from_provider(chance, lines, number) if to_line else from_host(chance, host.wire.sent)
-        (to_line or host).receive(spoilt(chance, message) if chance.random() < 0.1 else json.dumps(message))
+        to_cdp = chance.choice([None, None, None, *connections])
+        message = from_provider(chance, connections, number) if to_cdp else from_host(chance, host.peer.sent)
+        (to_cdp or host).receive(spoilt(chance, message) if chance.random() < 0.1 else json.dumps(message))
 
-    orders = [order for order in host.wire.sent if "tab" in order]
+    orders = [order for order in host.peer.sent if "tab" in order]
     assert len(orders) > 20
     assert [order for order in orders if order["tab"] in TABS and owner(order["tab"]) != order["session"]] == []
     passed = [order for order in orders if order.get("method") in NEVER_PASSED_ON]
     assert [order for order in passed if order["method"] != "Page.navigate" or "file:" in json.dumps(order)] == []
-    for line in lines:
-        answered = [message["id"] for message in line.wire.sent if "id" in message and message["id"] in range(1500)]
+    for cdp in connections:
+        answered = [message["id"] for message in cdp.peer.sent if "id" in message and message["id"] in range(1500)]
         assert len(answered) == len(set(answered)) > 20
-        heard = [message for message in line.wire.sent if "error" not in message]
-        assert set(re.findall(r"of-(\w)", json.dumps(heard))) == {line.session}
+        heard = [message for message in cdp.peer.sent if "error" not in message]
+        assert set(re.findall(r"of-(\w)", json.dumps(heard))) == {cdp.session}
 
 
 async def test_a_finished_download_that_no_session_waits_for_is_removed(tmp_path):
-    host = Host(Recorder(), Hello(1, "chrome", "Test", "0" * 32, 0), "key", lambda *_: None)
+    host = Host(Recorder(), Hello(1, "chrome", "Test", "0" * 32, 0), lambda: True, lambda *_: None)
     download = "1" * 36
     for name, keep, stays in ((download, False, False), (download, True, True), ("hers.txt", False, True)):
         file = tmp_path / f"{keep}{stays}" / name

@@ -1,4 +1,4 @@
-"""The link's port. Anything on this machine can knock, so host and service first prove that they hold the key."""
+"""The link's port. Any local program can connect, so host and service first prove that they hold the key."""
 
 import errno
 import hmac
@@ -17,28 +17,28 @@ from ...protocol.errors import Refusal
 from ...protocol.home.pairing import read_pairing
 from ...protocol.home.paths import Home
 from ...protocol.messages.link import HostKind
-from .sockets import Wire
-from .wire import LINK_VERSION, Greeting, Hello, Proof, encode, sign
+from .host_messages import LINK_VERSION, Greeting, Hello, Proof, encode, sign
+from .peer import Peer
 
 PATH = "/mcp"
 PORTS_MAX = 8
-STRANGERS_MAX = 64
+UNTRUSTED_MAX = 64
 
 Reason = Literal["unpaired", "version", "occupied", "early"]
-Admit = Callable[[Wire, WebSocketConnection, Hello, str], Awaitable[None]]
+Admit = Callable[[Peer, WebSocketConnection, Hello, str], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
 
-class Door:
+class HostListener:
     def __init__(self, home: Home, nursery: trio.Nursery, admit: Admit) -> None:
-        self.turned_away: dict[HostKind, tuple[float, Reason, int]] = {}  # the last one: when, why, and its version
+        self.refused: dict[HostKind, tuple[float, Reason, int]] = {}  # the latest: when, why, and its version
         self._home = home
         self._nursery = nursery
         self._admit = admit
         self._opened_at: dict[int, float] = {}
         self._opening = trio.Lock()
-        self._strangers: list[Wire] = []
+        self._untrusted: dict[Peer, trio.CancelScope] = {}  # oldest first
 
     async def listen(self, port: int) -> None:
         async with self._opening:
@@ -59,23 +59,19 @@ class Door:
             self._nursery.start_soon(trio.serve_listeners, partial(self._serve, port), listeners)
 
     async def _serve(self, port: int, stream: trio.abc.Stream) -> None:
-        wire = Wire(stream)
-        self._strangers.append(wire)
-        if len(self._strangers) > STRANGERS_MAX:  # the oldest goes, so that idle ones cannot lock a host out
-            self._strangers.pop(0).life.cancel()
+        peer = Peer(stream)
+        self._untrusted[peer] = peer.scope
+        if len(self._untrusted) > UNTRUSTED_MAX:  # idle connections must not lock a host out
+            self._untrusted.pop(next(iter(self._untrusted))).cancel()
         try:
-            await wire.serve(partial(self._greet, port, wire))
+            await peer.serve(partial(self._handshake, port))
         except Exception:
-            if wire.is_trusted:  # the library raises on some noise, with which a stranger could fill the log
+            if peer.is_trusted:  # the library raises on some bad input, with which anyone could fill the log
                 log.exception("a connection to the link failed")
         finally:
-            self._forget(wire)
+            self._untrusted.pop(peer, None)
 
-    def _forget(self, wire: Wire) -> None:
-        if wire in self._strangers:
-            self._strangers.remove(wire)
-
-    async def _greet(self, port: int, wire: Wire, request: WebSocketRequest) -> None:
+    async def _handshake(self, port: int, peer: Peer, request: WebSocketRequest) -> None:
         origins = [value for name, value in request.headers if name == b"origin"]
         if request.path != PATH or not all(origin.startswith(b"chrome-extension://") for origin in origins):
             await request.reject(403)
@@ -85,20 +81,20 @@ class Door:
             first = await socket.get_message()
             greeting = msgspec.json.decode(first, type=Greeting)
             if greeting.version != LINK_VERSION:
-                await self.turn_away(socket, greeting, "version")
+                await self.refuse(socket, greeting, "version")
                 return
             hello = msgspec.json.decode(first, type=Hello)
             key = await self._proven_key(socket, port, hello)
         except (ValueError, RecursionError):
             return
         if not key:
-            await self.turn_away(socket, hello, "unpaired")
+            await self.refuse(socket, hello, "unpaired")
         elif time.time() - hello.at / 1000 > trio.current_time() - self._opened_at[port]:
-            # It dialled before this port was ours, so it reached another program, which may be passing its proof on.
-            await self.turn_away(socket, hello, "early")
+            # It connected before we had this port, so it reached another program, which may be passing its proof on.
+            await self.refuse(socket, hello, "early")
         else:
-            self._forget(wire)
-            await self._admit(wire, socket, hello, key)
+            self._untrusted.pop(peer, None)
+            await self._admit(peer, socket, hello, key)
 
     async def _proven_key(self, socket: WebSocketConnection, port: int, hello: Hello) -> str | None:
         if not (key := self.key()):
@@ -117,7 +113,7 @@ class Door:
             return None
         return pairing.key if pairing else None
 
-    async def turn_away(self, socket: WebSocketConnection, greeting: Greeting, reason: Reason) -> None:
-        self.turned_away[greeting.host] = (trio.current_time(), reason, greeting.version)
+    async def refuse(self, socket: WebSocketConnection, greeting: Greeting, reason: Reason) -> None:
+        self.refused[greeting.host] = (trio.current_time(), reason, greeting.version)
         await socket.send_message(encode({"kind": "refused", "reason": reason, "version": LINK_VERSION}))
         await socket.aclose()

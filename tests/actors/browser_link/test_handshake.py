@@ -13,8 +13,8 @@ import pytest
 import trio
 from trio_websocket import ConnectionClosed, ConnectionRejected, open_websocket_url
 
-from reins.actors.browser_link.door import STRANGERS_MAX
-from reins.actors.browser_link.wire import LINK_VERSION, Hello, sign
+from reins.actors.browser_link.handshake import UNTRUSTED_MAX
+from reins.actors.browser_link.host_messages import LINK_VERSION, Hello, sign
 from tests.support.backends import free_port, pair
 from tests.support.service import Reins, in_flight
 
@@ -30,7 +30,7 @@ def reins(tmp_path_factory):
 
 
 @contextlib.asynccontextmanager
-async def knock(reins, key=None, port=None, **fields):
+async def connect_host(reins, key=None, port=None, **fields):
     """Yields the connection and the link's verdict."""
     now_ms = round(time.time() * 1000)
     hello = {"version": LINK_VERSION, "host": "chrome", "name": "Test", "nonce": secrets.token_hex(16), "at": now_ms}
@@ -47,11 +47,11 @@ async def knock(reins, key=None, port=None, **fields):
 
 
 async def verdict(reins, **options):
-    async with knock(reins, **options) as (_, said):
+    async with connect_host(reins, **options) as (_, said):
         return said
 
 
-async def wish(connection, action, subject):
+async def person_asks(connection, action, subject):
     await connection.send_message(json.dumps({"kind": "wish", "id": 7, "action": action, "subject": subject}))
     while (said := json.loads(await connection.get_message()))["kind"] != "answer":
         pass
@@ -59,7 +59,7 @@ async def wish(connection, action, subject):
 
 
 async def test_nobody_gets_in_without_the_key_or_evicts_the_host(reins):
-    async with knock(reins) as (host, said):
+    async with connect_host(reins) as (host, said):
         assert said == "welcome"
         assert await verdict(reins, key="0" * 64) == "unpaired"
         assert await verdict(reins, key="echo") == "unpaired"
@@ -71,18 +71,18 @@ async def test_nobody_gets_in_without_the_key_or_evicts_the_host(reins):
                 async with open_websocket_url(f"ws://127.0.0.1:{reins.port}/mcp", extra_headers=[("Origin", origin)]):
                     pass
         with contextlib.ExitStack() as idle:
-            for _ in range(STRANGERS_MAX + 5):
+            for _ in range(UNTRUSTED_MAX + 5):
                 idle.enter_context(socket.create_connection(("127.0.0.1", reins.port)))
             assert await verdict(reins, host="electron") == "welcome"
-        assert (await wish(host, "calls", ""))["result"] == []
+        assert (await person_asks(host, "calls", ""))["result"] == []
 
 
 async def test_a_host_commands_only_the_sessions_that_use_the_link(reins):
-    async with reins.connect() as private, knock(reins) as (host, _):
+    async with reins.connect() as private, connect_host(reins) as (host, _):
         session = reins.session(private)["id"]
         reins.command("Stop", session=session)
         for subject in (session, ""):
-            assert "error" in await wish(host, "resume", subject)
+            assert "error" in await person_asks(host, "resume", subject)
         assert reins.session(private)["state"] == "stopped"
 
 
@@ -134,7 +134,7 @@ async def test_seeded_noise_before_the_handshake_harms_nobody(reins):
         at = chance.randrange(len(good))
         return good[:at] + chance.randbytes(chance.randrange(4)) + good[at + chance.randrange(9) :]
 
-    async with knock(reins) as (host, _):
+    async with connect_host(reins) as (host, _):
         for _ in range(100):
             async with await trio.open_tcp_stream("127.0.0.1", reins.port) as stream:
                 await stream.send_all(chance.choice([spoilt(upgrade), upgrade + chance.randbytes(40)]))
@@ -144,5 +144,5 @@ async def test_seeded_noise_before_the_handshake_harms_nobody(reins):
                     for _ in range(2):
                         await connection.send_message(noise)
                         assert "welcome" not in await connection.get_message()
-        assert "result" in await wish(host, "calls", "")
+        assert "result" in await person_asks(host, "calls", "")
     assert (reins.pid("browser-link"), reins.home.log.read_text()) == (pid, "")

@@ -1,4 +1,4 @@
-"""WebSocket connections that nobody has to wait for."""
+"""One WebSocket connection, on which sending never blocks."""
 
 import contextlib
 from collections import deque
@@ -7,56 +7,58 @@ from collections.abc import Awaitable, Callable
 import trio
 from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketRequest, wrap_server_stream
 
+from .host_messages import encode
+
 MESSAGE_BYTES_MAX = 128 * 2**20
 UNSENT_BYTES_MAX = 2 * MESSAGE_BYTES_MAX
-STRANGER_BYTES_MAX = 2**15
+UNTRUSTED_BYTES_MAX = 2**15
 HANDSHAKE_S = 10
 READ_BYTES = 2**16
 
 
-class Wire(trio.abc.Stream):
-    """One connection. Until it is trusted it gets little time and few bytes; cancelling `life` ends it."""
+class Peer(trio.abc.Stream):
+    """Until it is trusted it gets little time and few bytes. Cancelling `scope` ends the connection."""
 
     def __init__(self, stream: trio.abc.Stream) -> None:
-        self.life = trio.CancelScope(deadline=trio.current_time() + HANDSHAKE_S)
+        self.scope = trio.CancelScope(deadline=trio.current_time() + HANDSHAKE_S)
         self._stream = stream
-        self._allowance: float = STRANGER_BYTES_MAX
+        self._bytes_left: float = UNTRUSTED_BYTES_MAX
         self._unsent: deque[str] = deque()
         self._unsent_bytes = 0
         self._writer = trio.lowlevel.ParkingLot()
 
     @property
     def is_trusted(self) -> bool:
-        return self._allowance == float("inf")
+        return self._bytes_left == float("inf")
 
-    async def serve(self, handle: Callable[[WebSocketRequest], Awaitable[None]]) -> None:
+    async def serve(self, handle: Callable[["Peer", WebSocketRequest], Awaitable[None]]) -> None:
         try:
-            with self.life:
+            with self.scope:
                 async with trio.open_nursery() as nursery:
                     with contextlib.suppress(ConnectionClosed):
-                        await handle(await wrap_server_stream(nursery, self, 0, MESSAGE_BYTES_MAX, READ_BYTES))
-                    self.life.cancel()
+                        await handle(self, await wrap_server_stream(nursery, self, 0, MESSAGE_BYTES_MAX, READ_BYTES))
+                    self.scope.cancel()
         finally:
             await trio.aclose_forcefully(self._stream)
 
-    def send(self, text: str) -> None:
+    def send(self, message: object) -> None:
         """A peer that stops reading is dropped, so that it holds up nobody else."""
-        self._unsent.append(text)
+        self._unsent.append(text := encode(message))
         self._unsent_bytes += len(text)
         if self._unsent_bytes > UNSENT_BYTES_MAX:
-            self.life.cancel()
+            self.scope.cancel()
         self._writer.unpark()
 
-    async def converse(self, socket: WebSocketConnection, receive: Callable[[str | bytes], None]) -> None:
+    async def exchange(self, socket: WebSocketConnection, receive: Callable[[str | bytes], None]) -> None:
         """Trust the peer, and pass messages until either side ends the connection."""
-        self._allowance = self.life.deadline = float("inf")
+        self._bytes_left = self.scope.deadline = float("inf")
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._write, socket)
             try:
                 while True:
                     receive(await socket.get_message())
             except ConnectionClosed:
-                self.life.cancel()
+                self.scope.cancel()
 
     async def _write(self, socket: WebSocketConnection) -> None:
         while True:
@@ -77,12 +79,12 @@ class Wire(trio.abc.Stream):
 
     async def receive_some(self, max_bytes: int | None = None) -> bytes | bytearray:
         data = await self._stream.receive_some(max_bytes)
-        self._allowance -= len(data)
-        if self._allowance < 0:
-            self.life.cancel()
+        self._bytes_left -= len(data)
+        if self._bytes_left < 0:
+            self.scope.cancel()
             await trio.lowlevel.checkpoint()
         return data
 
     async def aclose(self) -> None:
         """The library closes the stream without a word when a request is plain HTTP."""
-        self.life.cancel()
+        self.scope.cancel()
