@@ -31,7 +31,7 @@ from ...protocol.messages import console
 from ...protocol.system import console_entry
 from ...protocol.system.channel import Channel, Handler
 from ...protocol.system.processes import is_own_connection
-from .board import Board
+from .status_feed import StatusFeed
 from .viewer import Viewer
 
 PAGES_MAX = 32
@@ -45,10 +45,10 @@ _FILES = Path(__file__).with_name("page")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".mjs": "text/javascript", ".svg": "image/svg+xml"}
 
 
-class Site:
-    def __init__(self, channel: Channel, board: Board, port: int) -> None:
+class ConsoleApp:
+    def __init__(self, channel: Channel, feed: StatusFeed, port: int) -> None:
         self._channel = channel
-        self._board = board
+        self._feed = feed
         self._port = port
         self._host = f"127.0.0.1:{port}"
         self._token = secrets.token_urlsafe(32)
@@ -129,17 +129,17 @@ class Site:
                 offered = first.get("text") or ""
             if not hmac.compare_digest(offered.encode(), self._token.encode()):
                 await page.close(WRONG_TOKEN)
-            elif self._board.watchers >= PAGES_MAX:
+            elif self._feed.watchers >= PAGES_MAX:
                 await page.close(TOO_MANY_PAGES)
             else:
-                await Viewer(page, self._channel, self._board).serve()
+                await Viewer(page, self._channel, self._feed).serve()
 
 
 @contextlib.asynccontextmanager
 async def start(channel: Channel) -> AsyncIterator[Handler]:
     listener = socket.create_server(("127.0.0.1", 0))
-    board = Board(channel, Home().journal)
-    site = Site(channel, board, listener.getsockname()[1])
+    feed = StatusFeed(channel, Home().journal)
+    app = ConsoleApp(channel, feed, listener.getsockname()[1])
     config = Config()
     config.bind = [f"fd://{listener.detach()}"]
     config.errorlog = logging.getLogger("console")
@@ -149,11 +149,11 @@ async def start(channel: Channel) -> AsyncIterator[Handler]:
 
     async def handle(message: console.Inbox) -> str | None:
         if isinstance(message, console.Listen):
-            return site.url
-        board.post(message.status)
+            return app.url
+        feed.update(message.status)
         return None
 
     async with trio.open_nursery() as nursery:
-        await nursery.start(partial(hypercorn.trio.serve, cast(Framework, site), config, mode="asgi"))
+        await nursery.start(partial(hypercorn.trio.serve, cast(Framework, app), config, mode="asgi"))
         yield handle
         nursery.cancel_scope.cancel()

@@ -15,9 +15,9 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from ...protocol.errors import Refusal
 from ...protocol.messages.console import ToBrowser
 from ...protocol.messages.control import Command
-from ...protocol.messages.provider import LiveFrame, PersonInput
+from ...protocol.messages.provider import LiveFrame
 from ...protocol.system.channel import Channel, ChannelClosed
-from .board import Board
+from .status_feed import StatusFeed
 
 BROWSER_WAIT_S = 15
 NOT_A_REQUEST = 1003  # a WebSocket close code
@@ -32,14 +32,14 @@ class _Envelope(Struct):
 
 
 class Viewer:
-    def __init__(self, page: WebSocket, channel: Channel, board: Board) -> None:
+    def __init__(self, page: WebSocket, channel: Channel, feed: StatusFeed) -> None:
         self._page = page
         self._channel = channel
-        self._board = board
+        self._feed = feed
         self._sending = trio.StrictFIFOLock()
 
     async def serve(self) -> None:
-        with self._board.watched():
+        with self._feed.watched():
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._push_changes)
                 while (message := await self._page.receive())["type"] == "websocket.receive":
@@ -53,8 +53,8 @@ class Viewer:
     async def _push_changes(self) -> None:
         sent = None
         while True:
-            change = self._board.next_change
-            if (view := self._board.view()) and view != sent:
+            change = self._feed.next_change
+            if (view := self._feed.view()) and view != sent:
                 await self._send(sent := view)
             await change.wait()
 
@@ -72,9 +72,6 @@ class Viewer:
         if not isinstance(request, ToBrowser):
             return await self._channel.ask(request, str)
         with trio.move_on_after(BROWSER_WAIT_S):
-            if isinstance(request.request, PersonInput):
-                await self._channel.ask(request, Raw)
-                return None
             return await self._channel.ask(request, _FRAME)
         raise Refusal("TIMEOUT", f"The session's browser did not answer within {BROWSER_WAIT_S} s.")
 

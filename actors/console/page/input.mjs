@@ -31,12 +31,13 @@ export class PersonInput {
     disabled: true,
   });
 
+  sending = null; // resolves once all input so far is sent
+
   #session;
   #picture;
   #frame;
   #onSent;
   #waiting = [];
-  #sending = null;
   #pressed = new Set();
   #lastKey = "";
 
@@ -68,10 +69,6 @@ export class PersonInput {
   set isEnabled(isEnabled) {
     this.keys.disabled = !isEnabled;
     if (!isEnabled) this.#waiting = [];
-  }
-
-  async finished() {
-    await this.#sending;
   }
 
   /** Not in turn: the click that opened the dialog may be waiting for this answer. */
@@ -130,7 +127,7 @@ export class PersonInput {
     else if (continues && next.kind === "wheel") Object.assign(last, next, { dx: last.dx + next.dx, dy: last.dy + next.dy });
     else if (this.#waiting.length < WAITING_MAX) this.#waiting.push(next);
     else toast("The page is not keeping up, so your latest input was not sent.", true);
-    this.#sending ??= this.#sendWaiting();
+    this.sending ??= this.#sendWaiting();
   }
 
   async #sendWaiting() {
@@ -139,7 +136,7 @@ export class PersonInput {
       // After a failure the rest could land in the wrong field.
       if (!(await this.#send(input)) && input.kind !== "move") this.#waiting = [];
     }
-    this.#sending = null;
+    this.sending = null;
   }
 
   async #send(input) {

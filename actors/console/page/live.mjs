@@ -17,12 +17,12 @@ export class LiveView {
   #chosenTab = null;
   #pauseMs = 0;
   #timer;
-  #isLooking = false;
+  #isFetching = false;
   #isOnScreen = false;
   #listening = new AbortController();
   #observer = new IntersectionObserver((entries) => {
     this.#isOnScreen = entries.at(-1).isIntersecting;
-    this.#hurry();
+    this.#refresh();
   });
 
   #picture = h("img", { alt: "The session's page", draggable: false });
@@ -68,14 +68,14 @@ export class LiveView {
 
   constructor(id) {
     this.#id = id;
-    this.input = new PersonInput(id, this.#picture, () => this.#frame, () => this.#hurry());
+    this.input = new PersonInput(id, this.#picture, () => this.#frame, () => this.#refresh());
     const address = h("div.address", {}, h("p", {}, this.#origin, this.#path), this.#zoom);
     const screen = h("div.screen", {}, h("div.picture", {}, this.#picture), this.input.keys, this.#dialog);
     this.#browser = h("div", {}, this.#tabs, address, screen, this.#hint);
     this.node = h("div.live", {}, this.#browser, this.#note);
     this.#show(null);
     this.#observer.observe(this.node);
-    document.addEventListener("visibilitychange", () => this.#hurry(), { signal: this.#listening.signal });
+    document.addEventListener("visibilitychange", () => this.#refresh(), { signal: this.#listening.signal });
   }
 
   update(session) {
@@ -86,8 +86,8 @@ export class LiveView {
     this.#hint.hidden = this.#answers.hidden = !isTakenOver;
     if (before.state !== session.state) this.#chosenTab = isTakenOver ? this.#chosenTab : null;
     if (!session.hasBrowser) this.#show(null);
-    if (before.state !== session.state || before.hasBrowser !== session.hasBrowser) this.#hurry();
-    else if (session.running.length && this.#pauseMs > WATCHING_PAUSE_MS) this.#hurry();
+    if (before.state !== session.state || before.hasBrowser !== session.hasBrowser) this.#refresh();
+    else if (session.running.length && this.#pauseMs > WATCHING_PAUSE_MS) this.#refresh();
   }
 
   dispose() {
@@ -98,7 +98,7 @@ export class LiveView {
 
   #choose(tab) {
     this.#chosenTab = tab;
-    this.#hurry();
+    this.#refresh();
   }
 
   #toggleZoom() {
@@ -111,16 +111,16 @@ export class LiveView {
   }
 
   /** Something is likely to have changed. */
-  #hurry() {
+  #refresh() {
     this.#pauseMs = 0;
-    if (this.#isLooking) return;
+    if (this.#isFetching) return;
     clearTimeout(this.#timer);
-    this.#look();
+    this.#fetch();
   }
 
-  async #look() {
+  async #fetch() {
     if (!this.#session.hasBrowser || !this.#isOnScreen || document.hidden) return;
-    this.#isLooking = true;
+    this.#isFetching = true;
     const tab = this.#chosenTab;
     try {
       const frame = await askBrowser(this.#id, "Look", { tab });
@@ -136,8 +136,8 @@ export class LiveView {
     }
     const least = this.input.isEnabled ? TAKEOVER_PAUSE_MS : WATCHING_PAUSE_MS;
     this.#pauseMs = Math.min(Math.max(least, this.#pauseMs * PAUSE_GROWTH), STILL_PAUSE_MS);
-    this.#isLooking = false;
-    this.#timer = setTimeout(() => this.#look(), this.#pauseMs);
+    this.#isFetching = false;
+    this.#timer = setTimeout(() => this.#fetch(), this.#pauseMs);
   }
 
   #show(frame, note = "No page is open.") {

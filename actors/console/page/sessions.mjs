@@ -17,7 +17,6 @@ const cards = new Set();
 
 class SessionCard {
   #id;
-  #live;
   #client = h("h3.clip");
   #state = h("span.pill");
   #facts = h("p.facts.clip");
@@ -41,10 +40,10 @@ class SessionCard {
 
   constructor({ id }) {
     this.#id = id;
-    this.#live = new LiveView(id);
+    this.live = new LiveView(id);
     const title = h("div.title", {}, h("div.name", {}, this.#client, this.#state), this.#facts);
     const head = h("div.head", {}, title, h("div.actions", {}, this.#resume, this.#takeover, this.#stop));
-    this.node = h("article.card.session", {}, head, this.#help, this.#keep, this.#live.node);
+    this.node = h("article.card.session", {}, head, this.#help, this.#keep, this.live.node);
     cards.add(this);
   }
 
@@ -79,17 +78,13 @@ class SessionCard {
     this.#takeover.hidden = isTakenOver;
     this.#stop.hidden = session.state === "stopped";
     this.#keep.hidden = !isTakenOver || !session.hasBrowser || session.backend !== "playwright";
-    this.#live.update(session);
-  }
-
-  async finishInput() {
-    await this.#live.input.finished();
+    this.live.update(session);
   }
 
   /** Whether the session was resumed. */
   async handBack() {
     if (this.keepsLogin && !this.#profile.reportValidity()) return false;
-    await this.finishInput();
+    await this.live.input.sending;
     const isResumed = await command("Resume", {
       session: this.#id,
       keep_login: this.keepsLogin ? this.#profile.value : null,
@@ -100,7 +95,7 @@ class SessionCard {
 
   dispose() {
     cards.delete(this);
-    this.#live.dispose();
+    this.live.dispose();
   }
 }
 
@@ -114,7 +109,7 @@ export function showSessions(sessions, actors) {
 /** Logins that the person asked to keep are kept first, and nothing else resumes if one cannot be. */
 export async function handBackAll() {
   for (const card of [...cards]) {
-    if (!card.keepsLogin) await card.finishInput();
+    if (!card.keepsLogin) await card.live.input.sending;
     else if (!(await card.handBack())) return;
   }
   await command("Resume");

@@ -16,7 +16,7 @@ STEPS_MAX = 100
 JOURNAL_TAIL_BYTES = 2**17
 
 
-class Board:
+class StatusFeed:
     def __init__(self, channel: Channel, journal: Path) -> None:
         self.watchers = 0
         self.next_change = trio.Event()
@@ -25,7 +25,7 @@ class Board:
         self._status: Status | None = None
         self._view: str | None = None
 
-    def post(self, status: Status) -> None:
+    def update(self, status: Status) -> None:
         self._status = status
         self._view = None
         self.next_change.set()
