@@ -1,4 +1,4 @@
-"""The front's life: wait as a spare, then serve one relay."""
+"""The actor: it waits as a spare, then serves one relay."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -16,7 +16,7 @@ from ...protocol.messages.front import AwaitingApproval, Introduce, Serve
 from ...protocol.settings import Settings
 from ...protocol.system.channel import FRAME_BYTES_MAX, Channel, Handler
 from ...protocol.system.lines import Lines, listen_unix
-from .jobs import Jobs
+from .calls_in_progress import CallsInProgress
 from .server import make_server
 
 
@@ -49,30 +49,30 @@ async def _serve_relay(server: Server[Any], listener: trio.SocketListener) -> No
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-async def _rehearse(channel: Channel, nursery: trio.Nursery) -> None:
+async def _warm_up(channel: Channel, nursery: trio.Nursery) -> None:
     """The SDK builds its validators on first use. A spare has the time for that; a starting client does not."""
-    server = make_server(Jobs(channel, SessionInfo("", Settings(), {}, ""), nursery), {}, lambda name: None)
+    server = make_server(CallsInProgress(channel, SessionInfo("", Settings(), {}, ""), nursery), lambda _: None)
     for mode in ("legacy", "auto"):
         async with Client(server, mode=mode) as client:
             await client.list_tools()
-            await client.call_tool("rehearsal")
+            await client.call_tool("warm_up")
 
 
 @contextlib.asynccontextmanager
 async def start(channel: Channel) -> AsyncIterator[Handler]:
-    jobs: Jobs | None = None
+    calls: CallsInProgress | None = None
 
     async def handle(message: front.Inbox) -> None:
-        nonlocal jobs
+        nonlocal calls
         match message:
             case Serve():
-                jobs = Jobs(channel, message.session, nursery)
-                server = make_server(jobs, message.session.environ, lambda name: channel.tell(Introduce(name)))
+                calls = CallsInProgress(channel, message.session, nursery)
+                server = make_server(calls, lambda name: channel.tell(Introduce(name)))
                 nursery.start_soon(_serve_relay, server, await listen_unix(Path(message.socket)))
-            case AwaitingApproval() if jobs:
-                jobs.note(message)
+            case AwaitingApproval() if calls:
+                calls.on_awaiting_approval(message)
 
     async with trio.open_nursery() as nursery:
-        await _rehearse(channel, nursery)
+        await _warm_up(channel, nursery)
         yield handle
         nursery.cancel_scope.cancel()

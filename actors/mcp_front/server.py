@@ -1,7 +1,7 @@
 """The MCP server that a client sees."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import mcp.types as types
@@ -13,7 +13,7 @@ from ...protocol.observations import Observation
 from ...protocol.tools import TOOLS, describe, parse
 from ...protocol.version import VERSION
 from ..runtime.rendering import error_text, reply_text
-from .jobs import Jobs
+from .calls_in_progress import CallsInProgress
 
 INSTRUCTIONS = """\
 Reins gives you a browser and the person's desktop. One call is one step: an action waits for its effects and replies \
@@ -28,7 +28,8 @@ or CAPTCHA call request_takeover. Type {{secret:NAME}} to use a secret that a sn
 _LISTED = {name: types.Tool.model_validate(describe(tool)) for name, tool in TOOLS.items()}
 
 
-def make_server(jobs: Jobs, environ: Mapping[str, str], introduce: Callable[[str], None]) -> Server[Any]:
+def make_server(calls: CallsInProgress, on_client_name: Callable[[str], None]) -> Server[Any]:
+    environ = calls.session.environ
     listed = [_LISTED[name] for name, tool in TOOLS.items() if not tool.needs_env or environ.get(tool.needs_env)]
     client = ""
 
@@ -36,7 +37,7 @@ def make_server(jobs: Jobs, environ: Mapping[str, str], introduce: Callable[[str
         nonlocal client
         result = await call_next(ctx)
         if not client and (params := ctx.session.client_params):
-            introduce(client := params.client_info.name)
+            on_client_name(client := params.client_info.name)
         return result
 
     async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
@@ -47,12 +48,12 @@ def make_server(jobs: Jobs, environ: Mapping[str, str], introduce: Callable[[str
     ) -> types.CallToolResult | types.InputRequiredResult:
         try:
             if params.request_state is None:
-                job = jobs.start(parse(params.name, params.arguments or {}))
+                call = calls.start(parse(params.name, params.arguments or {}))
             else:
-                job = await jobs.rejoin(params.request_state, params.input_responses)
+                call = await calls.resume(params.request_state, params.input_responses)
         except Refusal as refusal:
             return _result(refusal)
-        answer = await jobs.wait(job, context)
+        answer = await calls.wait(call, context)
         return answer if isinstance(answer, types.InputRequiredResult) else _result(answer)
 
     server = Server(

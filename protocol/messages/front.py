@@ -36,14 +36,14 @@ class SubmitCall(Message):
 
 
 class RequireGrant(Message):
-    """Request for a grant on behalf of a tool that the front performs itself, answered with an Approval."""
+    """Request for a grant on behalf of a program, answered with an Approval."""
 
     need: NeedGrant
     expires_at: float
 
 
 class AwaitHold(Message):
-    """Request that fails once the session is held, for a tool that waits on something outside. Cancel it to end it."""
+    """Request that fails once the session is held, for a program that waits on something else. Cancel it to end it."""
 
     call: int
     tool: str

@@ -1,4 +1,4 @@
-"""browser_batch: each item is an ordinary call, so it passes the same gate."""
+"""browser_batch: each item is an ordinary call, so it needs the same grants."""
 
 import msgspec
 
@@ -8,12 +8,12 @@ from ....protocol.tools import TOOLS, parse
 from ....protocol.tools.base import BrowserTool, Tool
 from ....protocol.tools.session import BATCH_ITEMS_MAX, Batch, BatchItem
 from ...runtime.rendering import error_text, reply_text, size_of
-from ..run import Run
+from ..client_call import ClientCall
 
 REPLY_BYTES_MAX = 20_000
 SHORT_CHANGES_BYTES = 500  # these stay even once their page is left: "Saved" may be the only sign that a step worked
 # After these, no later item could start either.
-_FINAL = {"STOPPED", "TAKEN_OVER", "ACTOR_CRASHED", "GRANT_PENDING"}
+_FINAL_CODES = {"STOPPED", "TAKEN_OVER", "ACTOR_CRASHED", "GRANT_PENDING"}
 
 
 def validate(batch: Batch) -> list[Tool]:
@@ -42,29 +42,29 @@ def _validate_item(batch: Batch, number: int, item: BatchItem) -> Tool:
     return tool
 
 
-async def run_batch(run: Run, batch: Batch) -> Observation:
+async def run_batch(call: ClientCall, batch: Batch) -> Observation:
     tools = validate(batch)
     results: list[Observation | Refusal] = []
     for number, tool in enumerate(tools, 1):
-        run.activity = f"item {number} of {len(tools)}"
+        call.activity = f"item {number} of {len(tools)}"
         try:
-            results.append(await run.step(tool))
+            results.append(await call.submit(tool))
         except Refusal as refusal:
             results.append(refusal)
-            if batch.stop_on_error or refusal.code in _FINAL or not run.remaining_s:
+            if batch.stop_on_error or refusal.code in _FINAL_CODES or not call.remaining_s:
                 break
     report = _report(tools, results)
-    pictured = next((result for result in results if isinstance(result, Observation) and result.image), Observation())
+    screenshot = next((result for result in results if isinstance(result, Observation) and result.image), Observation())
     if failures := [result for result in results if isinstance(result, Refusal)]:
-        failure = failures[-1] if failures[-1].code in _FINAL else failures[0]
-        if pictured.image:
+        failure = failures[-1] if failures[-1].code in _FINAL_CODES else failures[0]
+        if screenshot.image:
             report += "\n! the screenshot is left out, because an error carries no image"
         ran = len(results) - 1
         if results[-1] is failure and _outcome(tools, results[:ran]) != "not_delivered":
             items = f"items 1-{ran}" if ran > 1 else "item 1"
             report += f"\n! {items} ran; send only the rest, not the whole batch"
         raise Refusal(failure.code, report, _outcome(tools, results))
-    return Observation([Text(report)], image=pictured.image, image_type=pictured.image_type)
+    return Observation([Text(report)], image=screenshot.image, image_type=screenshot.image_type)
 
 
 def _outcome(tools: list[Tool], results: list[Observation | Refusal]) -> Outcome:

@@ -30,21 +30,19 @@ class Privacy:
         self.fields: set[str] = set()  # refs that were given such a value, which a page may show in another format
         self._redactor = Redactor()
         self._tiny: set[str] = set()  # the redactor leaves these in a sentence, such as the goal
-        self._has_values = False
 
     def learn(self, values: Mapping[str, str], environ: Mapping[str, str]) -> None:
         self.names = {name for name, value in values.items() if _is_private(name, value)}
         secrets = [secret.value for secret in from_environment(environ).values()]
         for value in filter(None, map(str.strip, (*secrets, *(values[name] for name in self.names)))):
-            self._has_values = True
             self._redactor.add(value, HIDDEN)
             if len(value) < TINY_CHARS:
                 self._tiny.add(value)
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, *, is_page_text: bool = False) -> str:
         for value in self._tiny:
             text = re.sub(rf"(?<![\w=]){re.escape(value)}(?!\w)", HIDDEN, text)
-        return self._redactor.apply(text) if self._has_values else text
+        return self._redactor.apply(text, is_page_text=is_page_text)
 
 
 def _is_private(name: str, value: str) -> bool:

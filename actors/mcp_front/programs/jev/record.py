@@ -1,4 +1,4 @@
-"""A run's accounts: what it spent, what it did, and its trace on disk."""
+"""What a run spent and did, and its trace on disk."""
 
 import contextlib
 import json
@@ -27,20 +27,19 @@ class Record:
         self.charged_tokens = 0  # with an estimate for each request whose usage is unknown
         self._input_tokens = 0
         self._unknown_usage = 0
-        self._events: list[dict[str, Any]] = []
+        self.events: list[dict[str, Any]] = []
         self._seconds = dict.fromkeys(("api", "observe", "execute", "wait", "grants"), 0.0)
         self._started_at = _now()
         self._earlier_s = 0.0
         self._call_started = time.monotonic()
-        self._trace = Home().root / "traces" / f"{self.id}.jsonl"
+        self.trace_path = Home().root / "traces" / f"{self.id}.jsonl"
 
     def begin_call(self) -> None:
         self._call_started = time.monotonic()
-        self._events = []
+        self.events = []
 
     def end_call(self) -> None:
         self._earlier_s = self._elapsed_s
-        self._call_started = time.monotonic()
 
     @property
     def _elapsed_s(self) -> float:
@@ -66,23 +65,23 @@ class Record:
 
     def note(self, event: dict[str, Any]) -> None:
         self.trace("step", **event)
-        self._events.append(event)
+        self.events.append(event)
 
     def trace(self, kind: str, **fields: object) -> None:
         """Like the journal, the trace gets no typed values and no query strings."""
         try:
-            if not self._trace.exists():
+            if not self.trace_path.exists():
                 self._make_room()
-                self._trace.touch(0o600)
-            with self._trace.open("a", encoding="utf-8") as file:
+                self.trace_path.touch(0o600)
+            with self.trace_path.open("a", encoding="utf-8") as file:
                 file.write(json.dumps({"v": TRACE_VERSION, "at": _now(), "kind": kind, **fields}) + "\n")
         except OSError as error:
-            raise failure("TRACE_WRITE", f"The trace {self._trace} cannot be written: {error.strerror}.") from None
+            raise failure("TRACE_WRITE", f"The trace {self.trace_path} cannot be written: {error.strerror}.") from None
 
     def _make_room(self) -> None:
-        self._trace.parent.mkdir(mode=0o700, exist_ok=True)
+        self.trace_path.parent.mkdir(mode=0o700, exist_ok=True)
         with contextlib.suppress(FileNotFoundError):  # another session is doing the same
-            traces = sorted(self._trace.parent.glob("j*.jsonl"), key=lambda path: path.stat().st_mtime)
+            traces = sorted(self.trace_path.parent.glob("j*.jsonl"), key=lambda path: path.stat().st_mtime)
             for path in traces[: 1 - TRACES_KEPT_MAX]:
                 path.unlink()
 
@@ -97,6 +96,3 @@ class Record:
             "elapsedMs": round(self._elapsed_s * 1000),
             "timingMs": {phase: round(seconds * 1000) for phase, seconds in self._seconds.items()},
         }
-
-    def history(self) -> dict[str, Any]:
-        return {"events": self._events, "tracePath": str(self._trace)}

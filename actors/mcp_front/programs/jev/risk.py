@@ -2,7 +2,7 @@
 
 import re
 
-from .page import TOGGLES, Line, Page
+from .page import TOGGLES, PageLine, PageView
 
 _VERBS = (
     "pay|buy|purchase|donate|transfer|withdraw|subscribe|unsubscribe|bid|send|resend|submit|publish|post|tweet|invite"
@@ -27,7 +27,7 @@ _MONEY = re.compile(r"[$€£¥₹₩₽]|\b(USD|EUR|GBP|CHF|JPY|CNY|[Tt]otal)\b
 LINK_WORDS_MAX = 4  # a longer link is a headline, unless it starts like an order
 
 
-def click_commits(page: Page, line: Line) -> bool:
+def click_commits(page: PageView, line: PageLine) -> bool:
     if line.role in TOGGLES or line.role in ("tab", "textbox", "combobox"):
         return False
     if _ASSENT.match(line.name):
@@ -43,15 +43,15 @@ def choice_commits(option: str) -> bool:
     return bool(_AT_START.match(option))
 
 
-def enter_commits(line: Line) -> bool:
+def enter_commits(line: PageLine) -> bool:
     """Enter submits whatever form the field is in, and no label says what that does."""
     return line.role != "searchbox" and not _SEARCH.search(line.name)
 
 
-def amounts(page: Page) -> list[Line]:
+def amounts(page: PageView) -> list[PageLine]:
     return [line for line in page.lines if _MONEY.search(line.name)]
 
 
-def stakes(page: Page) -> list[Line]:
+def approved_lines(page: PageView) -> list[PageLine]:
     """What an approval rests on besides its target: the amounts on the page, and what its fields hold."""
     return amounts(page) + [line for line in page.lines if line.value or "checked" in line.states]

@@ -81,13 +81,13 @@ async def test_a_page_that_a_later_item_left_is_not_printed(agent, site):
 async def test_what_ended_a_batch_gives_its_code_and_nothing_invites_a_repeat(final):
     results = [Refusal("STALE_REF", "Gone."), Observation(), Refusal(final, "Repeat the call.")]
 
-    async def step(tool):
+    async def submit(tool):
         if isinstance(result := results.pop(0), Refusal):
             raise result
         return result
 
     batch = parse("browser_batch", {"actions": [click("e1")] * 4, "stop_on_error": False})
     with pytest.raises(Refusal) as raised:
-        await run_batch(SimpleNamespace(step=step, remaining_s=9), batch)
+        await run_batch(SimpleNamespace(submit=submit, remaining_s=9), batch)
     assert raised.value.code == final
     assert raised.value.message.endswith("! items 1-2 ran; send only the rest, not the whole batch")

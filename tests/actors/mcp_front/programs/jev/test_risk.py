@@ -1,14 +1,13 @@
 import pytest
 
-from reins.actors.mcp_front.programs.jev.page import Page, Part
+from reins.actors.mcp_front.programs.jev.page import PageView
 from reins.actors.mcp_front.programs.jev.privacy import Privacy
 from reins.actors.mcp_front.programs.jev.risk import click_commits
 from tests.support.lines import shop_with
 
 
 def page_of(*lines):
-    part = Part.of(shop_with(lines), Privacy())
-    return Page(part.title, part.url, part.origin, part.lines)
+    return PageView.of(shop_with(lines), Privacy())
 
 
 @pytest.mark.parametrize(
