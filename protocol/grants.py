@@ -1,8 +1,8 @@
-"""The grants, their defaults, and what one answer can cover."""
+"""The grants. To add one, put its name in `Grant` and its row in `GRANTS`; its setting follows from those."""
 
-from typing import Literal
+from typing import Any, Literal, NamedTuple, get_args
 
-from msgspec import Struct
+import msgspec
 
 Policy = Literal["allow", "ask", "deny"]
 Span = Literal["once", "session", "always"]
@@ -25,62 +25,53 @@ Grant = Literal[
 ]
 
 
-class Policies(Struct, frozen=True, forbid_unknown_fields=True):
-    """The `[grants]` table of the settings."""
-
-    browse: Policy = "allow"
-    site: Policy = "ask"
-    script: Policy = "ask"
-    cookies: Policy = "ask"
-    request: Policy = "ask"
-    bad_certificate: Policy = "ask"
-    decide: Policy = "ask"
-    upload: Policy = "ask"
-    download: Policy = "ask"
-    keep_login: Policy = "ask"
-    app: Policy = "ask"
-    foreground: Policy = "ask"
-    launch: Policy = "ask"
-    clipboard: Policy = "ask"
-
-    def of(self, grant: Grant) -> Policy:
-        policy: Policy = "ask" if grant == "commit" else getattr(self, grant)  # no setting answers that one
-        return policy
+class Rules(NamedTuple):
+    description: str  # completes "The agent wants to …"
+    default: Policy | None = "ask"  # None: it has no setting, and always asks
+    family: str = ""  # one answer can give any others of the same family, for the same scope
+    span: Span = "once"  # of an answer that names none; "session" for what every step needs
 
 
-# Completes "The agent wants to …", for the person.
-WISHES: dict[Grant, str] = {
-    "browse": "browse {scope}",
-    "site": "use {scope} as you",
-    "script": "run JavaScript on {scope}",
-    "cookies": "read the cookies of {scope}",
-    "request": "send requests with the cookies of {scope}, and read its requests and responses",
-    "bad_certificate": "open {scope} despite its bad certificate",
-    "decide": "send the page text of {scope} to the decision model",
-    "commit": "take a step that may pay, send or delete on {scope}",
-    "upload": "upload to {scope}",
-    "download": "save a download from {scope}",
-    "keep_login": "use the kept login {scope}",
-    "app": "see and control {scope}",
-    "foreground": "use your mouse and keyboard in {scope}",
-    "launch": "start {scope}",
-    "clipboard": "use the clipboard with {scope}",
+GRANTS: dict[Grant, Rules] = {
+    "browse": Rules("browse {scope}", default="allow", span="session"),
+    "site": Rules("use {scope} as you", span="session"),
+    "script": Rules("run JavaScript on {scope}", family="web"),
+    "cookies": Rules("read the cookies of {scope}", family="web"),
+    "request": Rules("send requests with the cookies of {scope}, and read its requests and responses", family="web"),
+    "bad_certificate": Rules("open {scope} despite its bad certificate", family="web"),
+    "decide": Rules("send the page text of {scope} to the decision model", span="session"),
+    "commit": Rules("take a step that may pay, send or delete on {scope}", default=None),
+    "upload": Rules("upload to {scope}"),
+    "download": Rules("save a download from {scope}"),
+    "keep_login": Rules("use the kept login {scope}", span="session"),
+    "app": Rules("see and control {scope}", family="desktop", span="session"),
+    "foreground": Rules("use your mouse and keyboard in {scope}", family="desktop"),
+    "launch": Rules("start {scope}", family="desktop"),
+    "clipboard": Rules("use the clipboard with {scope}", family="desktop"),
 }
 
-# One answer can give any others of the same family, for the same scope.
-FAMILIES: tuple[tuple[Grant, ...], ...] = (
-    ("script", "cookies", "request", "bad_certificate"),
-    ("app", "foreground", "launch", "clipboard"),
-)
-
-# Every step needs these, so an answer that names no span gives them for the session.
-STANDING: frozenset[Grant] = frozenset({"browse", "site", "decide", "keep_login", "app"})
+STANDING = frozenset(grant for grant, rules in GRANTS.items() if rules.span == "session")
 
 # An approval of these covers one transfer and never lasts.
 TRANSFERS: frozenset[Grant] = frozenset({"upload", "download"})
 
+_FIELDS = [(grant, Policy, GRANTS[grant].default) for grant in get_args(Grant) if GRANTS[grant].default]
+_Fields: Any = msgspec.defstruct("_Fields", _FIELDS, frozen=True, forbid_unknown_fields=True)
+
+
+class Policies(_Fields):  # type: ignore[misc]
+    """The `[grants]` table of the settings, with a field for each grant."""
+
+    def of(self, grant: Grant) -> Policy:
+        return getattr(self, grant, "ask")
+
+
+def describe(grant: Grant, scope: str) -> str:
+    return GRANTS[grant].description.format(scope=scope)
+
 
 def relatives(grant: Grant, scope: str) -> tuple[Grant, ...]:
-    if grant == "clipboard" and "://" in scope:  # a page's; the rest of its family is for applications
+    family = GRANTS[grant].family
+    if not family or (grant == "clipboard" and "://" in scope):  # a page's; the rest of its family is for applications
         return ()
-    return tuple(other for family in FAMILIES if grant in family for other in family if other != grant)
+    return tuple(other for other, rules in GRANTS.items() if rules.family == family and other != grant)

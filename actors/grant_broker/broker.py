@@ -1,4 +1,4 @@
-"""Answers asks, and takes the person's decisions. It denies whatever nothing allows."""
+"""Answers requests for grants, and takes the person's decisions. It denies whatever nothing allows."""
 
 import contextlib
 import os
@@ -10,32 +10,18 @@ import msgspec
 import trio
 
 from ...protocol.errors import Refusal
-from ...protocol.grants import WISHES
+from ...protocol.grants import describe
 from ...protocol.home.paths import Home
 from ...protocol.messages import broker
-from ...protocol.messages.broker import (
-    Alert,
-    Allow,
-    Arrived,
-    Ask,
-    Deny,
-    Helped,
-    Lapse,
-    ListGrants,
-    Listing,
-    OpenConsole,
-    Pending,
-    Revoke,
-    Waiting,
-)
+from ...protocol.messages.broker import Allow, Deny, Listing, Pending
 from ...protocol.messages.common import SessionEnded, SessionInfo
 from ...protocol.messages.worker import Approval, NeedGrant
 from ...protocol.system.channel import Channel, Handler
 from . import uploads
-from .lasting import Lasting
-from .ledger import REQUEST_OPEN_S, Ledger, Request, denied
 from .notify import notify
 from .quarantine import Quarantine, move_out
+from .session_grants import REQUEST_OPEN_S, Request, SessionGrants, denied
+from .stored_grants import StoredGrants
 
 # The rest of a call's time is left for the step that an approval allows.
 WAIT_SHARE = 0.7
@@ -47,117 +33,122 @@ class Broker:
         self._channel = channel
         self._home = home
         self._nursery = nursery
-        self._ledger = Ledger()
-        self._lasting = Lasting(home.grants)
+        self._sessions = SessionGrants()
+        self._stored = StoredGrants(home.grants)
         self._quarantine = Quarantine(home.quarantine)
-        self._settled_downloads: dict[tuple[str | None, str], Path | None] = {}  # None: discarded
+        self._settled_downloads: dict[str, dict[str, Path | None]] = {}  # by session; None: deleted
         self._wanting_help: set[str] = set()
         self._moving = trio.Lock()
-        self._told = Listing()
+        self._last_sent = Listing()
         self._change = trio.Event()
 
     async def handle(self, message: broker.Inbox) -> object:
-        self._ledger.expire(time.time())
+        self._sessions.expire(time.time())
         try:
             match message:
-                case Ask():
+                case broker.Ask():
                     return await self._ask(message)
-                case Arrived():
+                case broker.Arrived():
                     await self._receive(message)
-                case Alert():
+                case broker.Alert():
                     self._alert(message.session, message.text)
-                case Helped():
+                case broker.Helped():
                     self._wanting_help.discard(message.session)
-                case Lapse():
-                    self._ledger.end_grants(message.session)
+                case broker.Lapse():
+                    self._sessions.end_grants(message.session)
                 case SessionEnded():
                     self._wanting_help.discard(message.session)
-                    self._ledger.end_session(message.session)
-                    settled = self._settled_downloads.items()
-                    self._settled_downloads = {key: path for key, path in settled if key[0] != message.session}
+                    self._sessions.end_session(message.session)
+                    self._settled_downloads.pop(message.session, None)
                 case Allow() | Deny():
                     return await self._decide(message)
-                case Revoke():
+                case broker.Revoke():
                     return self._revoke(message.id)
-                case ListGrants():
+                case broker.ListGrants():
                     return self._listing()
         finally:
             self._changed()
         return None
 
-    async def keep_time(self) -> None:
+    async def watch_expiry(self) -> None:
         self._changed()
         while True:
-            next_expiry = self._ledger.expire(time.time())
+            next_expiry = self._sessions.expire(time.time())
             wait_s = max(0, next_expiry - time.time()) if next_expiry else float("inf")
-            with trio.move_on_after(min(wait_s, REPAIR_CHECK_S) if self._lasting.problem else wait_s) as timer:
+            with trio.move_on_after(min(wait_s, REPAIR_CHECK_S) if self._stored.problem else wait_s) as timer:
                 await self._change.wait()
             if timer.cancelled_caught:
-                self._ledger.expire(time.time())
+                self._sessions.expire(time.time())
                 self._changed()
 
     def _listing(self) -> Listing:
-        pending = [each.pending for each in self._ledger.waiting()]
+        pending = [each.pending for each in self._sessions.waiting()]
         pending += [each.pending for each in self._quarantine.waiting.values()]
-        grants = (*self._lasting.live(), *self._ledger.live())
-        return Listing(tuple(pending), grants, self._lasting.problem)
+        grants = (*self._stored.live(), *self._sessions.live())
+        return Listing(tuple(pending), grants, self._stored.problem)
+
+    def _pending(self, request_id: str) -> Pending | None:
+        return next((each for each in self._listing().pending if each.id == request_id), None)
 
     def _changed(self) -> None:
         listing = self._listing()
-        if listing != self._told:
-            self._told = listing
+        if listing != self._last_sent:
+            self._last_sent = listing
             self._channel.tell(listing)
         self._change.set()
         self._change = trio.Event()
 
-    async def _ask(self, ask: Ask) -> Approval:
+    async def _ask(self, ask: broker.Ask) -> Approval:
         session = ask.session
         need = msgspec.structs.replace(ask.need, paths=uploads.resolve(ask.need.paths, session.cwd))
-        wish = WISHES[need.grant].format(scope=need.scope)
+        action = describe(need.grant, need.scope)
         if session.settings.grants.of(need.grant) == "deny":
-            raise Refusal("GRANT_DENIED", f'You may not {wish}: the setting grants.{need.grant} is "deny".')
-        look = self._look_at_download if need.download else self._look_at_request
+            raise Refusal("GRANT_DENIED", f'You may not {action}: the setting grants.{need.grant} is "deny".')
+        check = self._check_download if need.download else self._check_request
         if need.download in self._quarantine.waiting:
             self._quarantine.propose(need.download, need.paths)
-        told = None
+        shown_id = None
         with trio.move_on_after(max(0, ask.expires_at - time.monotonic()) * WAIT_SHARE):
-            while isinstance(found := look(session, need), Pending):
-                if found.id != told:
-                    told = found.id
+            while isinstance(found := check(session, need), Pending):
+                if found.id != shown_id:
+                    shown_id = found.id
                     self._changed()
-                    self._channel.tell(Waiting(session.id, need.call, found))
-                joined = self._ledger.requests.get(found.id)
+                    self._channel.tell(broker.Waiting(session.id, need.call, found))
+                joined = self._sessions.requests.get(found.id)
                 await self._change.wait()
-                if joined and isinstance(joined.answer, Refusal):  # a no answers every call that waits for it
-                    self._ledger.requests.pop(found.id, None)
+                if joined and isinstance(joined.answer, Refusal):  # a denial answers every call that waits for it
+                    self._sessions.requests.pop(found.id, None)
                     raise joined.answer
             return found
         raise Refusal(
-            "GRANT_PENDING", f"The person has been asked whether you may {wish}. Repeat the call to keep waiting."
+            "GRANT_PENDING", f"The person has been asked whether you may {action}. Repeat the call to keep waiting."
         )
 
-    def _look_at_request(self, session: SessionInfo, need: NeedGrant) -> Approval | Pending:
-        request = self._ledger.find(session.id, need)
+    def _check_request(self, session: SessionInfo, need: NeedGrant) -> Approval | Pending:
+        request = self._sessions.find(session.id, need)
         if request and request.answer is not None:
-            return self._ledger.take_answer(request)
+            del self._sessions.requests[request.pending.id]  # an answer serves one call
+            if isinstance(request.answer, Refusal):
+                raise request.answer
+            return request.answer
         if need.grant == "upload" and uploads.is_approved_ahead(need.paths, session, self._home):
             return Approval(uploads.check_readable(need.paths))
         if need.is_allowed_by(session.settings.grants) or self._is_covered(session.id, need):
             return Approval()
         if request is None:
             _refuse_if_unattended(session, need)
-            request = self._ledger.open(session, need, time.time())
+            request = self._sessions.open(session, need, time.time())
             self._announce(session, request.pending)
         return request.pending
 
     def _is_covered(self, session: str, need: NeedGrant) -> bool:
         return not need.always_ask and (
-            self._ledger.covers(session, need.grant, need.scope) or self._lasting.covers(need.grant, need.scope)
+            self._sessions.covers(session, need.grant, need.scope) or self._stored.covers(need.grant, need.scope)
         )
 
-    def _look_at_download(self, session: SessionInfo, need: NeedGrant) -> Approval | Pending:
-        if (session.id, need.download) in self._settled_downloads:
-            if path := self._settled_downloads[session.id, need.download]:
+    def _check_download(self, session: SessionInfo, need: NeedGrant) -> Approval | Pending:
+        if need.download in (settled := self._settled_downloads.get(session.id, {})):
+            if path := settled[need.download]:
                 return Approval((str(path),))
             raise denied(need)
         download = self._quarantine.waiting.get(need.download)
@@ -166,11 +157,10 @@ class Broker:
         _refuse_if_unattended(session, need)
         return download.pending
 
-    async def _receive(self, arrived: Arrived) -> None:
+    async def _receive(self, arrived: broker.Arrived) -> None:
         session, download = arrived.session, arrived.download.download
         settings = session.settings
-        self._quarantine.add(download, arrived.download.origin, session.id)
-        pending = self._quarantine.waiting[download].pending
+        pending = self._quarantine.add(download, arrived.download.origin, session.id)
         if settings.grants.download == "deny":
             await self._settle_download(download, None)
         elif settings.download_dir or settings.grants.download == "allow":
@@ -185,49 +175,48 @@ class Broker:
                 raise Refusal("INVALID_ARGUMENT", "That download has just been dealt with.")
             with trio.CancelScope(shield=True):
                 path = await trio.to_thread.run_sync(move_out, download.file, destination) if destination else None
-            self._settled_downloads[download.pending.session, key] = path
-            del self._quarantine.waiting[key]
-            self._quarantine.remove_files(key)
+            self._settled_downloads.setdefault(download.pending.session, {})[key] = path
+            self._quarantine.remove(key)
             return path
 
     async def _decide(self, answer: Allow | Deny) -> str:
-        pending = next((each for each in self._listing().pending if each.id == answer.id), None)
+        pending = self._pending(answer.id)
         if pending is None:
             raise Refusal("INVALID_ARGUMENT", f"No request {answer.id} is waiting; it was answered or has expired.")
         if isinstance(answer, Allow):
-            _check_fit(answer, pending)
+            _check_answer(answer, pending)
         if download := self._quarantine.find(answer.id):
             destination = os.path.expanduser((answer.paths or pending.paths)[0]) if isinstance(answer, Allow) else None
             path = await self._settle_download(download, destination)
             return f"Saved the download as {path}." if path else f"Deleted the download from {pending.scope}."
-        request = self._ledger.requests[answer.id]
+        request = self._sessions.requests[answer.id]
         if isinstance(answer, Deny):
             request.answer = denied(request.need)
-            return f"Denied: {pending.wish}."
+            return f"Denied: {pending.description}."
         return self._allow(request, answer)
 
     def _allow(self, request: Request, allow: Allow) -> str:
         pending = request.pending
         if allow.span == "once":
             request.answer = Approval(uploads.check_readable(uploads.resolve(allow.paths, "/") or pending.paths))
-            return f"Allowed once: {pending.wish}."
+            return f"Allowed once: {pending.description}."
         grants = tuple(dict.fromkeys((pending.grant, *allow.also)))
         if allow.span == "always":
-            self._lasting.give(grants, pending.scope)
+            self._stored.give(grants, pending.scope)
         else:
-            self._ledger.give(request, grants, time.time())
-        for other in self._ledger.waiting():
-            if self._is_covered(other.pending.session or "", other.need):
-                del self._ledger.requests[other.pending.id]
+            self._sessions.give(request, grants, time.time())
+        for other in self._sessions.waiting():
+            if self._is_covered(other.pending.session, other.need):
+                del self._sessions.requests[other.pending.id]
         lasts = "always" if allow.span == "always" else "for this session"
         return f"Allowed {lasts}: {', '.join(grants)} for {pending.scope}."
 
     def _revoke(self, grant_id: str) -> str:
-        given = self._ledger.revoke(grant_id) or self._lasting.revoke(grant_id)
+        given = next((each for each in self._listing().grants if each.id == grant_id), None)
         if given is None:
-            raise Refusal(
-                "INVALID_ARGUMENT", self._lasting.problem or f"No grant {grant_id} is live; see `reins grants`."
-            )
+            message = self._stored.problem or f"No grant {grant_id} is live; see `reins grants`."
+            raise Refusal("INVALID_ARGUMENT", message)
+        (self._stored if given.span == "always" else self._sessions).revoke(grant_id)
         return f"Revoked: {given.grant} for {given.scope}."
 
     def _alert(self, session: SessionInfo, text: str) -> None:
@@ -235,15 +224,13 @@ class Broker:
         self._nursery.start_soon(self._notify, session, text, lambda: session.id in self._wanting_help)
 
     def _announce(self, session: SessionInfo, pending: Pending) -> None:
-        def is_open() -> bool:
-            return any(each.id == pending.id for each in self._listing().pending)
+        text = f"The agent wants to {pending.description}."
+        self._nursery.start_soon(self._notify, session, text, lambda: self._pending(pending.id))
 
-        self._nursery.start_soon(self._notify, session, f"The agent wants to {pending.wish}.", is_open)
-
-    async def _notify(self, session: SessionInfo, text: str, is_open: Callable[[], bool]) -> None:
+    async def _notify(self, session: SessionInfo, text: str, is_open: Callable[[], object]) -> None:
         with trio.move_on_after(REQUEST_OPEN_S):
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(notify, session.environ, text, lambda: self._channel.ask(OpenConsole(), str))
+                nursery.start_soon(notify, session.environ, text, lambda: self._channel.ask(broker.OpenConsole(), str))
                 while is_open():
                     await self._change.wait()
                 nursery.cancel_scope.cancel()
@@ -260,16 +247,16 @@ def _refuse_if_unattended(session: SessionInfo, need: NeedGrant) -> None:
         remedy = "The setting upload_dirs would allow it"
     else:
         remedy = f'The setting grants.{need.grant} = "allow" would allow it'
-    wish = WISHES[need.grant].format(scope=need.scope)
-    raise Refusal("GRANT_DENIED", f"Nobody can be asked whether you may {wish}, as this run is unattended. {remedy}.")
+    action = describe(need.grant, need.scope)
+    raise Refusal("GRANT_DENIED", f"Nobody can be asked whether you may {action}, as this run is unattended. {remedy}.")
 
 
-def _check_fit(allow: Allow, pending: Pending) -> None:
+def _check_answer(allow: Allow, pending: Pending) -> None:
     problem = None
     if allow.span not in pending.spans:
         problem = "it can only be allowed once"
-    elif strangers := set(allow.also) - {pending.grant, *pending.relatives}:
-        problem = f"it cannot also give {', '.join(sorted(strangers))}"
+    elif unrelated := set(allow.also) - {pending.grant, *pending.relatives}:
+        problem = f"it cannot also give {', '.join(sorted(unrelated))}"
     elif allow.also and allow.span == "once":
         problem = "related grants need an approval for the session or for always"
     elif allow.paths and not pending.paths:
@@ -285,7 +272,7 @@ def _check_fit(allow: Allow, pending: Pending) -> None:
 @contextlib.asynccontextmanager
 async def start(channel: Channel) -> AsyncIterator[Handler]:
     async with trio.open_nursery() as nursery:
-        broker = Broker(channel, Home(), nursery)
-        nursery.start_soon(broker.keep_time)
-        yield broker.handle
+        actor = Broker(channel, Home(), nursery)
+        nursery.start_soon(actor.watch_expiry)
+        yield actor.handle
         nursery.cancel_scope.cancel()

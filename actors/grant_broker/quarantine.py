@@ -12,13 +12,13 @@ import msgspec
 from msgspec import Struct
 
 from ...protocol.errors import Refusal
-from ...protocol.grants import WISHES
 from ...protocol.home.paths import write_atomically
 from ...protocol.messages.broker import Pending
-from .ledger import new_id
+from ...protocol.messages.worker import NeedGrant
+from .session_grants import new_id, new_pending
 
 
-class _Label(Struct):
+class _Source(Struct):
     v: Literal[1]
     origin: str
     session: str
@@ -38,17 +38,18 @@ class Quarantine:
         self._folder = folder
         for download in sorted(folder.glob("*/")):
             try:
-                label = msgspec.json.decode(download.with_suffix(".json").read_bytes(), type=_Label)
+                source = msgspec.json.decode(download.with_suffix(".json").read_bytes(), type=_Source)
             except (OSError, ValueError):  # it arrived while the broker was down
-                label = _Label(1, "an unknown site", "")
+                source = _Source(1, "an unknown site", "")
             with contextlib.suppress(OSError, StopIteration):
-                self._list(download.name, label)
+                self._list(download.name, source)
 
-    def add(self, download: str, origin: str, session: str) -> None:
-        label = _Label(1, origin, session)
-        self._list(download, label)
+    def add(self, download: str, origin: str, session: str) -> Pending:
+        source = _Source(1, origin, session)
+        self._list(download, source)
         with contextlib.suppress(OSError):  # on a full disk it can still be saved elsewhere while the service runs
-            write_atomically(self._folder / f"{download}.json", msgspec.json.encode(label))
+            write_atomically(self._folder / f"{download}.json", msgspec.json.encode(source))
+        return self.waiting[download].pending
 
     def find(self, request_id: str) -> str | None:
         return next((key for key, download in self.waiting.items() if download.pending.id == request_id), None)
@@ -59,25 +60,16 @@ class Quarantine:
         if paths and paths != found.pending.paths:
             found.pending = msgspec.structs.replace(found.pending, id=new_id("r"), paths=paths)
 
-    def remove_files(self, download: str) -> None:
+    def remove(self, download: str) -> None:
+        del self.waiting[download]
         (self._folder / f"{download}.json").unlink(missing_ok=True)
         shutil.rmtree(self._folder / download, ignore_errors=True)
 
-    def _list(self, download: str, label: _Label) -> None:
+    def _list(self, download: str, source: _Source) -> None:
         file = next((self._folder / download).iterdir())
-        pending = Pending(
-            id=new_id("r"),
-            grant="download",
-            scope=label.origin,
-            session=label.session,
-            wish=WISHES["download"].format(scope=label.origin),
-            detail=f"{file.name} ({file.stat().st_size:,} bytes)",
-            paths=(os.path.join(Path.home(), "Downloads", ""),),
-            spans=("once",),
-            relatives=(),
-            expires_at=None,
-        )
-        self.waiting[download] = Download(file, pending)
+        detail = f"{file.name} ({file.stat().st_size:,} bytes)"
+        need = NeedGrant(0, "download", source.origin, detail, paths=(os.path.join(Path.home(), "Downloads", ""),))
+        self.waiting[download] = Download(file, new_pending(source.session, need, None))
 
 
 def move_out(file: Path, destination: str) -> Path:
@@ -86,7 +78,7 @@ def move_out(file: Path, destination: str) -> Path:
     wanted = Path(destination, file.name.lstrip(".") or "download") if is_folder else Path(destination)
     try:
         wanted.parent.mkdir(parents=True, exist_ok=True)
-        target = _claim(wanted)
+        target = _create_unused(wanted)
         try:
             shutil.move(file, target)
         except OSError:
@@ -97,7 +89,7 @@ def move_out(file: Path, destination: str) -> Path:
     return target
 
 
-def _claim(wanted: Path) -> Path:
+def _create_unused(wanted: Path) -> Path:
     for number in itertools.count():
         target = wanted.with_stem(f"{wanted.stem} ({number})") if number else wanted
         with contextlib.suppress(FileExistsError):

@@ -26,7 +26,7 @@ def resolve(paths: Iterable[str], cwd: str) -> tuple[str, ...]:
 def is_approved_ahead(paths: tuple[str, ...], session: SessionInfo, home: Home) -> bool:
     """`upload = "allow"` covers only content that the agent brings itself: it never opens the disk to it."""
     if not paths:
-        return session.settings.grants.upload == "allow"
+        return session.settings.grants.of("upload") == "allow"
     folders = resolve(session.settings.upload_dirs, session.cwd)
     return all(
         any(Path(path).is_relative_to(folder) for folder in folders) and not _is_ours(Path(path), home)

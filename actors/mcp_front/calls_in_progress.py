@@ -49,7 +49,7 @@ class CallsInProgress:
     def on_awaiting_approval(self, message: AwaitingApproval) -> None:
         if call := self._running.get(message.call):
             call.grant_request = message.request
-            call.announce(f"waiting for the person to allow this: {message.request.wish}")
+            call.announce(f"waiting for the person to allow this: {message.request.description}")
 
     async def resume(self, state: str, responses: types.InputResponses | None) -> ClientCall:
         """On 2026-07-28 the client brings the person's answer by repeating the call."""

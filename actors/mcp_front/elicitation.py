@@ -27,7 +27,7 @@ def form_for(request: Pending) -> types.ElicitRequestFormParams:
         properties["path"] = {"type": "string", "title": "Another path (optional)"}
     quoted = [json.dumps(text, ensure_ascii=False) for text in (request.detail, *request.paths) if text]
     return types.ElicitRequestFormParams(
-        message="\n".join([f"Reins: the agent wants to {request.wish}.", *quoted]),
+        message="\n".join([f"Reins: the agent wants to {request.description}.", *quoted]),
         requested_schema={"type": "object", "properties": properties, "required": ["answer"]},
     )
 

@@ -1,6 +1,6 @@
 """The grant-broker's channel."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ..grants import Grant, Span
 from .common import Message, Ready, SessionEnded, SessionInfo
@@ -14,13 +14,13 @@ class Pending(Struct, frozen=True):
     id: str
     grant: Grant
     scope: str
-    session: str | None
-    wish: str  # completes "The agent wants to …"
+    session: str
+    description: str = field(name="wish")  # completes "The agent wants to …"
     detail: str
     paths: tuple[str, ...]  # the person confirms or replaces them
     spans: tuple[Span, ...]  # how long an approval of it can last
     relatives: tuple[Grant, ...]  # what the same answer can also give
-    expires_at: float | None  # Unix time; a download waits for ever
+    expires_at: float | None  # Unix time; None for a download, which waits for ever
 
 
 class Granted(Struct, frozen=True):

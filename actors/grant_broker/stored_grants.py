@@ -10,7 +10,7 @@ from ...protocol.errors import Refusal
 from ...protocol.grants import Grant
 from ...protocol.home.paths import write_atomically
 from ...protocol.messages.broker import Granted
-from .ledger import new_id
+from .session_grants import new_id
 
 
 class _Entry(Struct):
@@ -24,7 +24,7 @@ class _File(Struct):
     grants: list[_Entry]
 
 
-class Lasting:
+class StoredGrants:
     """Reads the file each time, so that repairing it takes effect at once. An unreadable file is never replaced."""
 
     def __init__(self, path: Path) -> None:
@@ -38,15 +38,11 @@ class Lasting:
         return any((entry.grant, entry.scope) == (grant, scope) for entry in self._read())
 
     def give(self, grants: tuple[Grant, ...], scope: str) -> None:
-        self._write(
-            [*self._read(), *(_Entry(new_id("g"), each, scope) for each in grants if not self.covers(each, scope))]
-        )
+        new = [_Entry(new_id("g"), grant, scope) for grant in grants if not self.covers(grant, scope)]
+        self._write(self._read() + new)
 
-    def revoke(self, grant_id: str) -> Granted | None:
-        given = next((given for given in self.live() if given.id == grant_id), None)
-        if given:
-            self._write([entry for entry in self._read() if entry.id != grant_id])
-        return given
+    def revoke(self, grant_id: str) -> None:
+        self._write([entry for entry in self._read() if entry.id != grant_id])
 
     def _read(self) -> list[_Entry]:
         self.problem = None
