@@ -50,7 +50,7 @@ GRANTS: dict[Grant, Rules] = {
     "clipboard": Rules("use the clipboard with {scope}", family="desktop"),
 }
 
-STANDING = frozenset(grant for grant, rules in GRANTS.items() if rules.span == "session")
+SESSION_BY_DEFAULT = frozenset(grant for grant, rules in GRANTS.items() if rules.span == "session")
 
 # An approval of these covers one transfer and never lasts.
 TRANSFERS: frozenset[Grant] = frozenset({"upload", "download"})

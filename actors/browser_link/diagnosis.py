@@ -2,7 +2,7 @@
 
 from ...protocol.errors import Refusal
 from ...protocol.home.pairing import Pairing
-from ...protocol.messages.link import OpenLine
+from ...protocol.messages.link import IssueTicket
 from .handshake import Reason
 from .host_messages import LINK_VERSION
 
@@ -12,7 +12,7 @@ REMEDIES = {"chrome": "open Chrome and check that the extension is on", "electro
 
 
 def diagnose(
-    wanted: OpenLine, pairing: Pairing | None, refused: tuple[Reason, int] | None, gone_s: float | None
+    wanted: IssueTicket, pairing: Pairing | None, refused: tuple[Reason, int] | None, gone_s: float | None
 ) -> Refusal:
     """`refused` is a host that was just refused, with its version; `gone_s` is how long ago a paired one left."""
     name, command, remedy = NAMES[wanted.host], COMMANDS[wanted.host], REMEDIES[wanted.host]

@@ -25,13 +25,13 @@ PORTS_MAX = 8
 UNTRUSTED_MAX = 64
 
 Reason = Literal["unpaired", "version", "occupied", "early"]
-Admit = Callable[[Peer, WebSocketConnection, Hello, str], Awaitable[None]]
+OnHost = Callable[[Peer, WebSocketConnection, Hello, str], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
 
 class HostListener:
-    def __init__(self, home: Home, nursery: trio.Nursery, admit: Admit) -> None:
+    def __init__(self, home: Home, nursery: trio.Nursery, admit: OnHost) -> None:
         self.refused: dict[HostKind, tuple[float, Reason, int]] = {}  # the latest: when, why, and its version
         self._home = home
         self._nursery = nursery

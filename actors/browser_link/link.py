@@ -18,7 +18,7 @@ from ...protocol.home.paths import Home
 from ...protocol.messages.broker import Allow, Deny
 from ...protocol.messages.common import SessionEnded
 from ...protocol.messages.control import AwaitHost, Resume, Stop, Takeover
-from ...protocol.messages.link import Command, HostKind, Listen, OpenLine, Overview, SessionView, Ticket
+from ...protocol.messages.link import Command, HostKind, IssueTicket, Listen, Overview, SessionView, Ticket
 from ...protocol.system.channel import Channel, ChannelClosed, Handler
 from ...protocol.system.lines import listen_unix
 from .diagnosis import diagnose
@@ -60,7 +60,7 @@ class Link:
         match message:
             case Listen():
                 await self._listener.listen(message.port)
-            case OpenLine():
+            case IssueTicket():
                 return await self._issue_ticket(message)
             case AwaitHost():
                 host = await self._wait_for("chrome", message.wait_s)
@@ -93,7 +93,7 @@ class Link:
                 await self._arrival.wait()
         return self._paired_host(kind)
 
-    async def _issue_ticket(self, wanted: OpenLine) -> Ticket:
+    async def _issue_ticket(self, wanted: IssueTicket) -> Ticket:
         pairing = read_pairing(self._home)
         if host := await self._wait_for(wanted.host, HOST_WAIT_S):
             token = secrets.token_hex(16)

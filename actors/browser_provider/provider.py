@@ -6,7 +6,7 @@ from typing import Any
 
 import trio
 
-from ...protocol.messages.provider import ForbidPorts, Held, KeepLogin, Look, PersonInput
+from ...protocol.messages.provider import ForbidPorts, HoldChanged, KeepLogin, Look, PersonInput
 from ...protocol.messages.worker import Attach, GrantedSites, HaltCall, PerformCall, VoidRefs
 from ...protocol.system.channel import Channel, Handler
 from ..runtime.calls import Calls
@@ -36,7 +36,7 @@ class Provider:
                 self._calls.halt(message)
             case VoidRefs():
                 browser.void_refs()
-            case Held():
+            case HoldChanged():
                 await browser.handover.set_held(browser.connection, browser.tabs.values(), message.is_held)
             case ForbidPorts():
                 browser.guard.forbid(message.ports)

@@ -13,7 +13,7 @@ from ...protocol.errors import Refusal
 from ...protocol.grants import describe
 from ...protocol.home.paths import Home
 from ...protocol.messages import broker
-from ...protocol.messages.broker import Allow, Deny, Listing, Pending
+from ...protocol.messages.broker import Allow, Deny, GrantListing, Pending
 from ...protocol.messages.common import SessionEnded, SessionInfo
 from ...protocol.messages.worker import Approval, NeedGrant
 from ...protocol.system.channel import Channel, Handler
@@ -39,22 +39,22 @@ class Broker:
         self._settled_downloads: dict[str, dict[str, Path | None]] = {}  # by session; None: deleted
         self._wanting_help: set[str] = set()
         self._moving = trio.Lock()
-        self._last_sent = Listing()
+        self._last_sent = GrantListing()
         self._change = trio.Event()
 
     async def handle(self, message: broker.Inbox) -> object:
         self._sessions.expire(time.time())
         try:
             match message:
-                case broker.Ask():
+                case broker.CheckGrant():
                     return await self._ask(message)
-                case broker.Arrived():
+                case broker.DownloadArrived():
                     await self._receive(message)
                 case broker.Alert():
                     self._alert(message.session, message.text)
-                case broker.Helped():
+                case broker.AlertEnded():
                     self._wanting_help.discard(message.session)
-                case broker.Lapse():
+                case broker.SessionIdle():
                     self._sessions.end_grants(message.session)
                 case SessionEnded():
                     self._wanting_help.discard(message.session)
@@ -81,11 +81,11 @@ class Broker:
                 self._sessions.expire(time.time())
                 self._changed()
 
-    def _listing(self) -> Listing:
+    def _listing(self) -> GrantListing:
         pending = [each.pending for each in self._sessions.waiting()]
         pending += [each.pending for each in self._quarantine.waiting.values()]
         grants = (*self._stored.live(), *self._sessions.live())
-        return Listing(tuple(pending), grants, self._stored.problem)
+        return GrantListing(tuple(pending), grants, self._stored.problem)
 
     def _pending(self, request_id: str) -> Pending | None:
         return next((each for each in self._listing().pending if each.id == request_id), None)
@@ -98,7 +98,7 @@ class Broker:
         self._change.set()
         self._change = trio.Event()
 
-    async def _ask(self, ask: broker.Ask) -> Approval:
+    async def _ask(self, ask: broker.CheckGrant) -> Approval:
         session = ask.session
         need = msgspec.structs.replace(ask.need, paths=uploads.resolve(ask.need.paths, session.cwd))
         action = describe(need.grant, need.scope)
@@ -113,7 +113,7 @@ class Broker:
                 if found.id != shown_id:
                     shown_id = found.id
                     self._changed()
-                    self._channel.tell(broker.Waiting(session.id, need.call, found))
+                    self._channel.tell(broker.CallWaiting(session.id, need.call, found))
                 joined = self._sessions.requests.get(found.id)
                 await self._change.wait()
                 if joined and isinstance(joined.answer, Refusal):  # a denial answers every call that waits for it
@@ -157,7 +157,7 @@ class Broker:
         _refuse_if_unattended(session, need)
         return download.pending
 
-    async def _receive(self, arrived: broker.Arrived) -> None:
+    async def _receive(self, arrived: broker.DownloadArrived) -> None:
         session, download = arrived.session, arrived.download.download
         settings = session.settings
         pending = self._quarantine.add(download, arrived.download.origin, session.id)

@@ -12,7 +12,7 @@ from mcp.server.stdio import stdio_server
 
 from ...protocol.messages import front
 from ...protocol.messages.common import SessionInfo
-from ...protocol.messages.front import AwaitingApproval, Introduce, Serve
+from ...protocol.messages.front import AwaitingApproval, ClientNamed, ServeSession
 from ...protocol.settings import Settings
 from ...protocol.system.channel import FRAME_BYTES_MAX, Channel, Handler
 from ...protocol.system.lines import Lines, listen_unix
@@ -65,9 +65,9 @@ async def start(channel: Channel) -> AsyncIterator[Handler]:
     async def handle(message: front.Inbox) -> None:
         nonlocal calls
         match message:
-            case Serve():
+            case ServeSession():
                 calls = CallsInProgress(channel, message.session, nursery)
-                server = make_server(calls, lambda name: channel.tell(Introduce(name)))
+                server = make_server(calls, lambda name: channel.tell(ClientNamed(name)))
                 nursery.start_soon(_serve_relay, server, await listen_unix(Path(message.socket)))
             case AwaitingApproval() if calls:
                 calls.on_awaiting_approval(message)

@@ -32,7 +32,7 @@ class Granted(Struct, frozen=True):
     expires_at: float | None = None
 
 
-class Ask(Message):
+class CheckGrant(Message):
     """Request, answered with an Approval. The supervisor fills in the session from the channel."""
 
     session: SessionInfo
@@ -40,7 +40,7 @@ class Ask(Message):
     expires_at: float  # time.monotonic(), when the call must be told GRANT_PENDING
 
 
-class Arrived(Message):
+class DownloadArrived(Message):
     session: SessionInfo
     download: Quarantined
 
@@ -52,13 +52,13 @@ class Alert(Message):
     text: str
 
 
-class Helped(Message):
+class AlertEnded(Message):
     """The person has resumed the session, so its Alert is over."""
 
     session: str
 
 
-class Lapse(Message):
+class SessionIdle(Message):
     """The session has been idle too long: its grants end."""
 
     session: str
@@ -80,10 +80,10 @@ class Revoke(Message):
 
 
 class ListGrants(Message):
-    """Request, answered with a Listing."""
+    """Request, answered with a GrantListing."""
 
 
-class Listing(Message):
+class GrantListing(Message):
     """Sent on every change, so that the status never waits for the broker."""
 
     pending: tuple[Pending, ...] = ()
@@ -91,7 +91,7 @@ class Listing(Message):
     problem: str | None = None
 
 
-class Waiting(Message):
+class CallWaiting(Message):
     """This call now waits for the person."""
 
     session: str
@@ -103,5 +103,7 @@ class OpenConsole(Message):
     """Request, answered with the console's URL, token included."""
 
 
-Inbox = Ask | Arrived | Alert | Helped | Lapse | SessionEnded | Allow | Deny | Revoke | ListGrants
-Outbox = Ready | Listing | Waiting | OpenConsole
+Inbox = (
+    CheckGrant | DownloadArrived | Alert | AlertEnded | SessionIdle | SessionEnded | Allow | Deny | Revoke | ListGrants
+)
+Outbox = Ready | GrantListing | CallWaiting | OpenConsole

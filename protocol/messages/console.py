@@ -9,7 +9,7 @@ class Listen(Message):
     """Request, answered with the page's URL on loopback, token included. Asking again gives the same."""
 
 
-class Changed(Message):
+class StatusChanged(Message):
     """Sent while a page is open: at first and on every change, a new journal entry included."""
 
     status: Status
@@ -28,5 +28,5 @@ class ToBrowser(Message):
     request: Look | PersonInput
 
 
-Inbox = Listen | Changed
+Inbox = Listen | StatusChanged
 Outbox = Ready | Watching | Command | ToBrowser

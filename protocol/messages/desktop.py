@@ -4,9 +4,9 @@ from . import worker
 from .common import Message
 
 
-class AwaitQuiet(Message):
+class AwaitNoPrompt(Message):
     """Request, answered once no request waits for the person, so that input cannot land on their answer."""
 
 
 Inbox = worker.Inbox
-Outbox = worker.Outbox | AwaitQuiet
+Outbox = worker.Outbox | AwaitNoPrompt

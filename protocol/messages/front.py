@@ -7,7 +7,7 @@ from .common import Message, Ready, SessionInfo
 from .worker import NeedGrant
 
 
-class Serve(Message):
+class ServeSession(Message):
     """Request, answered once the front listens on this socket for the session's relay."""
 
     session: SessionInfo
@@ -21,7 +21,7 @@ class AwaitingApproval(Message):
     request: Pending
 
 
-class Introduce(Message):
+class ClientNamed(Message):
     client: str
 
 
@@ -50,5 +50,5 @@ class AwaitHold(Message):
     expires_at: float
 
 
-Inbox = Serve | AwaitingApproval
-Outbox = Ready | Introduce | SubmitCall | RequireGrant | AwaitHold | Allow | Deny
+Inbox = ServeSession | AwaitingApproval
+Outbox = Ready | ClientNamed | SubmitCall | RequireGrant | AwaitHold | Allow | Deny

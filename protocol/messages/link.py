@@ -18,7 +18,7 @@ class Listen(Message):
     port: int
 
 
-class OpenLine(Message):
+class IssueTicket(Message):
     """Request, answered with a Ticket once a host of this kind is connected. The supervisor names the session."""
 
     session: str
@@ -50,5 +50,5 @@ class Overview(Message):
 
 # What the person can do in the extension's popup, each for one session that uses the link.
 Command = Stop | Takeover | Resume | Allow | Deny
-Inbox = Listen | OpenLine | AwaitHost | Overview | SessionEnded
+Inbox = Listen | IssueTicket | AwaitHost | Overview | SessionEnded
 Outbox = Ready | Command

@@ -14,7 +14,7 @@ class ForbidPorts(Message):
     ports: tuple[int, ...]
 
 
-class Held(Message):
+class HoldChanged(Message):
     """The session was stopped or taken over and its calls have ended, or it was resumed."""
 
     is_held: bool
@@ -68,5 +68,5 @@ class Quarantined(Message):
     origin: str
 
 
-Inbox = worker.Inbox | ForbidPorts | Held | Look | PersonInput | KeepLogin
+Inbox = worker.Inbox | ForbidPorts | HoldChanged | Look | PersonInput | KeepLogin
 Outbox = worker.Outbox | NeedLink | Quarantined

@@ -6,7 +6,7 @@ import time
 from argparse import ArgumentParser
 from typing import Any
 
-from ...protocol.grants import STANDING
+from ...protocol.grants import SESSION_BY_DEFAULT
 from ...protocol.home.paths import Home
 from ..client import Control
 from .status import render_pending
@@ -32,7 +32,9 @@ def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
 
 
 def _allow(parser: ArgumentParser, argv: list[str]) -> Any:
-    parser.epilog = f"By default {', '.join(sorted(STANDING))} last for the session, and the others for one call."
+    parser.epilog = (
+        f"By default {', '.join(sorted(SESSION_BY_DEFAULT))} last for the session, and the others for one call."
+    )
     spans = parser.add_mutually_exclusive_group()
     for span, meaning in _SPANS.items():
         spans.add_argument(f"--{span}", dest="span", action="store_const", const=span, help=meaning)
@@ -46,7 +48,11 @@ def _allow(parser: ArgumentParser, argv: list[str]) -> Any:
     for request in control.request("ListGrants")["pending"]:
         if request["id"] == args.id:
             also = request["relatives"] if also == ["all"] else also
-            span = "session" if (also or request["grant"] in STANDING) and "session" in request["spans"] else span
+            span = (
+                "session"
+                if (also or request["grant"] in SESSION_BY_DEFAULT) and "session" in request["spans"]
+                else span
+            )
     paths = [os.path.join(os.getcwd(), os.path.expanduser(path)) for path in args.path]
     return control.request("Allow", id=args.id, span=args.span or span, also=also, paths=paths)
 

@@ -13,7 +13,7 @@ from msgspec import Raw
 
 from ...protocol import states
 from ...protocol.errors import Outcome, Refusal
-from ...protocol.messages.broker import Ask
+from ...protocol.messages.broker import CheckGrant
 from ...protocol.messages.front import AwaitHold, RequireGrant, SubmitCall
 from ...protocol.messages.worker import Approval, NeedGrant, PerformCall
 from ...protocol.observations import Observation
@@ -168,4 +168,4 @@ class Admission:
 
     async def _ask_broker(self, session: Session, call: ActiveCall, need: NeedGrant) -> Approval:
         need = msgspec.structs.replace(need, call=call.front_call)
-        return await self._broker.ask(Ask(session.info, need, call.expires_at), Approval)
+        return await self._broker.ask(CheckGrant(session.info, need, call.expires_at), Approval)

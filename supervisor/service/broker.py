@@ -5,7 +5,7 @@ import contextlib
 import trio
 
 from ...protocol.errors import Refusal
-from ...protocol.messages.broker import Listing, Pending
+from ...protocol.messages.broker import GrantListing, Pending
 from ...protocol.messages.worker import GrantedSites
 from .changes import ChangeSignal
 from .processes.actor import Actor
@@ -17,7 +17,7 @@ from .session import Session, Sessions
 class Broker(RestartableActor):
     def __init__(self, spawner: Spawner, sessions: Sessions, changes: ChangeSignal, stopping: trio.Event) -> None:
         super().__init__("grant-broker", spawner, self._restart)
-        self.listing = Listing()
+        self.listing = GrantListing()
         self._sessions = sessions
         self._changes = changes
         self._stopping = stopping
@@ -26,7 +26,7 @@ class Broker(RestartableActor):
         with contextlib.suppress(Refusal):  # whoever needs it next is told why it is down
             await self.get()
 
-    def set_listing(self, listing: Listing) -> None:
+    def set_listing(self, listing: GrantListing) -> None:
         self.listing = listing
         for session in self._sessions.values():
             session.provider.tell(self.granted_sites(session))
@@ -45,6 +45,6 @@ class Broker(RestartableActor):
         await self._changes.wait_until(lambda: not any(request.expires_at for request in self.listing.pending))
 
     async def _restart(self, ended: Actor) -> None:
-        self.set_listing(Listing())
+        self.set_listing(GrantListing())
         if not self._stopping.is_set():
             self._spawner.nursery.start_soon(self.start)

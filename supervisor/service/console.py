@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from msgspec import Raw
 
 from ...protocol.errors import Refusal
-from ...protocol.messages.console import Changed, Listen, ToBrowser
+from ...protocol.messages.console import Listen, StatusChanged, ToBrowser
 from ...protocol.messages.control import Status
 from ...protocol.messages.provider import PersonInput
 from .changes import ChangeSignal
@@ -51,4 +51,4 @@ class Console:
     async def _send_statuses(self, console: Actor) -> None:
         async for _ in self._changes.watch(lambda: console.is_alive):
             if self._is_watched:
-                console.channel.tell(Changed(self._status()))
+                console.channel.tell(StatusChanged(self._status()))

@@ -8,8 +8,8 @@ import trio
 
 from ...protocol import states
 from ...protocol.errors import Refusal
-from ...protocol.messages.broker import Alert, Helped
-from ...protocol.messages.provider import Held, KeepLogin
+from ...protocol.messages.broker import Alert, AlertEnded
+from ...protocol.messages.provider import HoldChanged, KeepLogin
 from ...protocol.observations import Observation, Text
 from ...protocol.states import Hold
 from .broker import Broker
@@ -62,9 +62,9 @@ class Holds:
         for session in self._chosen(session_id):
             if session.hold:
                 session.help = None
-                self._broker.tell(Helped(session.id))
+                self._broker.tell(AlertEnded(session.id))
                 self._workers.void_refs(session)
-                session.provider.tell(Held(False))
+                session.provider.tell(HoldChanged(False))
                 session.apply("resume")
         self._record("resume", session_id, None)
         kept = f" Its login is kept as {keep_login}." if keep_login else ""
@@ -116,7 +116,7 @@ class Holds:
         await session.wait_settled()
         if session.hold:
             self._workers.release_desktop(session)
-            session.provider.tell(Held(True))
+            session.provider.tell(HoldChanged(True))
 
     async def _keep_login(self, sessions: list[Session], profile: str) -> None:
         providers = [session.provider.current for session in sessions if session.provider.current]

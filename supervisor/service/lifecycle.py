@@ -13,10 +13,10 @@ import trio
 from ...protocol.errors import Refusal
 from ...protocol.home.config import load_settings
 from ...protocol.home.paths import Home
-from ...protocol.messages.broker import Lapse
+from ...protocol.messages.broker import SessionIdle
 from ...protocol.messages.common import SessionEnded, SessionInfo
 from ...protocol.messages.control import Hello, Welcome
-from ...protocol.messages.front import Serve
+from ...protocol.messages.front import ServeSession
 from ...protocol.system.desktop import with_desktop
 from ..client import LAST_ANSWERS_S
 from .changes import ChangeSignal
@@ -76,7 +76,7 @@ class Lifecycle:
     async def start_front(self, session: Session) -> Welcome:
         async def prepare(front: Actor) -> None:
             front.session_id = session.id
-            await front.ask(Serve(session.info, str(front.resources.temp / "mcp")), type(None))
+            await front.ask(ServeSession(session.info, str(front.resources.temp / "mcp")), type(None))
 
         front = await session.front.get(prepare)
         return Welcome(session.id, session.info.settings, str(front.resources.temp / "mcp"))
@@ -157,6 +157,6 @@ class Lifecycle:
         if (left_s := session.active_at + idle_ttl_s - now) > 0:
             return left_s
         session.is_idle = True
-        self._broker.tell(Lapse(session.id))
+        self._broker.tell(SessionIdle(session.id))
         self._workers.release_desktop(session)
         return idle_ttl_s

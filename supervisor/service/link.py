@@ -12,7 +12,7 @@ from ...protocol.home.pairing import read_pairing
 from ...protocol.home.paths import Home
 from ...protocol.messages.broker import Allow, Deny
 from ...protocol.messages.control import AwaitHost
-from ...protocol.messages.link import HOST_KINDS, Command, Listen, OpenLine, Overview, SessionView, Ticket
+from ...protocol.messages.link import HOST_KINDS, Command, IssueTicket, Listen, Overview, SessionView, Ticket
 from .broker import Broker
 from .changes import ChangeSignal
 from .processes.actor import Actor
@@ -46,7 +46,7 @@ class Link:
             raise Refusal("INVALID_ARGUMENT", f"The {settings.backend} backend does not use the link.")
         link = await self._listening(settings.link_port)
         link.channel.tell(self._overview())
-        return await link.ask(OpenLine(session.id, settings.backend, settings.link_port), Ticket)
+        return await link.ask(IssueTicket(session.id, settings.backend, settings.link_port), Ticket)
 
     async def await_host(self, request: AwaitHost) -> str:
         return await (await self._listening(request.port)).ask(request, str)

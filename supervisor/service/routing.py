@@ -6,11 +6,11 @@ from typing import Any
 import trio
 
 from ...protocol.errors import Refusal
-from ...protocol.messages.broker import Allow, Arrived, Deny, Listing, OpenConsole, Revoke, Waiting
+from ...protocol.messages.broker import Allow, CallWaiting, Deny, DownloadArrived, GrantListing, OpenConsole, Revoke
 from ...protocol.messages.console import ToBrowser, Watching
 from ...protocol.messages.control import AwaitHost, Command, Resume, Stop, Takeover
-from ...protocol.messages.desktop import AwaitQuiet
-from ...protocol.messages.front import AwaitHold, AwaitingApproval, Introduce, RequireGrant, SubmitCall
+from ...protocol.messages.desktop import AwaitNoPrompt
+from ...protocol.messages.front import AwaitHold, AwaitingApproval, ClientNamed, RequireGrant, SubmitCall
 from ...protocol.messages.provider import NeedLink, Quarantined
 from ...protocol.messages.worker import NeedGrant, TabNumbered
 from .admission import Admission
@@ -58,12 +58,12 @@ class Router:
             case TabNumbered():
                 self._store.record_tab(session.id, message.number)
             case Quarantined():
-                await self._broker.ask(Arrived(session.info, message), type(None))
+                await self._broker.ask(DownloadArrived(session.info, message), type(None))
             case NeedLink():
                 return await self._link.ticket_for(session)
-            case AwaitQuiet():
+            case AwaitNoPrompt():
                 await self._broker.wait_until_no_call_waits()
-            case Introduce():
+            case ClientNamed():
                 session.set_client_name(message.client)
             case Allow() | Deny():
                 if not any(request.id == message.id for request in self._broker.requests_of(session)):
@@ -75,9 +75,9 @@ class Router:
         if actor.kind == "browser-link":
             self._link.check_command(message)
         match message:
-            case Listing():
+            case GrantListing():
                 self._broker.set_listing(message)
-            case Waiting():
+            case CallWaiting():
                 if session := self._sessions.get(message.session):
                     session.front.tell(AwaitingApproval(message.call, message.request))
             case Watching():

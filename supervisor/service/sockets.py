@@ -14,7 +14,7 @@ from msgspec import Raw, Struct
 
 from ...protocol.errors import Refusal
 from ...protocol.messages import control
-from ...protocol.messages.broker import ListGrants, Listing
+from ...protocol.messages.broker import GrantListing, ListGrants
 from ...protocol.messages.control import Hello, Reconnect, Shutdown, Status, StayWarm
 from ...protocol.system.lines import Lines, LineTooLong, listen_unix
 from ...protocol.version import VERSION
@@ -138,7 +138,7 @@ class ControlSocket:
             case Hello() | Reconnect():
                 raise Refusal("INVALID_ARGUMENT", "A connection says Hello once, before it reconnects.")
             case ListGrants():
-                return await self._broker.ask(request, Listing)
+                return await self._broker.ask(request, GrantListing)
             case StayWarm():
                 self._lifecycle.stay_warm()
                 return None

@@ -7,7 +7,7 @@ import trio
 
 from ....protocol.errors import Refusal
 from ....protocol.messages.common import SessionInfo
-from ....protocol.messages.desktop import AwaitQuiet
+from ....protocol.messages.desktop import AwaitNoPrompt
 from ....protocol.messages.worker import PerformCall
 from ....protocol.observations import Item, Line, Observation, WindowHeader
 from ....protocol.system.channel import Channel
@@ -107,7 +107,7 @@ class DesktopCall(Call):
 
     async def await_no_prompt(self) -> None:
         with trio.move_on_after(max(self.remaining_s - REPLY_S, self.remaining_s / 2)):
-            return await self.channel.ask(AwaitQuiet(), type(None))
+            return await self.channel.ask(AwaitNoPrompt(), type(None))
         raise Refusal("GRANT_PENDING", "Desktop input is paused while a request waits for the person. Try again.")
 
     async def _await_pause(self) -> None:
