@@ -20,7 +20,7 @@ from .engine.handover import Handover
 from .engine.news import News
 from .engine.refs import Refs
 from .engine.tab import Tab
-from .engine.world import hook_script
+from .page.scripts import hook_script
 from .records.downloads import Downloads
 from .records.logs import Logs
 from .safety.fence import Fence

@@ -10,8 +10,8 @@ from playwright.async_api import Browser, BrowserContext, Error, Page
 
 from ..backends.base import Backend
 from ..bridge import start, wait
+from ..page.scripts import hook_command
 from .tab import Tab
-from .world import hook_command
 
 PRINT_CLOSE_TRIES = 40
 PRINT_CLOSE_EVERY_S = 0.25

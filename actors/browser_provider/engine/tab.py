@@ -8,13 +8,14 @@ from playwright.async_api import CDPSession, Dialog, Error, Page, Request
 
 from ....protocol.observations import Item, TabHeader
 from ..bridge import exit_if_driver_died, start, wait
+from ..page.scripts import EVENT_BINDING, SCRIPT, WORLD_NAME
 from ..remarks import Remarks
 from .choosers import Chooser
 from .frame_sessions import FrameSessions
 from .quoting import address
 from .refs import Refs
 from .traffic import Traffic
-from .world import NEWS_BINDING, SCRIPT, WORLD_NAME, Gone, World
+from .world import Gone, World
 
 TITLE_CHARS_MAX = 200
 NOTICES_MAX = 20
@@ -266,7 +267,7 @@ class Tab:
         on("Page.frameDetached", lambda event: self._on_document_left(event["frameId"]))
         on("Page.windowOpen", lambda _: setattr(self, "popups_expected", self.popups_expected + 1))
         on("Page.javascriptDialogClosed", lambda _: setattr(self, "dialog", None))
-        on("Runtime.bindingCalled", lambda event: event["name"] == NEWS_BINDING and self.on_news(event["payload"]))
+        on("Runtime.bindingCalled", lambda event: event["name"] == EVENT_BINDING and self.on_news(event["payload"]))
         on("Reins.shared", lambda _: self._on_shared())  # from the browser-link
         on("close", lambda _: self._on_session_closed(session))
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Awaitable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import trio
@@ -13,6 +12,7 @@ from ....protocol.errors import Refusal
 from ....protocol.observations import Line
 from ...runtime.rendering import quoted, ref_mark, render
 from ..bridge import start, wait
+from ..page.scripts import EVENT_BINDING, SCRIPT, START, WORLD_NAME
 
 if TYPE_CHECKING:
     from .tab import Tab
@@ -20,36 +20,12 @@ if TYPE_CHECKING:
 SHADOW_ROUNDS_MAX = 12  # closed shadow roots inside one another
 EARLY_ANSWER_KEPT_S = 0.1
 
-_FOLDER = Path(__file__).parents[1] / "page"
-_PARTS = """dom news roles names unlabelled lines hosts watch sameness meaning changes pager markdown search aim fields
-guards settle viewport developer api"""
-_HOOK_PARTS = "hook/base hook/input hook/work hook/prompts hook/clipboard"
-_SOURCE, _HOOK_SOURCE = (
-    "".join((_FOLDER / f"{part}.js").read_text(encoding="utf-8") for part in parts.split())
-    for parts in (_PARTS, _HOOK_PARTS)
-)
-_START = 'globalThis[Symbol.for("reins")]'
-WORLD_NAME = "reins"
-SCRIPT = f'{_START} = () => {{"use strict";\n{_SOURCE}\nreturn api;}};'  # defines it; nothing runs yet
-NEWS_BINDING = "reinsTell"
-
 _GONE = re.compile("context|Could not find object|navigated or closed|No frame|has been closed|\\bSession|detached")
 _WITH_SHADOW_ROOTS = {
     "serialization": "deep",
     "maxDepth": 2,
     "additionalParameters": {"includeShadowTree": "all", "maxNodeDepth": 0},
 }
-
-
-def hook_command(name: str, *value: object) -> str:
-    """A script for a page's own world. It is false if the hook is there."""
-    detail = json.dumps("\n".join([name, *map(json.dumps, value)]))
-    return f'dispatchEvent(new CustomEvent("reins:ask", {{detail: {detail}, cancelable: true}}))'
-
-
-def hook_script(*, is_private: bool, has_window: bool) -> str:
-    settings = json.dumps({"isPrivate": is_private, "hasWindow": has_window})
-    return f"if ({hook_command('present')}) ((settings) => {{\n{_HOOK_SOURCE}}})({settings});"
 
 
 class Gone(Refusal):
@@ -90,9 +66,9 @@ class World:
     async def install(self) -> None:
         created = await self._send("Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": WORLD_NAME})
         self._context_id = created["executionContextId"]
-        start(self.session.send("Runtime.addBinding", {"name": NEWS_BINDING, "executionContextName": WORLD_NAME}))
+        start(self.session.send("Runtime.addBinding", {"name": EVENT_BINDING, "executionContextName": WORLD_NAME}))
         # Documents that are older than the tab's session lack the script, and sending it takes 10 ms.
-        for expression in (f"{_START}?.()", f"{SCRIPT}{_START}()"):
+        for expression in (f"{START}?.()", f"{SCRIPT}{START}()"):
             answer = await self._send("Runtime.evaluate", {"expression": expression, "contextId": self._context_id})
             # Calls go to this object, not to the context: another process can reuse a context's number.
             if api := _result(answer).get("objectId"):

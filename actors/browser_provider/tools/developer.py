@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Awaitable
-from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
@@ -25,6 +24,7 @@ from ..bridge import start, wait
 from ..engine.acting import NO_CHANGE, begin, finish
 from ..engine.reading import REPLY_BYTES, fitting, main_world
 from ..engine.settling import REPLY_RESERVE_S, time_left
+from ..page.scripts import RESULT_FUNCTION
 from ..records.excerpts import OVERLAP_CHARS, body_lines, header_lines, logged
 from ..safety.access import admit, true_origin
 from ..step import Step, handles
@@ -34,8 +34,6 @@ REQUEST_S = 30
 RESPONSE_BYTES_MAX = 2**20
 COOKIE_CHARS = 4096
 
-_RESULT = (Path(__file__).parents[1] / "page" / "result.js").read_text(encoding="utf-8")
-_RESULT = _RESULT[_RESULT.index("async function") :]
 _OBJECTS = "reins-script"
 _LEFT = "Reins: the page left"
 _PARSED = "Reins: it parses"
@@ -104,7 +102,7 @@ async def _evaluate(step: Step, tool: EvalJs, origin: str) -> Any:
         )
         return text[: REPLY_BYTES + OVERLAP_CHARS], len(text)
     arguments = [{"objectId": value["objectId"]}, {"value": tool.await_promise}, {"value": REPLY_BYTES + OVERLAP_CHARS}]
-    call = {"objectId": value["objectId"], "functionDeclaration": _RESULT, "arguments": arguments}
+    call = {"objectId": value["objectId"], "functionDeclaration": RESULT_FUNCTION, "arguments": arguments}
     answer = await step.tab.send("Runtime.callFunctionOn", call | {"awaitPromise": True, "returnByValue": True})
     return _value_of(answer)["value"]
 
