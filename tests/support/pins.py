@@ -3,7 +3,8 @@
 # What these npm packages depend on is taken as it was on this day.
 NPM_AS_OF = "2027-01-01"
 
-ESLINT = ("eslint@9.39.5", "@eslint/js@9.39.5", "globals@16.5.0")
+TYPESCRIPT = "typescript@5.9.3"
+LINTERS = ("eslint@9.39.5", "@eslint/js@9.39.5", "globals@16.5.0", TYPESCRIPT)
 FRAMEWORKS = (
     "react@18.3.1",
     "react-dom@18.3.1",
@@ -27,10 +28,10 @@ MUI = (
 )
 SHOELACE = ("@shoelace-style/shoelace@2.20.1",)
 APPS = ("swagger-ui-dist@5.27.1", "quill@2.0.3", "ag-grid-community@34.1.0")
-NPM = (ESLINT, FRAMEWORKS, MUI, SHOELACE, APPS)
+NPM = (LINTERS, FRAMEWORKS, MUI, SHOELACE, APPS)
 
 INSPECTOR = ("@modelcontextprotocol/inspector@2.19.0",)
-ELECTRON_TYPES = ("electron@45.8.3", "typescript@5.9.3")
+ELECTRON_TYPES = ("electron@45.8.3", TYPESCRIPT)
 SLOW_NPM = (INSPECTOR, ELECTRON_TYPES)
 
 MINIWOB = "miniwob==1.1.0"

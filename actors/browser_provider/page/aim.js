@@ -1,15 +1,19 @@
 // Bringing a target into view, and finding a point where input reaches it.
-/* global say, Refusal, URGENT, areasOf, boxOf, childrenOf, closest, descendant, describe, elementOf, idOf, inRoots,
-   isControl, isDisabled, isElement, isField, isRendered, isWithin, labelsOf, log, nextFrame, parentOf, shadowOf,
-   styleOf, textOf */
-/* exported contentBox, elementAt, openModal, pointOn, pointThrough, probe, reaches, requireEnabled, surfacesOf,
-   unreachable */
+import { Refusal, elementOf, idOf, say } from "./answers.js";
+import { changeLog } from "./change-log.js";
+import { boxOf, childrenOf, closest, descendant, inRoots, isElement, isField, isRendered, isWithin, parentOf,
+  scrollToShow, shadowOf, styleOf } from "./dom.js";
+import { areasOf, describe } from "./lines.js";
+import { labelsOf } from "./names.js";
+import { POPUPS, isControl, isDisabled } from "./roles.js";
+import { nextFrame } from "./settle.js";
+import { textOf } from "./text.js";
 
 const STILL_WAIT_MS = 600;
 const UNCOVER_WAIT_MS = 400;
 const SPOTS = [0.5, 0.2, 0.8].flatMap((y) => [0.5, 0.2, 0.8, 0.04, 0.96].map((x) => [x, y]));
 
-function elementAt(x, y) {
+export function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
   for (let inner; element && (inner = shadowOf(element)?.elementFromPoint(x, y)) && inner !== element;) {
     if (inner.getRootNode() !== shadowOf(element)) break;
@@ -18,7 +22,7 @@ function elementAt(x, y) {
   return element;
 }
 
-function reaches(hit, target) {
+export function reaches(hit, target) {
   if (!hit) return false;
   if (isWithin(hit, target)) return true;
   // Text slotted into a shadow root is hit as its host.
@@ -36,7 +40,7 @@ function boxesOf(element) {
 }
 
 /** A point in the viewport where `target` is hit, or else what is hit in its place. */
-function probe(surface, target) {
+export function hitTest(surface, target) {
   let cover = null;
   let fallback = null;
   for (const box of boxesOf(surface)) {
@@ -56,17 +60,17 @@ function probe(surface, target) {
 }
 
 /** What a person would click to work the element: itself, or the label of a hidden input. */
-function surfacesOf(element) {
+export function surfacesOf(element) {
   if (element.localName === "area") return [];
   return [element, ...labelsOf(element)].filter((surface) => isRendered(surface) && boxesOf(surface).length);
 }
 
 function isMoving(element) {
   const moves = (animation) => animation.playState === "running" && isWithin(element, animation.effect?.target);
-  return document.getAnimations().some(moves) || closest(element, (above) => log.restyled.has(above)) !== null;
+  return document.getAnimations().some(moves) || closest(element, (above) => changeLog.restyled.has(above)) !== null;
 }
 
-async function stillness(element) {
+async function untilStill(element) {
   const place = () => JSON.stringify(element.getBoundingClientRect());
   for (let last = null, end = performance.now() + STILL_WAIT_MS; last !== place() && performance.now() < end;) {
     last = place();
@@ -77,29 +81,27 @@ async function stillness(element) {
 
 function areaPoint(area) {
   const image = inRoots("img[usemap]").find((one) => [...areasOf(one)].includes(area));
-  image.scrollIntoView({ block: "nearest", behavior: "instant" });
-  const numbers = area.coords
-    .split(/[\s,]+/)
-    .map(Number)
-    .slice(0, area.shape.startsWith("circ") ? 2 : undefined);
+  scrollToShow(image, "nearest");
+  const numbers = area.coords.split(/[\s,]+/).map(Number).slice(0, area.shape.startsWith("circ") ? 2 : undefined);
   const mean = (axis) =>
     (2 * numbers.reduce((sum, number, index) => sum + (index % 2 === axis ? number : 0), 0)) / numbers.length;
   const box = image.getBoundingClientRect();
   return { x: box.left + mean(0), y: box.top + mean(1), scrolled: true };
 }
 
-async function pointOn(element, { scroll = true } = {}) {
+/** @returns {Promise<{x: number, y: number, scrolled: boolean, overlay?: Element}>} */
+export async function pointOn(element, { scroll = true } = {}) {
   if (element.localName === "area") return areaPoint(element);
-  if (isMoving(element)) await stillness(element);
+  if (isMoving(element)) await untilStill(element);
   let cover = null;
   let scrolled = false;
   const end = performance.now() + UNCOVER_WAIT_MS;
   for (const alignments = scroll ? [null, "center", "end", "start"] : [null]; ;) {
     const block = alignments.shift();
     for (const surface of surfacesOf(element)) {
-      if (block) surface.scrollIntoView({ block, inline: "center", behavior: "instant" });
+      if (block) scrollToShow(surface, block, "center");
       scrolled ||= !!block;
-      const found = probe(surface, element);
+      const found = hitTest(surface, element);
       if (found.point) return { ...found.point, scrolled };
       cover = found.cover ?? cover;
     }
@@ -108,56 +110,43 @@ async function pointOn(element, { scroll = true } = {}) {
     await nextFrame(); // what covers it may be fading out
     elementOf(idOf(element));
   }
-  if (cover && isSkinOf(cover, element)) return { ...probe(element, cover).point, scrolled, skin: cover };
+  if (cover && isOverlayOf(cover, element)) return { ...hitTest(element, cover).point, scrolled, overlay: cover };
   throw unreachable(element, cover);
 }
 
 /** A styled control often lies under its own decoration: a box drawn over a checkbox, a placeholder over a field. */
-function isSkinOf(cover, element) {
+function isOverlayOf(cover, element) {
   if (!isField(element) || isControl(cover) || !isWithin(cover, parentOf(parentOf(element)))) return false;
-  const [over, under] = [cover.getBoundingClientRect(), element.getBoundingClientRect()];
-  return (
-    styleOf(cover).position !== "fixed" && over.height <= Math.max(2 * under.height, 48) && probe(element, cover).point
-  );
+  const isThin = boxOf(cover).height <= Math.max(2 * boxOf(element).height, 48);
+  return styleOf(cover).position !== "fixed" && isThin && hitTest(element, cover).point;
 }
 
-function unreachable(element, cover) {
+export function unreachable(element, cover) {
   const select = element.localName === "option" && element.closest("select");
   if (select)
     return new Refusal("WRONG_ELEMENT_KIND", say`That option is in ${describe(select)}. Use browser_select on it.`);
-  if (!cover)
-    return new Refusal(
-      "COVERED",
-      say`${describe(element)} is hidden or out of reach. Open what holds it first, or take a new snapshot.`,
-    );
+  const covered = (why) => new Refusal("COVERED", say`${describe(element)} ${why}`);
+  if (!cover) return covered("is hidden or out of reach. Open what holds it first, or take a new snapshot.");
   if (isWithin(element, cover)) {
-    const modal = openModal();
-    if (!modal || isWithin(element, modal))
-      return new Refusal(
-        "COVERED",
-        say`${describe(element)} takes no pointer input now: it is clipped, inert or switched off.`,
-      );
-    cover = modal;
+    cover = openModal();
+    if (!cover || isWithin(element, cover))
+      return covered("takes no pointer input now: it is clipped, inert or switched off.");
   }
-  const layer = closest(
-    cover,
-    (above) => !isWithin(element, above) && (above.matches(URGENT) || styleOf(above).position === "fixed"),
-  );
-  return new Refusal(
-    "COVERED",
-    say`${describe(element)} is covered by ${describe(layer ?? cover)}. Deal with that first.`,
-  );
+  const floats = (above) => above.matches(POPUPS) || styleOf(above).position === "fixed";
+  const layer = closest(cover, (above) => !isWithin(element, above) && floats(above));
+  return covered(say`is covered by ${describe(layer ?? cover)}. Deal with that first.`);
 }
 
-const openModal = () => inRoots(":modal, [aria-modal=true]").findLast((modal) => isRendered(modal) && textOf(modal));
+export const openModal = () =>
+  inRoots(":modal, [aria-modal=true]").findLast((modal) => isRendered(modal) && textOf(modal));
 
-function requireEnabled(element) {
+export function requireEnabled(element) {
   if (isDisabled(element))
     throw new Refusal("WRONG_ELEMENT_KIND", say`${describe(element)} takes no input while it is disabled.`);
 }
 
 /** Where a frame's content lies in this document's viewport, and at what scale. */
-function contentBox(frame) {
+export function contentBox(frame) {
   const box = frame.getBoundingClientRect();
   const style = styleOf(frame);
   const scale = box.width / frame.offsetWidth || 1;
@@ -166,11 +155,11 @@ function contentBox(frame) {
 }
 
 /** Carry a point of a frame's viewport out into this one, scrolling it into view. */
-async function pointThrough(frame, x, y, scroll) {
-  if (isMoving(frame)) await stillness(frame);
+export async function pointThrough(frame, x, y, scroll) {
+  if (isMoving(frame)) await untilStill(frame);
   let hit = null;
   for (const step of scroll ? ["look", "frame", "point"] : ["look"]) {
-    if (step === "frame") frame.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+    if (step === "frame") scrollToShow(frame, "center", "center");
     const outer = () => {
       const box = contentBox(frame);
       return { x: box.x + x * box.scale, y: box.y + y * box.scale };

@@ -1,54 +1,62 @@
-// What the provider calls. The files of this folder run as one function in an isolated world, and return `api`.
-/* global DEVELOPER_METHODS, Refusal, adoptRoot, beginAction, checkRows, chooseOptions, closest, contentBox,
-   controlsInSight, customOption, differences, drawLabels, elementAt, elementOf, elementOfId, endGuard,
-   expected, findLines, focusField, focusedElement, forgetChecks, guardPress, guardSubmit, idOf, insertUnwatched,
-   inspectField, isControl, isFrame, isRendered, likelyHosts, listenForActivity, listenForHints, listenForInput,
-   listenForNews, log, lostInput, matchTarget, meantBy, namesOutsideText, nextFrame, noteHost, noteTold, offerPaste,
-   onFieldInput, optionFor, parsed, pickValue, pointOn, pointThrough, probe, readBack, readPage, recordPending,
-   requireEnabled, rootBlock, scrollPlace, scrollStep, search, settle, spotAt, surveyOnce, takeAwaited, takeChanges,
-   takeLikelyHosts, tellHiddenValues, tellHook, toldLine, topmost, viewportMetrics, watchDocument, watchPasswords, watchesFields,
-   words */
-/* exported actedOn, api */
+// What the provider calls. This is the entry module of the script that runs in an isolated world.
+import { contentBox, elementAt, hitTest, pointOn, pointThrough, requireEnabled } from "./aim.js";
+import { Refusal, elementOf, findElement, idOf } from "./answers.js";
+import { rootBlock } from "./blocks.js";
+import { changeLog, logPendingMutations, scanOnce, unlogged, watchDocument, watchPasswords } from "./change-log.js";
+import { takeChanges } from "./changes.js";
+import { DEVELOPER_METHODS, takeLateEvent } from "./developer.js";
+import { closest, focusedElement, isFrame, isRendered, scrollToShow, topmost, wordSet } from "./dom.js";
+import { commandHook, forwardHookEvent } from "./events.js";
+import { chooseOptions, customOption, differences, expectedValues, focusField, insertUnwatched, inspectField, lostInput,
+  offerPaste, optionFor, pickValue, readBack, reportSecretValues, watchesFields } from "./fields.js";
+import { endGuard, guardPress, guardSubmit, listenForInput } from "./guards.js";
+import { adoptRoot, listenForHints } from "./hints.js";
+import { readPage } from "./pager.js";
+import { isControl } from "./roles.js";
+import { findLines, matchTarget, namesOutsideText, search } from "./search.js";
+import { beginAction, listenForActivity, navigationTiming, nextFrame, parsed, settle } from "./settle.js";
+import { likelyHosts, noteHost, takeLikelyHosts } from "./shadow-hosts.js";
+import { EVENTS } from "./shared.js";
+import { actOn, actedOn, checkRows, forgetLastAction, noteShown, onFieldInput, shownLine,
+  verifiedElement } from "./stale-refs.js";
+import { controlsInSight, drawLabels, scrollPlace, scrollStep, spotAt, viewportMetrics } from "./viewport.js";
 
-const OTHER_DOCUMENTS = "iframe, frame, embed, object, audio[controls], video[controls]"; // they keep a press to themselves
+// A press on one of these never reaches this document.
+const OTHER_DOCUMENTS = "iframe, frame, embed, object, audio[controls], video[controls]";
 
-let actedOn = null;
-let offered = null; // changes that were given early; they open the next diff unless the provider says it used them
+let earlyDiff = null; // a diff that was answered early; it opens the next one unless the provider used it
 let earlyCount = 0;
 
-function untoldChanges(around, target) {
-  const [earlier, changes] = [offered, takeChanges(around, target)];
-  offered = null;
+function unshownChanges(around = null, target = null) {
+  const [earlier, changes] = [earlyDiff, takeChanges(around, target)];
+  earlyDiff = null;
   if (!earlier || !changes) return changes;
   const { lines, frames } = earlier.changes ?? {};
   return earlier.changes && { lines: [...lines, ...changes.lines], frames: [...frames, ...changes.frames] };
 }
 
-/** While the agent thinks, so that its first action or search need not. */
-function surveyAhead() {
-  tellHook("hints"); // a shadow root that the survey came upon first would not count as a change
-  surveyOnce();
+/** Runs while the agent thinks, so that its first action or search is quicker. */
+function scanAhead() {
+  commandHook("hints"); // a shadow root that the scan came upon first would not count as a change
+  scanOnce();
   namesOutsideText();
 }
 
-const connected = (ids) => ids.map((id) => elementOfId.get(id)?.deref()).filter((one) => one?.isConnected);
+const connected = (ids) => ids.map(findElement).filter((one) => one?.isConnected);
 
-const pageFacts = () => ({
-  title: document.title,
-  status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
-});
+const pageFacts = () => ({ title: document.title, status: navigationTiming()?.responseStatus ?? 0 });
 
 const METHODS = {
   // Reading. These may be run again once the provider has looked for closed shadow roots.
   read(request) {
-    if (request.fresh) untoldChanges();
-    requestIdleCallback(surveyAhead);
+    if (request.fresh) unshownChanges();
+    requestIdleCallback(scanAhead);
     return { ...readPage(request), ...pageFacts() };
   },
   find: (request) => ({ ...findLines(request), ...pageFacts() }),
   match: matchTarget,
   contains({ text }) {
-    const { hits, frames } = search(text, "", { learns: false });
+    const { hits, frames } = search(text, "", { caches: false });
     return { found: hits.length > 0, frames };
   },
   controls: controlsInSight,
@@ -70,12 +78,11 @@ const METHODS = {
 
   // Around an action.
   begin() {
-    const changes = untoldChanges();
-    surveyOnce();
+    const changes = unshownChanges();
+    scanOnce();
     beginAction();
-    forgetChecks();
+    forgetLastAction();
     guardSubmit([]);
-    actedOn = null;
     return changes;
   },
   arm: beginAction,
@@ -88,13 +95,11 @@ const METHODS = {
     const end = unparsed ? 0 : Math.min(performance.now() + ms, start + (allMs ?? ms));
     const left = () => Math.max(0, end - performance.now());
     const { quietFrom, ...result } = await settle(left(), frames, mayHurry);
-    return { ...result, quietAfterMs: quietFrom - start, unparsed, leftMs: left(), awaits: takeAwaited() };
+    return { ...result, quietAfterMs: quietFrom - start, unparsed, leftMs: left(), awaits: takeLateEvent() };
   },
   changes({ acted }) {
-    const changes = untoldChanges(
-      acted && (actedOn?.isConnected ? actedOn : (focusedElement() ?? document.body)),
-      actedOn,
-    );
+    const around = acted && (actedOn?.isConnected ? actedOn : (focusedElement() ?? document.body));
+    const changes = unshownChanges(around, actedOn);
     return changes && { ...changes, ...pageFacts() };
   },
   frames: async ({ count }) => {
@@ -103,39 +108,39 @@ const METHODS = {
 
   // Pointing.
   async aim({ id, press, scroll }) {
-    const element = (actedOn = meantBy(id));
+    const element = actOn(verifiedElement(id));
     if (press) requireEnabled(element);
-    const { skin, ...point } = await pointOn(element, { scroll });
-    meantBy(id); // scrolling is what makes a list give its rows to other data
+    const { overlay, ...point } = await pointOn(element, { scroll });
+    verifiedElement(id); // scrolling is what makes a list give its rows to other data
     const goesElsewhere = element.localName === "area" || elementAt(point.x, point.y)?.matches(OTHER_DOCUMENTS);
-    if (press && !goesElsewhere) guardPress(skin ?? element, element);
-    return { ...point, target: toldLine(element) };
+    if (press && !goesElsewhere) guardPress(overlay ?? element, element);
+    return { ...point, target: shownLine(element) };
   },
   through: ({ id, x, y, scroll }) => pointThrough(elementOf(id), x, y, scroll),
   unguard: endGuard,
   spot: spotAt,
   at: ({ x, y }) => idOf(closest(elementAt(x, y), isControl) ?? elementAt(x, y)),
-  isInSight: ({ id }) => !!probe(elementOf(id), elementOf(id)).point,
+  isInSight: ({ id }) => !!hitTest(elementOf(id), elementOf(id)).point,
   isShown: ({ id }) => isRendered(elementOf(id)),
 
   // Fields.
-  fields: ({ ids }) => ({ fields: ids.map((id) => inspectField(meantBy(id))), watched: watchesFields() }),
-  focus: ({ id, ...how }) => focusField((actedOn = elementOf(id)), how),
+  fields: ({ ids }) => ({ fields: ids.map((id) => inspectField(verifiedElement(id))), watched: watchesFields() }),
+  focus: (request) => focusField(actOn(elementOf(request.id)), request),
   insertUnwatched({ entries }) {
-    const fields = entries.map(([id, text]) => [elementOfId.get(id)?.deref(), text]);
+    const fields = entries.map(([id, text]) => [findElement(id), text]);
     const count = insertUnwatched(fields);
-    if (count) actedOn = fields[count - 1][0];
+    if (count) actOn(fields[count - 1][0]);
     return count;
   },
   paste: ({ text }) => offerPaste(text),
-  pick: ({ id, value }) => pickValue((actedOn = elementOf(id)), value),
-  choose: ({ id, values }) => chooseOptions((actedOn = elementOf(id)), values),
+  pick: ({ id, value }) => pickValue(actOn(elementOf(id)), value),
+  choose: ({ id, values }) => chooseOptions(actOn(elementOf(id)), values),
   option: ({ id, value }) => customOption(elementOf(id), value),
   offers: ({ id, value }) => !!optionFor(elementOf(id), value),
-  expectChecked: ({ id, checked }) => void expected.set(elementOfId.get(id).deref(), checked),
-  lost: ({ ids }) => ids.filter((id) => lostInput(elementOfId.get(id)?.deref())),
+  expectChecked: ({ id, checked }) => void expectedValues.set(findElement(id), checked),
+  lost: ({ ids }) => ids.filter((id) => lostInput(findElement(id))),
   readBack: ({ ids }) => connected(ids).flatMap(readBack),
-  /** What speaks against submitting. If nothing does, the Enter that follows is guarded. */
+  /** The reasons not to submit. If there are none, the Enter that follows is guarded. */
   beforeSubmit({ ids }) {
     const found = differences(connected(ids));
     guardSubmit(found.length ? [] : connected(ids));
@@ -146,8 +151,8 @@ const METHODS = {
   expectKeys(request) {
     const focused = focusedElement();
     const frames = focused && isFrame(focused) ? [idOf(focused)] : [];
-    tellHook("keys", frames.length ? [] : request.keys);
-    if ("clipboard" in request && !frames.length) tellHook("clipboardKey", request.clipboard);
+    commandHook("keys", frames.length ? [] : request.keys);
+    if ("clipboard" in request && !frames.length) commandHook("clipboardKey", request.clipboard);
     return { frames };
   },
 
@@ -156,53 +161,53 @@ const METHODS = {
   scrollPlace: ({ id }) => scrollPlace(elementOf(id)),
   metrics: () => ({ ...viewportMetrics(), ...pageFacts() }),
   box({ id }) {
-    elementOf(id).scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+    scrollToShow(elementOf(id), "nearest");
     return elementOf(id).getBoundingClientRect();
   },
   contentBox: ({ id }) => contentBox(elementOf(id)),
-  label: ({ labels }) => drawLabels(labels),
+  label: ({ labels }) => unlogged(() => drawLabels(labels)),
 
   ...DEVELOPER_METHODS,
 };
-const REPEATABLE = words("read find match contains controls");
-const READS_LINES = words("read find match contains controls begin changes");
-const ACTS = words("begin aim spot expectKeys settle");
-const ENDS_ACTION = words("read changes");
-const SHOWN = words("read find match controls changes fileInputs"); // the agent gets the refs in their answers
+const REPEATABLE = wordSet("read find match contains controls");
+const READS_LINES = wordSet("read find match contains controls begin changes");
+const ACTS = wordSet("begin aim spot expectKeys settle");
+const ENDS_ACTION = wordSet("read changes");
+const SHOWN = wordSet("read find match controls changes fileInputs"); // the agent gets the refs in their answers
 
 async function run(method, request) {
   if (ACTS.has(method)) {
     listenForActions(); // again, because `document.open()` removes listeners
-    tellHook("acting");
+    commandHook("acting");
   }
   if (REPEATABLE.has(method)) {
-    recordPending();
-    checkRows(log);
+    logPendingMutations();
+    checkRows(changeLog);
   }
   const value = await METHODS[method](request);
-  if (ENDS_ACTION.has(method)) tellHook("acted");
-  if (SHOWN.has(method) || method === "begin") noteTold(value, method !== "begin");
-  tellHiddenValues();
+  if (ENDS_ACTION.has(method)) commandHook("acted");
+  if (SHOWN.has(method) || method === "begin") noteShown(value, method !== "begin");
+  reportSecretValues();
   return value;
 }
 
 /** Before a diff, which cannot be run twice, look for closed shadow roots in what was added. */
 function noteAddedHosts() {
-  recordPending();
-  if (log.overflowed) return;
-  for (const element of topmost(log.added)) [element, ...element.querySelectorAll(":empty")].forEach(noteHost);
+  logPendingMutations();
+  if (changeLog.overflowed) return;
+  for (const element of topmost(changeLog.added)) [element, ...element.querySelectorAll(":empty")].forEach(noteHost);
 }
 
 /** Whether the provider must look for closed shadow roots before this method runs. */
 function needsHosts(method) {
   if (!READS_LINES.has(method)) return false;
   watchDocument();
-  tellHook("hints");
+  commandHook("hints");
   if (method === "changes") noteAddedHosts();
   return likelyHosts.size > 0;
 }
 
-/** [number, answer] for as many of the foretold calls as can be answered now. A refusal waits for the real call. */
+/** [number, answer] for as many of the predicted calls as can be answered now. A refusal waits for the real call. */
 async function answerEarly(questions) {
   const answers = [];
   try {
@@ -210,7 +215,7 @@ async function answerEarly(questions) {
       if (needsHosts(method)) break;
       const value = await run(method, request);
       answers.push([++earlyCount, value]);
-      if (method === "changes") offered = { changes: value, number: earlyCount };
+      if (method === "changes") earlyDiff = { changes: value, number: earlyCount };
     }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -220,37 +225,34 @@ async function answerEarly(questions) {
 
 function listenForActions() {
   listenForInput();
-  listenForNews();
+  addEventListener(EVENTS.forProvider, forwardHookEvent);
   addEventListener("input", onFieldInput, true);
 }
 
-function listen() {
-  listenForHints(window);
-  listenForActivity();
-  listenForActions();
-  watchPasswords(document);
-}
-listen();
+listenForHints(window);
+listenForActivity();
+listenForActions();
+watchPasswords(document);
 rootBlock();
 
-const api = {
+export const api = {
   element: elementOf,
   takeLikelyHosts,
   adopt(...roots) {
     roots.forEach(adoptRoot);
-    tellHook("hints again"); // those from inside these roots could not be heard before
+    commandHook("hints again"); // those from inside these roots could not be heard before
   },
 
   /** One JSON text, which crosses the protocol much faster than an object. */
   async call(message) {
-    const [[method, request], foretold, lastUsed] = JSON.parse(message);
-    if (lastUsed === offered?.number) offered = null;
+    const [[method, request], predicted, lastUsed] = JSON.parse(message);
+    if (lastUsed === earlyDiff?.number) earlyDiff = null;
     try {
       if (needsHosts(method)) return '{"hosts":"before"}';
       const value = await run(method, request);
-      const early = value && !value.missed && !value.pending ? await answerEarly(foretold) : [];
+      const early = value && !value.missed && !value.pending ? await answerEarly(predicted) : [];
       const hasRead = (name) => likelyHosts.size > 0 && REPEATABLE.has(name);
-      const hosts = hasRead(method) ? "after" : early.length && hasRead(foretold[0][0]) ? "early" : undefined;
+      const hosts = hasRead(method) ? "after" : early.length && hasRead(predicted[0][0]) ? "early" : undefined;
       return JSON.stringify({ value, early, hosts });
     } catch (error) {
       if (error instanceof Refusal) return JSON.stringify({ code: error.code, said: error.said });
@@ -258,4 +260,4 @@ const api = {
     }
   },
 };
-tellHook("hints again");
+commandHook("hints again");

@@ -1,21 +1,25 @@
 // Holding back input that would do the wrong thing: a press that misses its target, and an Enter that would submit a
 // value which the page has just changed.
-/* global differences, elementAt, isRecycled, reaches, tellProvider */
-/* exported endGuard, guardPress, guardSubmit, listenForInput */
+import { elementAt, reaches } from "./aim.js";
+import { sendEvent } from "./events.js";
+import { differences } from "./fields.js";
+import { EVENTS, GUARDED_EVENTS, PRESS_EVENTS, swallow } from "./shared.js";
+import { isRecycled } from "./stale-refs.js";
 
 const GUARD_MS = 3000;
-const PRESS_EVENTS = "pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu".split(" ");
 
+/** @type {{target: Element, element: Element, until: number, miss: string} | null} */
 let press = null;
+/** @type {{fields: Element[], until: number, hasChanged: boolean, isStopped: boolean} | null} */
 let submit = null;
 
-/** The page can move between our look and the press. */
-function guardPress(target, element) {
+/** The page can move between aiming and the press. */
+export function guardPress(target, element) {
   press = { target, element, until: performance.now() + GUARD_MS, miss: "unseen" };
 }
 
 /** "" for a hit. "swallowed": the page heard nothing. "heard": it may have. "unseen": this document got no press. */
-function endGuard() {
+export function endGuard() {
   const miss = press?.miss ?? "";
   press = null;
   return miss;
@@ -32,7 +36,7 @@ function stopsPress(type, x, y, isFirst) {
 }
 
 /** Enter makes a field report its change just before the form is submitted, and a page may correct the value then. */
-function guardSubmit(fields) {
+export function guardSubmit(fields) {
   submit = fields.length ? { fields, until: performance.now() + GUARD_MS, hasChanged: false, isStopped: false } : null;
 }
 
@@ -44,7 +48,7 @@ function stopsSubmit(type) {
   if (!submit || performance.now() > submit.until || !["click", "submit", "keyup"].includes(type)) return false;
   // A page that takes the text for itself empties the field. From here on it may also encode it for sending.
   const found = submit.hasChanged ? differences(submit.fields.filter((field) => field.value)) : [];
-  if (found.length) tellProvider("unsubmitted", { differences: found, isSure: type !== "keyup" });
+  if (found.length) sendEvent("unsubmitted", { differences: found, isSure: type !== "keyup" });
   const isStopped = submit.isStopped || found.length > 0;
   submit = isStopped && type !== "keyup" ? { ...submit, hasChanged: false, isStopped } : null;
   return isStopped;
@@ -60,13 +64,11 @@ function onAsked(event) {
 
 /** For a document without the hook, or older than it. */
 function onInput(event) {
-  if (!event.isTrusted || !stops(event.type, event.clientX, event.clientY, false)) return;
-  event.preventDefault();
-  event.stopImmediatePropagation();
+  if (event.isTrusted && stops(event.type, event.clientX, event.clientY, false)) swallow(event);
 }
 
-function listenForInput() {
-  addEventListener("reins:input", onAsked);
+export function listenForInput() {
+  addEventListener(EVENTS.input, onAsked);
   addEventListener("change", onChange, true);
-  for (const type of [...PRESS_EVENTS, "submit", "keyup"]) addEventListener(type, onInput, true);
+  for (const type of GUARDED_EVENTS) addEventListener(type, onInput, true);
 }

@@ -1,80 +1,47 @@
-// The page as lines. A block is an element that starts on a new line; `expand` reads one block into its own lines
-// and the blocks directly inside it, so a reader pays only for the blocks that it opens.
-/* global CONTROLS, NAMED_BY_CONTENT, NAMED_SECTIONS, SECTIONS, TEXT_ROLES, childrenOf, closest, descendant,
-   heldValue, iconIn, idOf, isClickable, isCollapsed, isControl, isElement, isField, isHidden, isHiddenButton,
-   isIconInSentence, isInline, isRendered, isToggle, markupOf, nameOf, noteHost, noteLine, optionLabel, parentOf,
-   bytesOf, pieces, quotedBytes, roleOf, runsOn, scrolls, shadowOf, shorten, showsText, statesOf, styleOf, textOf, tidy,
-   transformed, watchField, words */
-/* exported FRAME_SIDE_MIN_PX, Line, MEDIA, NAME_CHARS_MAX, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX,
-   areasOf, cellsOf, describe, expand, lineOf, textLines */
+// The page as lines. A block is an element that starts on a new line; `readBlock` reads one block into its own
+// lines and the blocks directly inside it, so a reader pays only for the blocks that it opens.
+import { Line, isLine } from "./answers.js";
+import { watchField } from "./change-log.js";
+import { childrenOf, closest, descendant, hasNoBox, isElement, isField, isInline, isRendered, parentOf, shadowOf,
+  styleOf, wordSet } from "./dom.js";
+import { NAMED_BY_CONTENT, nameOf } from "./names.js";
+import { CONTROLS, SECTIONS, TEXT_ROLES, heldValue, isControl, isSectionRole, isToggle, optionLabel, roleOf, scrolls,
+  statesOf } from "./roles.js";
+import { noteHost } from "./shadow-hosts.js";
+import { drawnText, isCollapsed, isHidden, shorten, showsText, splitText, textOf, tidy } from "./text.js";
+import { iconIn, isClickable, isHiddenButton, isIconInSentence, markupOf } from "./unlabelled.js";
 
-const NAME_CHARS_MAX = 300;
-const VALUE_CHARS_MAX = 500;
-const TEXT_CHARS_MAX = 1500; // longer text goes on in the next line
+export const NAME_CHARS_MAX = 300;
+export const VALUE_CHARS_MAX = 500;
+export const TEXT_CHARS_MAX = 1500; // longer text goes on in the next line
 const ROW_CHARS_MAX = 1000; // a longer row is layout, not data
-const SUMMARY_CHARS_MAX = 60;
+export const SUMMARY_CHARS_MAX = 60;
 const OPTIONS_LISTED_MAX = 25;
-const FRAME_SIDE_MIN_PX = 4;
+export const FRAME_SIDE_MIN_PX = 4;
 const HAIRLINE_PX = 1;
-const REF_MARK_BYTES = 9;
 
 const SEPARATOR = /^[\s|¦,.;:·•/»«›‹()[\]]{1,5}$/;
-const MEDIA = words("audio canvas iframe video");
-const ONLY_BLOCKS_INSIDE = words("table-row-group");
+export const MEDIA = wordSet("audio canvas iframe video");
 
-/** `node` is where the line stands; `element` is what its ref names, if it has one. */
-class Line {
-  constructor(role, name, node, element = null, states = [], value = "") {
-    this.role = role;
-    this.name = name;
-    this.node = node;
-    this.element = element;
-    this.states = states;
-    this.value = value;
-    this.id = element && idOf(element);
-    if (element) noteLine(this);
-  }
-
-  /** Equal for lines that read the same. */
-  get key() {
-    return `${this.role}\0${this.name}\0${this.id}\0${this.value}\0${this.states}`;
-  }
-
-  /** What it will take in a reply. */
-  get bytes() {
-    const ref = this.id ? REF_MARK_BYTES + String(this.id).length : 0;
-    const value = this.value ? 3 + quotedBytes(this.value) : 0;
-    const states = this.states.length ? 1 + bytesOf(this.states.join()) : 0;
-    return this.role.length + 1 + quotedBytes(this.name) + ref + value + states;
-  }
-
-  withState(state) {
-    return new Line(this.role, this.name, this.node, this.element, [...this.states, state], this.value);
-  }
-
-  toJSON() {
-    return [this.role, this.name, this.id, this.value, this.states];
-  }
-}
-
-function lineOf(element, role, { name = nameOf(element, role), hasRef = true, states = [], node = element } = {}) {
+/** @param {{name?: string, hasRef?: boolean, states?: string[], node?: Element}} options */
+export function lineOf(element, role, options = {}) {
+  const { name = nameOf(element, role), hasRef = true, states = [], node = element } = options;
   watchField(element);
   const value = heldValue(element, role);
   const all = [...statesOf(element, role), ...states];
   if (value.length > VALUE_CHARS_MAX) all.push(`length=${value.length}`);
-  return new Line(role, shorten(name, NAME_CHARS_MAX), node, hasRef ? element : null, all, shorten(value, VALUE_CHARS_MAX));
+  const shownValue = shorten(value, VALUE_CHARS_MAX);
+  return new Line(role, shorten(name, NAME_CHARS_MAX), node, hasRef ? element : null, all, shownValue);
 }
 
 /** Any element as one line with a ref, for messages. */
-function describe(element) {
+export function describe(element) {
   const role = roleOf(element) || "element";
-  const name =
-    nameOf(element, role) ||
-    (isControl(element) ? "" : shorten(textOf(element), SUMMARY_CHARS_MAX) || markupOf(element));
-  return lineOf(element, role, { name });
+  const fallback = () => (isControl(element) ? "" : shorten(textOf(element), SUMMARY_CHARS_MAX) || markupOf(element));
+  return lineOf(element, role, { name: nameOf(element, role) || fallback() });
 }
 
-const textLines = (text, node) => pieces(text, TEXT_CHARS_MAX).map((piece) => new Line("text", piece, node));
+export const textLines = (text, node) => splitText(text, TEXT_CHARS_MAX).map((piece) => new Line("text", piece, node));
 
 function optionsLine(select) {
   const labels = [...select.options].filter((option) => !option.hidden).map(optionLabel);
@@ -89,7 +56,7 @@ function cellText(cell) {
 }
 
 /** The cells' texts, or null for a row that only lays out other things. */
-function cellsOf(row) {
+export function cellsOf(row) {
   if (row.querySelector("table, [role=row], h1, h2, h3, form") || row.textContent.length > 4 * ROW_CHARS_MAX)
     return null;
   const cells = childrenOf(row).filter((cell) => isElement(cell) && styleOf(cell).display !== "none");
@@ -97,7 +64,9 @@ function cellsOf(row) {
   return texts.join(" | ").length > ROW_CHARS_MAX ? null : texts;
 }
 
-class Expansion {
+/** @typedef {(Line | Element)[] & {withSeparators?: Items}} Items */
+
+class BlockReader {
   items = [];
   run = "";
   runNode = null;
@@ -116,7 +85,7 @@ class Expansion {
     this.items.push(item);
   }
 
-  /** `muted` is set where the text has been said already, or cannot be seen: only controls are then listed. */
+  /** `muted` is set where the text has been listed already, or cannot be seen: only controls are then listed. */
   element(element, style, muted, display = style.display) {
     if (isHidden(element, style, display)) {
       if (isHiddenButton(element, style))
@@ -143,7 +112,7 @@ class Expansion {
       if (line.name) this.push(line);
       return this.children(element, style, !line.name.endsWith("…"));
     }
-    const scrollable = !runsOn(display) && style.overflow !== "visible" && scrolls(element, style);
+    const scrollable = !hasNoBox(display) && style.overflow !== "visible" && scrolls(element, style);
     if (clickable && !scrollable && !SECTIONS.has(role)) return this.clickable(element, style, role, muted);
     const standsForWord = !muted && isIconInSentence(element);
     if (role === "img" || tag === "svg" || standsForWord) {
@@ -152,7 +121,7 @@ class Expansion {
       for (const area of areasOf(element)) this.push(lineOf(area, "link", { node: element }));
     } else if (role === "progressbar" || role === "meter") {
       return this.push(lineOf(element, role, { hasRef: false }));
-    } else if (scrollable || SECTIONS.has(role) || NAMED_SECTIONS.has(role)) {
+    } else if (scrollable || isSectionRole(role)) {
       const name = nameOf(element, role);
       const wanted = SECTIONS.has(role) ? role !== "alert" || textOf(element) : name;
       if (wanted || scrollable)
@@ -162,7 +131,7 @@ class Expansion {
   }
 
   children(element, style, muted) {
-    const onlyBlocks = !muted && element.firstElementChild && ONLY_BLOCKS_INSIDE.has(style.display);
+    const onlyBlocks = !muted && element.firstElementChild && style.display === "table-row-group";
     for (const child of childrenOf(element)) {
       if (child.nodeType === Node.TEXT_NODE) {
         if (!muted) this.text(child, style);
@@ -174,7 +143,7 @@ class Expansion {
           this.push(child);
           continue;
         }
-        const gap = runsOn(display) ? "" : " ";
+        const gap = hasNoBox(display) ? "" : " ";
         this.run += gap;
         this.element(child, inner, muted, display);
         this.run += gap;
@@ -187,7 +156,7 @@ class Expansion {
       if (this.runNode) this.run += node.data;
     } else if (showsText(style)) {
       this.keepsBreaks ||= style.whiteSpaceCollapse !== "collapse";
-      this.run += transformed(node.data, style);
+      this.run += drawnText(node.data, style);
       this.runNode ??= node;
     }
   }
@@ -211,16 +180,13 @@ class Expansion {
     this.push(lineOf(element, role, { name, states }));
     if (tag === "select" && role === "combobox") this.push(optionsLine(element));
     else if (tag === "select") for (const option of element.options) this.push(lineOf(option, "option"));
-    else if (
-      !isField(element) &&
-      (element.firstElementChild || shadowOf(element) || element.ariaLabel || name.length > NAME_CHARS_MAX)
-    ) {
-      // Text that the name leaves out, such as a count beside a labelled icon, follows the line.
-      const said = NAMED_BY_CONTENT.has(role)
-        ? name.length <= NAME_CHARS_MAX && (!hasUnsaidText(element, name) || this.restOf(element, name))
-        : TEXT_ROLES.has(role) && heldValue(element, role) !== "";
-      this.children(element, style, said);
-    }
+    if (isField(element)) return;
+    if (!element.firstElementChild && !shadowOf(element) && !element.ariaLabel && name.length <= NAME_CHARS_MAX) return;
+    // Text that the name leaves out, such as a count beside a labelled icon, follows the line.
+    const isTextListed = NAMED_BY_CONTENT.has(role)
+      ? name.length <= NAME_CHARS_MAX && (!hasTextBeyond(element, name) || this.restOf(element, name))
+      : TEXT_ROLES.has(role) && heldValue(element, role) !== "";
+    this.children(element, style, isTextListed);
   }
 
   /** Where a control's text starts with its name, as "Bold Ctrl+B" does, list only the rest. */
@@ -247,7 +213,7 @@ class Expansion {
 
   clickable(element, style, role, muted) {
     const name = nameOf(element, "clickable");
-    const whole = name.length <= NAME_CHARS_MAX && !hasUnsaidText(element, name);
+    const whole = name.length <= NAME_CHARS_MAX && !hasTextBeyond(element, name);
     const box = name ? null : element.getBoundingClientRect();
     const control = name && closest(parentOf(element), isControl);
     const repeats = control && nameOf(control, roleOf(control)) === name;
@@ -261,31 +227,34 @@ class Expansion {
   }
 }
 
-function hasUnsaidText(element, name) {
+function hasTextBeyond(element, name) {
   if (!element.ariaLabel && !element.hasAttribute("aria-labelledby")) return false;
   const text = textOf(element).toLowerCase();
   return /[\p{L}\p{N}]/u.test(text) && text.length > 1 && !name.toLowerCase().includes(text);
 }
 
-function areasOf(image) {
+export function areasOf(image) {
   const map = image.useMap && image.getRootNode().querySelector(`map[name="${CSS.escape(image.useMap.slice(1))}"]`);
   return map ? map.querySelectorAll("area[href]") : [];
 }
 
 /** Punctuation beside a link, which says nothing once the link has a line of its own. */
 function isSeparator(item, index, items) {
-  if (!(item instanceof Line) || item.role !== "text" || !SEPARATOR.test(item.name)) return false;
-  const isLink = (other) => other instanceof Line && other.role === "link";
+  if (!isLine(item) || item.role !== "text" || !SEPARATOR.test(item.name)) return false;
+  const isLink = (other) => isLine(other) && other.role === "link";
   if (!isLink(items[index - 1]) && !isLink(items[index + 1])) return false;
   return !closest(item.node, (element) => element.matches("code, pre, kbd, samp, math"));
 }
 
-/** A block's lines and inner blocks. `withSeparators` is for searches, which must see the text as it is written. */
-function expand(block) {
-  const expansion = new Expansion();
-  if (block.isConnected) expansion.element(block, styleOf(block), false);
-  expansion.flush();
-  const { items } = expansion;
+/**
+ * A block's lines and inner blocks. `withSeparators` is for searches, which must see the text as it is written.
+ * @returns {Items}
+ */
+export function readBlock(block) {
+  const reader = new BlockReader();
+  if (block.isConnected) reader.element(block, styleOf(block), false);
+  reader.flush();
+  const { items } = reader;
   if (!items.some(isSeparator)) return items;
   const kept = items.filter((item, index) => !isSeparator(item, index, items));
   return Object.assign(kept, { withSeparators: items });

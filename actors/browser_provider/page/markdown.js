@@ -1,15 +1,19 @@
 // The page as Markdown, block by block, for the same pager as snapshots.
-/* global FRAME_SIDE_MIN_PX, Line, MEDIA, TEXT_CHARS_MAX, bytesOf, cellsOf, childrenOf, closest, heldValue, isElement,
-   isField, isFrame, isInline, isToggle, isUnseen, nameOf, noteHost, parentOf, pieces, roleOf, runsOn, shadowRoots,
-   showsText, styleOf, tidy, transformed, unspaced */
-/* exported expandMarkdown */
+import { Line, bytesOf } from "./answers.js";
+import { childrenOf, closest, hasNoBox, isElement, isField, isFrame, isInline, parentOf, shadowRoots,
+  styleOf } from "./dom.js";
+import { FRAME_SIDE_MIN_PX, MEDIA, TEXT_CHARS_MAX, cellsOf } from "./lines.js";
+import { nameOf } from "./names.js";
+import { headingLevel, heldValue, isToggle, roleOf } from "./roles.js";
+import { noteHost } from "./shadow-hosts.js";
+import { drawnText, isUnseen, showsText, splitText, tidy, unspaced } from "./text.js";
 
 const MARKS = { strong: "**", b: "**", em: "*", i: "*", code: "`", kbd: "`", del: "~~", s: "~~" };
 const LINK_CHARS_MAX = 300;
 const BLOCK_MARK = `\x03${Math.random()}\x03`; // stands for an inner block, and no page can guess it
 
 // A backslash before whatever could pass for a header, remark, cursor or ref of ours.
-const defuse = (text) =>
+const escapeMarks = (text) =>
   text
     .toWellFormed()
     .replace(/\r\n?|[\x85\u2028\u2029]/g, "\n")
@@ -17,10 +21,10 @@ const defuse = (text) =>
     .replace(/^(?=\p{Cf}*(?:tab\p{Zs}\d+\p{Zs}·|!\p{Zs}|…))/gmu, "\\")
     .replace(/\[ref=/g, "[ref\\=");
 
-const framesRunIn = []; // met where no block can stand, as in a row or a link; they follow that line
+const inlineFrames = []; // met where no block can stand, as in a row or a link; they follow that line
 
 /** A line that is Markdown already. */
-class Prose extends Line {
+class MarkdownLine extends Line {
   get bytes() {
     return bytesOf(this.name);
   }
@@ -30,8 +34,6 @@ class Prose extends Line {
   }
 }
 
-const prose = (text, node, role = "text") => new Prose(role, text, node);
-
 /** Whether this is the title of a closed section. A menu's button and a combobox are not. */
 function hidesSection(element) {
   if (element.localName === "summary") return element.parentNode.open === false;
@@ -39,7 +41,7 @@ function hidesSection(element) {
 }
 
 /** The Markdown of an inline element. Blocks inside it go to `onBlock`, or are run in without one. */
-function inlineMarkdown(element, style, onBlock, isCode) {
+function inlineMarkdown(element, style, onBlock, isCode = false) {
   const text = contentMarkdown(element, style, onBlock, isCode);
   return hidesSection(element) && text.trim() ? `${text} (collapsed) ` : text;
 }
@@ -56,7 +58,7 @@ function contentMarkdown(element, style, onBlock, isCode) {
     const shown = isToggle(element) ? (element.checked ? "x" : " ") : heldValue(element, role) || nameOf(element, role);
     return showsText(style) ? ` [${shown}] ` : "";
   }
-  if (role === "iframe") framesRunIn.push(element);
+  if (role === "iframe") inlineFrames.push(element);
   if (MEDIA.has(role)) return "";
   const wraps = !isCode && (role === "link" || Object.hasOwn(MARKS, tag));
   let text = "";
@@ -65,14 +67,14 @@ function contentMarkdown(element, style, onBlock, isCode) {
   for (const child of childrenOf(element)) {
     const type = child.nodeType;
     if (type === Node.TEXT_NODE && (visible ??= showsText(style)))
-      text += transformed(child.data, (drawn ??= drawingOf(style)));
+      text += drawnText(child.data, (drawn ??= drawingOf(style)));
     if (type !== Node.ELEMENT_NODE) continue;
     const inner = styleOf(child);
     const { display } = inner;
     if (isUnseen(child, inner, display)) continue;
     if (onBlock && !wraps && (!isInline(display) || isFrame(child))) text += onBlock(child);
     else {
-      const gap = runsOn(display) ? "" : " ";
+      const gap = hasNoBox(display) ? "" : " ";
       text += gap + inlineMarkdown(child, inner, wraps ? null : onBlock, isCode) + gap;
     }
   }
@@ -129,19 +131,18 @@ function codeIn(pre) {
   return read(pre).replaceAll(`${BLOCK_MARK}\n`, "\n").replaceAll(BLOCK_MARK, "\n").replaceAll("\0", "\n");
 }
 
-const expandMarkdown = (block) => [...blockMarkdown(block), ...framesRunIn.splice(0)];
+export const expandMarkdown = (block) => [...blockMarkdown(block), ...inlineFrames.splice(0)];
 
 function blockMarkdown(block) {
   const style = styleOf(block);
   if (!block.isConnected || isUnseen(block, style)) return [];
   const role = roleOf(block);
-  const split = (text) => pieces(defuse(text), TEXT_CHARS_MAX).map((piece) => prose(defuse(piece), block));
-  if (role === "iframe") return block.clientWidth < FRAME_SIDE_MIN_PX ? [] : [prose("", block, role)];
+  const toLine = (piece) => new MarkdownLine("text", escapeMarks(piece), block);
+  const split = (text) => splitText(escapeMarks(text), TEXT_CHARS_MAX).map(toLine);
+  if (role === "iframe") return block.clientWidth < FRAME_SIDE_MIN_PX ? [] : [new MarkdownLine(role, "", block)];
   if (role === "heading") {
     const text = flatMarkdown(block);
-    return text
-      ? split(`\n${"#".repeat(Math.min(6, parseInt(block.ariaLevel) || Number(block.localName[1]) || 2))} ${text}`)
-      : [];
+    return text ? split(`\n${"#".repeat(Math.min(6, headingLevel(block)))} ${text}`) : [];
   }
   if (role === "row" && cellsOf(block)) return split(rowMarkdown(block));
   if (block.localName === "hr") return split("\n---");

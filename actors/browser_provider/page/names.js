@@ -1,63 +1,43 @@
-// Accessible names (https://www.w3.org/TR/accname-1.2/), and the visible text of an element.
-/* global INPUT_ROLES, TEXT_ROLES, UNREAD_TAGS, childrenOf, descendant, heldValue, isElement, isField, isInline,
-   isRendered, roleOf, runsOn, styleOf, tidy, words */
-/* exported NAMED_BY_CONTENT, isCollapsed, isHidden, isUnseen, labelsOf, masksText, nameOf, namedBy, showsText, textOf,
-   transformed */
+// Accessible names (https://www.w3.org/TR/accname-1.2/).
+import { UNREAD_TAGS, childrenOf, hasNoBox, isElement, isField, isInline, isRendered, styleOf,
+  wordSet } from "./dom.js";
+import { INPUT_ROLES, TEXT_ROLES, heldValue, roleOf } from "./roles.js";
+import { drawnText, isHidden, tidy } from "./text.js";
 
-const NAMED_BY_CONTENT = words(
-  "button checkbox clickable gridcell heading link menuitem menuitemcheckbox menuitemradio option radio switch tab treeitem",
+export const NAMED_BY_CONTENT = wordSet(
+  "button checkbox clickable gridcell heading link menuitem menuitemcheckbox menuitemradio option radio switch tab " +
+    "treeitem",
 );
 const CAPTIONS = { fieldset: "legend", table: "caption", svg: "title" };
 const DEFAULT_LABELS = { submit: "Submit", reset: "Reset", image: "Submit", file: "Choose File" };
-const NESTED_LISTS = words("group menu");
+const NESTED_LISTS = wordSet("group menu");
 
 // For each label, the elements that it names: their lines change when it does.
-const namedBy = new WeakMap();
+export const namedBy = new WeakMap();
 
-// Each reading of a style costs a call into the browser, so a caller that has the display passes it on.
-function isHidden(element, style, display = style.display) {
-  if (display === "none" || element.ariaHidden === "true" || element.inert) return true;
-  return UNREAD_TAGS.has(element.localName);
-}
+/** @typedef {{root: Element, referenced?: boolean, hiddenToo?: boolean, without?: Element}} Walk */
 
-const masksText = ({ webkitTextSecurity }) => !!webkitTextSecurity && webkitTextSecurity !== "none";
-
-/** The text as it is drawn. */
-function transformed(text, style) {
-  if (masksText(style)) return text.replace(/\S/gu, "•");
-  const transform = style.textTransform;
-  if (transform === "uppercase") return text.toUpperCase();
-  if (transform === "capitalize") return text.replace(/(?<=^|\s)\p{Ll}/gu, (letter) => letter.toUpperCase());
-  return transform === "lowercase" ? text.toLowerCase() : text;
-}
-
-function generated(element, pseudo) {
+function generatedText(element, pseudo) {
   const style = getComputedStyle(element, pseudo);
   const content = style.content;
   if (!content.includes('"') || style.display === "none") return "";
-  const spoken = content
-    .replace(/url\(".*?"\)/g, "")
-    .split(/ \/ (?=")/)
-    .at(-1);
+  const spoken = content.replace(/url\(".*?"\)/g, "").split(/ \/ (?=")/).at(-1);
   const text = [...spoken.matchAll(/"((?:[^"\\]|\\.)*)"/g)].map((match) => match[1]).join("");
   const plain = text.replace(/\\[0-9a-f]+ ?|\p{Co}/gu, "").replace(/\\(.)/g, "$1"); // \p{Co}: icon fonts
   return isInline(style.display) ? plain : ` ${plain} `;
 }
 
-function fromLabels(element, labels, walk) {
+function fromLabels(element, labels, /** @type {Walk} */ walk) {
   const texts = labels.map((label) => {
     namedBy.set(label, (namedBy.get(label) ?? new Set()).add(element));
-    return alternative(label, {
-      ...walk,
-      referenced: true,
-      hiddenToo: !isRendered(label) || label.ariaHidden === "true",
-    });
+    const hiddenToo = !isRendered(label) || label.ariaHidden === "true";
+    return textAlternative(label, { ...walk, referenced: true, hiddenToo });
   });
   return texts.join(" ").trim();
 }
 
 /** The name that markup gives, short of the element's content and tooltip. */
-function statedName(element, walk) {
+function statedName(element, /** @type {Walk} */ walk) {
   const references = walk.referenced ? null : element.ariaLabelledByElements;
   const stated = (references?.length && fromLabels(element, references, walk)) || element.ariaLabel?.trim();
   if (stated) return stated;
@@ -76,14 +56,14 @@ function statedName(element, walk) {
 }
 
 // `element.labels` searches the whole document each time, which is quadratic over a table of buttons.
-function labelsOf(element) {
+export function labelsOf(element) {
   if (!(isField(element) || element.localName === "button") || !(element.id || element.closest("label"))) return [];
   const root = element.getRootNode();
   const all = root === document ? document.getElementsByTagName("label") : root.querySelectorAll("label");
   return all.length ? [...(element.labels ?? [])] : [];
 }
 
-function alternative(element, walk) {
+function textAlternative(element, /** @type {Walk} */ walk) {
   const style = styleOf(element);
   if (element === walk.without || UNREAD_TAGS.has(element.localName)) return "";
   if (!walk.hiddenToo && isHidden(element, style)) return "";
@@ -97,62 +77,26 @@ function alternative(element, walk) {
   if (stated) return ` ${stated} `;
   const content = contentOf(element, style, walk);
   const text = content.trim() || !shown ? content : (element.getAttribute("title") ?? content);
-  return runsOn(style.display) ? text : ` ${text} `;
+  return hasNoBox(style.display) ? text : ` ${text} `;
 }
 
-function contentOf(element, style, walk) {
+function contentOf(element, style, /** @type {Walk} */ walk) {
   if (element.localName === "br") return " ";
   if (element.localName === "textarea") return "";
   const shown = walk.hiddenToo || style.visibility === "visible";
   let text = "";
   for (const child of childrenOf(element)) {
-    if (isElement(child)) text += alternative(child, walk);
-    else if (shown && child.nodeType === Node.TEXT_NODE) text += transformed(child.data, style);
+    if (isElement(child)) text += textAlternative(child, walk);
+    else if (shown && child.nodeType === Node.TEXT_NODE) text += drawnText(child.data, style);
   }
-  return shown ? generated(element, "::before") + text + generated(element, "::after") : text;
+  return shown ? generatedText(element, "::before") + text + generatedText(element, "::after") : text;
 }
 
-function nameOf(element, role) {
+export function nameOf(element, role) {
   const walk = { root: element };
   return (
     tidy(statedName(element, walk)) ||
     (NAMED_BY_CONTENT.has(role) && tidy(contentOf(element, styleOf(element), walk))) ||
     tidy(element.getAttribute("title") || element.getAttribute("placeholder") || element.ariaPlaceholder || "")
   );
-}
-
-/** Whether styles squeeze the element, and all in it, out of sight. */
-function isCollapsed(element, style, display = style.display) {
-  if (runsOn(display)) return false;
-  if (style.contentVisibility === "hidden") return true;
-  if (style.overflow === "visible") return false;
-  if (element === document.body || element === document.documentElement) return false;
-  if (element.clientHeight && element.clientWidth) return false;
-  const escapes = (inner) =>
-    styleOf(inner).position === "fixed" ||
-    (inner.offsetParent && !element.contains(inner.offsetParent) && styleOf(inner).position === "absolute");
-  return !isField(element) && !descendant(element, escapes);
-}
-
-const isUnseen = (element, style, display = style.display) =>
-  isHidden(element, style, display) || style.opacity === "0" || isCollapsed(element, style, display);
-
-const showsText = (style) => style.visibility === "visible" && style.fontSize !== "0px";
-
-/** What a person reads in the element. */
-function textOf(element) {
-  const read = (parent) => {
-    const style = styleOf(parent);
-    const { display } = style;
-    if (isField(parent) || isUnseen(parent, style, display)) return "";
-    if (parent.localName === "br") return " ";
-    if (parent.localName === "img") return ` ${parent.alt} `;
-    let text = "";
-    for (const child of childrenOf(parent)) {
-      if (isElement(child)) text += read(child);
-      else if (child.nodeType === Node.TEXT_NODE && showsText(style)) text += transformed(child.data, style);
-    }
-    return runsOn(display) ? text : ` ${text} `;
-  };
-  return tidy(read(element));
 }

@@ -1,34 +1,34 @@
 // Bounded reading. A reading is a stack of lines and unopened blocks, and a cursor is what is left of that stack,
 // so following cursors gives every line once.
-/* global Refusal, SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX, closest, elementOf, expandMarkdown,
-   focusedElement, heldValue, idOf, isElement, isLine, isModal, isRendered, known, lineOf, nodeOf, openBlock, reach,
-   roleOf, rootBlock, shadowRoots, shorten, styleOf, textLines, textOf, topmost, withFocus */
-/* exported URGENT, boxOf, fits, inRoots, readPage */
+import { Refusal, elementOf, idOf, isLine, nodeOf } from "./answers.js";
+import { blockCache, openBlock, openBlocksTo, rootBlock } from "./blocks.js";
+import { boxOf, closest, focusedElement, inRoots, isElement, isRendered, styleOf, topmost } from "./dom.js";
+import { SUMMARY_CHARS_MAX, TEXT_CHARS_MAX, VALUE_CHARS_MAX, lineOf, textLines } from "./lines.js";
+import { expandMarkdown } from "./markdown.js";
+import { POPUPS, heldValue, isModal, roleOf } from "./roles.js";
+import { shorten, textOf } from "./text.js";
+/** @import { Line } from "./answers.js" */
+/** @import { Items } from "./lines.js" */
 
 const READINGS_KEPT_MAX = 200;
 const OUTLINE_BYTES_MAX = 1200;
 const OUTLINE_MARK_BYTES = 12;
 const REF_EXTRA_BYTES = 3; // a session's ref can be longer than the id that stands for it here
 const SIDEBARS = "nav, aside, [role=navigation], [role=complementary]";
-const URGENT = "dialog[open], [role=dialog], [role=alertdialog], [role=alert], [aria-modal=true], :popover-open";
 
+/**
+ * @typedef {{stack: Items, above: Items, hoisted: Set<Line | Element>, markdown: boolean, fromViewport?: boolean,
+ *   wraps?: boolean, wrappedAbove?: boolean}} Reading
+ * @type {Map<number, Reading>}
+ */
 const readings = new Map();
 let lastReading = 0;
 const justRead = new Map(); // within one call, so that trying whether the page fits costs nothing extra
 
-const inRoots = (selector) => [document, ...shadowRoots].flatMap((root) => [...root.querySelectorAll(selector)]);
-
-function boxOf(node) {
-  if (isElement(node)) return node.getBoundingClientRect();
-  const range = new Range();
-  range.selectNode(node);
-  return range.getBoundingClientRect();
-}
-
 /** What is above the viewport can wait for a cursor, and so can the tail of a long sidebar. */
 function canWait(item) {
   const node = nodeOf(item);
-  if (!node.isConnected || (isLine(item) && known.has(node))) return false; // its block reaches into the viewport
+  if (!node.isConnected || (isLine(item) && blockCache.has(node))) return false; // its block reaches into the viewport
   const box = boxOf(node);
   if (box.top > innerHeight)
     return closest(node, (element) => element.matches(SIDEBARS)) !== null && !closest(node, isArticle);
@@ -43,10 +43,8 @@ function urgentBlocks() {
   const pinned = [...(document.body?.children ?? [])].filter(
     (child) => styleOf(child).position === "fixed" && child.textContent.length < TEXT_CHARS_MAX,
   );
-  const shown = new Set(
-    [...inRoots(URGENT), ...pinned].filter((element) => isRendered(element) && reach(element) === element),
-  );
-  return topmost(shown).sort((a, b) => isModal(b) - isModal(a));
+  const shown = [...inRoots(POPUPS), ...pinned].filter((one) => isRendered(one) && openBlocksTo(one) === one);
+  return topmost(new Set(shown)).sort((a, b) => isModal(b) - isModal(a));
 }
 
 /** What a ref's scope holds: all of a long value or list, or a heading with what follows it. */
@@ -56,7 +54,7 @@ function scopeOf(element) {
     return [lineOf(element, role), ...[...element.options].map((option) => lineOf(option, "option"))];
   const value = heldValue(element, role);
   if (value.length > VALUE_CHARS_MAX) return [lineOf(element, role), ...textLines(value, element)];
-  reach(element);
+  openBlocksTo(element);
   return role === "heading" ? sectionOf(element) : [element];
 }
 
@@ -71,7 +69,7 @@ function sectionOf(heading) {
 }
 
 /** Take lines off the reading's stack until the budget is spent or a frame comes up. */
-function advance(reading, budget, limit) {
+function advance(/** @type {Reading} */ reading, budget, limit = Infinity) {
   const { stack, above, hoisted, markdown } = reading;
   const focused = focusedElement();
   const lines = [];
@@ -92,7 +90,7 @@ function advance(reading, budget, limit) {
       justRead.set(item, items);
       for (let index = items.length; index--;) if (!hoisted.has(items[index])) stack.push(items[index]);
     } else if (item.node.isConnected) {
-      const line = withFocus(item, focused);
+      const line = item.withFocus(focused);
       const size = line.bytes + 1 + (item.element ? REF_EXTRA_BYTES : 0);
       if (bytes + size > budget || lines.length === limit) {
         stack.push(item);
@@ -119,7 +117,7 @@ function isAbove(node) {
 }
 
 /** The unread headings: those below, then those above, each with the nearest first. */
-function outlineOf(reading) {
+function outlineOf(/** @type {Reading} */ reading) {
   const waiting = new Set([...reading.stack, ...reading.above]);
   const headings = inRoots("h1, h2, h3, [role=heading]").filter(
     (heading) => closest(heading, (above) => waiting.has(above)) && isRendered(heading),
@@ -140,26 +138,24 @@ function outlineOf(reading) {
 const newReading = (items, markdown) => ({ stack: items.toReversed(), above: [], hoisted: new Set(), markdown });
 
 /** Whether the whole page fits, counting on through its frames. */
-function fits(budget) {
+export function pageFits(budget) {
   const reading = newReading([rootBlock()], false);
   for (let part; (part = advance(reading, budget)).frame;) budget -= part.bytes;
   return !reading.stack.length;
 }
 
+/** @returns {Reading} */
 function startReading({ scope, markdown, budget }) {
   const root = rootBlock();
-  if (scope)
-    return newReading(
-      markdown && roleOf(elementOf(scope)) !== "heading" ? [elementOf(scope)] : scopeOf(elementOf(scope)),
-      markdown,
-    );
+  const element = scope && elementOf(scope);
+  if (element) return newReading(markdown && roleOf(element) !== "heading" ? [element] : scopeOf(element), markdown);
   if (!root || markdown) return newReading(root ? [root] : [], markdown);
-  const whole = fits(budget);
+  const whole = pageFits(budget);
   const first = urgentBlocks().filter((block) => !whole || isModal(block));
   return { ...newReading([...first, root], false), hoisted: new Set(first), fromViewport: !whole };
 }
 
-function readPage(request) {
+export function readPage(request) {
   justRead.clear();
   const kept = readings.get(request.reading);
   if (request.reading && !kept) throw new Refusal("STALE_REF", "That cursor has expired. Read again without one.");

@@ -1,48 +1,33 @@
 // What an element is, what it holds, and what state it is in.
-/* global childrenOf, descendant, isElement, isFrame, isInline, masksText, styleOf, textOf, tidy */
-/* exported CONTROLS, INPUT_ROLES, NAMED_SECTIONS, PASSWORD_MASK, PICKED_TYPES, SECTIONS, TEXT_ROLES, UNREAD_TAGS,
-   editorText, heldValue, isControl, isDisabled, isEditingHost, isField, isModal, isPassword, isToggle, optionLabel,
-   passwords, roleOf, scrolls, statesOf, words */
+import { childrenOf, descendant, isElement, isField, isFrame, isInline, styleOf, wordSet } from "./dom.js";
+import { masksText, textOf, tidy } from "./text.js";
 
-const words = (text) => new Set(text.split(" "));
-
-const CONTROLS = words(
+export const CONTROLS = wordSet(
   "button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider " +
     "spinbutton switch tab textbox treeitem",
 );
 // These get a line of their own before their content: the first kind always, the second only when named.
-const SECTIONS = words("alert alertdialog dialog grid main menu menubar navigation radiogroup tablist tree treegrid");
-const NAMED_SECTIONS = words("complementary form group region search status table tabpanel toolbar");
-const OTHER_ROLES = words("cell columnheader gridcell heading img meter progressbar row rowheader");
-const TEXT_ROLES = words("combobox searchbox spinbutton textbox");
-const UNREAD_TAGS = words("head script style template noscript datalist title desc defs metadata");
-
-const TAG_ROLES = new Map(
-  Object.entries({
-    aside: "complementary",
-    audio: "audio",
-    button: "button",
-    canvas: "canvas",
-    dialog: "dialog",
-    fieldset: "group",
-    form: "form",
-    frame: "iframe",
-    iframe: "iframe",
-    img: "img",
-    main: "main",
-    meter: "meter",
-    nav: "navigation",
-    option: "option",
-    progress: "progressbar",
-    summary: "button",
-    table: "table",
-    textarea: "textbox",
-    tr: "row",
-    video: "video",
-    ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, "heading"])),
-  }),
+export const SECTIONS = wordSet(
+  "alert alertdialog dialog grid main menu menubar navigation radiogroup tablist tree treegrid",
 );
-const INPUT_ROLES = {
+export const NAMED_SECTIONS = wordSet("complementary form group region search status table tabpanel toolbar");
+const OTHER_ROLES = wordSet("cell columnheader gridcell heading img meter progressbar row rowheader");
+export const TEXT_ROLES = wordSet("combobox searchbox spinbutton textbox");
+
+const TAG_ROLES = new Map([
+  ["aside", "complementary"],
+  ["fieldset", "group"],
+  ["frame", "iframe"],
+  ["nav", "navigation"],
+  ["progress", "progressbar"],
+  ["summary", "button"],
+  ["textarea", "textbox"],
+  ["tr", "row"],
+]);
+for (const tag of wordSet("audio button canvas dialog form iframe img main meter option table video"))
+  TAG_ROLES.set(tag, tag);
+for (const tag of wordSet("h1 h2 h3 h4 h5 h6")) TAG_ROLES.set(tag, "heading");
+export const INPUT_ROLES = {
   button: "button",
   checkbox: "checkbox",
   file: "button",
@@ -55,7 +40,7 @@ const INPUT_ROLES = {
   submit: "button",
 };
 // Inputs whose value is picked, not typed, with an example of the form that it takes.
-const PICKED_TYPES = {
+export const PICKED_TYPES = {
   color: "#ff8800",
   date: "2030-12-31",
   "datetime-local": "2030-12-31T23:59",
@@ -66,16 +51,17 @@ const PICKED_TYPES = {
 };
 // Many pages show a state by a class alone.
 const STATE_CLASS = /^(is-)?(active|checked|disabled|selected)$/;
+export const POPUPS = "dialog[open], [role=dialog], [role=alertdialog], [role=alert], [aria-modal=true], :popover-open";
 const HOST_CHARS_MAX = 80;
-const PASSWORD_MASK = "••••••";
+export const PASSWORD_MASK = "••••••";
 
-// A "show password" button turns the field into plain text; its value stays ours to hide.
-const passwords = new WeakSet();
+// A "show password" button turns the field into plain text; its value must still be hidden.
+export const passwordFields = new WeakSet();
 
-function roleOf(element) {
+export function roleOf(element) {
   const stated = element.getAttribute("role");
   for (const role of stated ? stated.toLowerCase().split(/\s+/) : []) {
-    if (CONTROLS.has(role) || SECTIONS.has(role) || NAMED_SECTIONS.has(role) || OTHER_ROLES.has(role)) return role;
+    if (CONTROLS.has(role) || isSectionRole(role) || OTHER_ROLES.has(role)) return role;
     if (role === "image") return "img";
     if (/^doc-(backlink|biblioref|glossref|noteref)$/.test(role)) return "link";
     if ((role === "none" || role === "presentation") && element.tabIndex < 0) return "";
@@ -87,25 +73,33 @@ function roleOf(element) {
   return isEditingHost(element) ? "textbox" : (TAG_ROLES.get(tag) ?? "");
 }
 
-function isEditingHost(element) {
+export function isEditingHost(element) {
   if (element === document.body && document.designMode === "on") return true;
   return element.hasAttribute("contenteditable") && element.isContentEditable && !element.parentNode.isContentEditable;
 }
 
-const isField = (element) => ["input", "select", "textarea"].includes(element.localName);
-const isControl = (element) => CONTROLS.has(roleOf(element)) || isFrame(element);
-const isToggle = (element) => element.localName === "input" && ["checkbox", "radio"].includes(element.type);
-const isDisabled = (element) => element.matches(":disabled") || !!element.closest("[aria-disabled=true]");
-const isModal = (element) => element.matches(":modal, [aria-modal=true]");
+export const isSectionRole = (role) => SECTIONS.has(role) || NAMED_SECTIONS.has(role);
+export const isControl = (element) => CONTROLS.has(roleOf(element)) || isFrame(element);
+export const isToggle = (element) => element.localName === "input" && ["checkbox", "radio"].includes(element.type);
+export const isDisabled = (element) => element.matches(":disabled") || !!element.closest("[aria-disabled=true]");
+export const isModal = (element) => element.matches(":modal, [aria-modal=true]");
+export const isChecked = (field) => (isToggle(field) ? field.checked : field.ariaChecked === "true");
 
-function isPassword(element) {
-  if (isField(element) && masksText(styleOf(element))) passwords.add(element);
-  if (element.localName !== "input") return passwords.has(element);
-  if (element.type === "password" || /-password/.test(element.autocomplete)) passwords.add(element);
-  return passwords.has(element);
+export const isTypable = (element) =>
+  element.localName === "textarea" ||
+  element.isContentEditable ||
+  (element.localName === "input" && TEXT_ROLES.has(roleOf(element)));
+
+export const headingLevel = (heading) => parseInt(heading.ariaLevel) || Number(heading.localName[1]) || 2;
+
+export function isPassword(element) {
+  if (isField(element) && masksText(styleOf(element))) passwordFields.add(element);
+  if (element.localName === "input" && (element.type === "password" || /-password/.test(element.autocomplete)))
+    passwordFields.add(element);
+  return passwordFields.has(element);
 }
 
-function scrolls(element, style) {
+export function scrolls(element, style) {
   if (element === document.documentElement || element === document.scrollingElement) return false;
   if (element === document.body && styleOf(document.documentElement).overflow === "visible") return false;
   return (
@@ -115,7 +109,7 @@ function scrolls(element, style) {
 }
 
 /** An editor's text, a line for each block. `innerText` would double the breaks around paragraphs and empty lines. */
-function editorText(element) {
+export function editorText(element) {
   const lines = [""];
   const endLine = () => lines.at(-1) && lines.push("");
   const visit = (node) => {
@@ -129,15 +123,12 @@ function editorText(element) {
     if (!isInline(display)) endLine();
   };
   visit(element);
-  return lines
-    .join("\n")
-    .replace(/\u00a0/g, " ")
-    .replace(/[\u200b\ufeff]|\n$/g, "");
+  return lines.join("\n").replace(/\u00a0/g, " ").replace(/[\u200b\ufeff]|\n$/g, "");
 }
 
-const optionLabel = (option) => tidy(option.label || option.text);
+export const optionLabel = (option) => tidy(option.label || option.text);
 
-function heldValue(element, role) {
+export function heldValue(element, role) {
   const tag = element.localName;
   if (tag === "select") return [...element.selectedOptions].map(optionLabel).join(", ");
   if (tag === "input" && element.type === "file") return [...element.files].map((file) => file.name).join(", ");
@@ -159,11 +150,11 @@ function otherHost(link) {
   return host.length > HOST_CHARS_MAX ? `…${host.slice(-HOST_CHARS_MAX)}` : host;
 }
 
-function statesOf(element, role) {
+export function statesOf(element, role) {
   const states = [];
   const add = (state, applies) => applies && states.push(state);
   const tag = element.localName;
-  if (role === "heading") states.push(`level=${parseInt(element.ariaLevel) || Number(tag[1]) || 2}`);
+  if (role === "heading") states.push(`level=${headingLevel(element)}`);
   if (tag === "input") {
     const type = isPassword(element) ? "password" : element.type;
     add(`type=${type}`, type === "password" || type === "file" || (type in PICKED_TYPES && type !== "range"));
@@ -184,10 +175,8 @@ function statesOf(element, role) {
     add("required", element.required || element.ariaRequired === "true");
     add("invalid", element.ariaInvalid === "true" || element.matches(":user-invalid"));
   }
-  const marked =
-    (CONTROLS.has(role) || role === "clickable") &&
-    !isField(element) &&
-    [...element.classList].find((name) => STATE_CLASS.test(name));
+  const mayUseClass = (CONTROLS.has(role) || role === "clickable") && !isField(element);
+  const marked = mayUseClass && [...element.classList].find((name) => STATE_CLASS.test(name));
   add(`class=${marked}`, marked && !states.some((state) => state !== "collapsed"));
   add("haspopup", !expanded && role !== "combobox" && element.ariaHasPopup && element.ariaHasPopup !== "false");
   add("multiline", tag === "textarea" || element.ariaMultiLine === "true");

@@ -1,20 +1,22 @@
 // Finding lines by their text, without opening the blocks that cannot hold it.
-/* global Line, NAMED_SECTIONS, SECTIONS, SUMMARY_CHARS_MAX, childrenOf, closest, describe, expand,
-   heldValue, idOf, inRoots, isControl, isElement, isLine, isRendered, known, mutationCount, openBlock, optionLabel,
-   ownerOf, parentOf, recordPending, rootBlock, shadowRoots, shorten, surveyOnce, textOf, tidy, unspaced */
-/* exported findLines, folded, matchTarget, namesOutsideText, search */
+import { Line, idOf, isLine } from "./answers.js";
+import { blockCache, blockOf, openBlock, rootBlock } from "./blocks.js";
+import { logPendingMutations, mutationCount, scanOnce } from "./change-log.js";
+import { childrenOf, closest, inRoots, isElement, isRendered, parentOf, shadowRoots } from "./dom.js";
+import { SUMMARY_CHARS_MAX, describe, readBlock } from "./lines.js";
+import { heldValue, isControl, isSectionRole, optionLabel } from "./roles.js";
+import { folded, shorten, textOf, tidy, unspaced } from "./text.js";
+/** @import { Items } from "./lines.js" */
 
 const EXCERPT_CHARS = 120;
 const LONG_BLOCK_PX = 30_000;
 const NAMING_ATTRIBUTES = ["aria-label", "title", "alt", "aria-valuetext"];
 
-const folded = (text) => tidy(text).toLowerCase();
-
 let namesSeen = null;
 
 /** Where a line can say more than its block's text does. It is kept for as long as the page stays as it is. */
-function namesOutsideText() {
-  recordPending();
+export function namesOutsideText() {
+  logPendingMutations();
   if (namesSeen?.mutationCount === mutationCount) return namesSeen;
   const unknown = inRoots("input, select, textarea, iframe, frame, slot, [aria-labelledby]");
   const stated = NAMING_ATTRIBUTES.flatMap((name) =>
@@ -37,33 +39,34 @@ function mayHold(wanted) {
   unknown.forEach(mark);
   for (const root of shadowRoots) mark(root.host);
   // A name can also come from a style sheet or from class names. What a reply has shown must be found.
-  const recall = (block) =>
-    known.get(block)?.items?.forEach((item) => (isLine(item) ? has(item.name, "every") && mark(block) : recall(item)));
+  const recall = (block) => {
+    for (const item of blockCache.get(block)?.items ?? []) {
+      if (!isLine(item)) recall(item);
+      else if (has(item.name, "every")) mark(block);
+    }
+  };
   recall(rootBlock());
   for (const [element, name] of stated) if (has(name, "some")) mark(element);
-  return (block) =>
-    marked.has(block) ||
-    wrapsLongText(block) ||
-    has(block.textContent, "every") ||
-    !block.firstChild ||
-    block.localName.includes("-");
+  const isOpaque = (block) => !block.firstChild || block.localName.includes("-"); // it may have a closed shadow root
+  return (block) => marked.has(block) || wrapsLongText(block) || has(block.textContent, "every") || isOpaque(block);
 }
 
 /**
  * The matching lines, each with the lines of its block, and the frames that are still to be searched.
- * A search must not swallow a change: it leaves known blocks as they were, and adds new ones only if it `learns`.
+ * A search must not swallow a change: it leaves cached blocks as they were, and adds new ones only if it `caches`.
  */
-function search(text, role, { learns = true, among = () => true } = {}) {
-  surveyOnce();
+export function search(text, role, { caches = true, among = null } = {}) {
+  scanOnce();
   const wanted = folded(text);
   const worthOpening = wanted && !wanted.startsWith("<") ? mayHold(wanted) : among;
+  /** @type {{line: Line, items: Items}[]} */
   const hits = [];
   const frames = [];
   const visit = (block) => {
-    const items = learns && !known.get(block)?.items ? openBlock(block) : expand(block);
+    const items = caches && !blockCache.get(block)?.items ? openBlock(block) : readBlock(block);
     for (const item of items) {
       if (!isLine(item)) {
-        if (worthOpening(item)) visit(item);
+        if (!worthOpening || worthOpening(item)) visit(item);
         continue;
       }
       if (item.role === "iframe") frames.push(idOf(item.element));
@@ -82,42 +85,45 @@ function search(text, role, { learns = true, among = () => true } = {}) {
   return { hits, frames };
 }
 
-function wholeText(line) {
+function wholeText(/** @type {Line} */ line) {
   if (line.role === "options") return [...line.node.options].map(optionLabel).join(" | ");
   return line.value ? `${line.name} ${heldValue(line.element ?? line.node, line.role)}` : line.name;
 }
 
 /** The element that a line without a ref stands for: the innermost one that holds the text. */
-function holderOf(line, text) {
+function holderOf(/** @type {Line} */ line, text) {
   if (line.element || isElement(line.node)) return line.element ?? line.node;
-  let holder = ownerOf(line.node);
+  let holder = blockOf(line.node);
   const holds = (node) => isElement(node) && isRendered(node) && folded(node.textContent).includes(folded(text));
   if (holds(parentOf(line.node))) holder = parentOf(line.node);
-  for (let inner; (inner = childrenOf(holder).find((child) => holds(child) && !known.has(child) && !isControl(child)));)
-    holder = inner;
+  const isInnerHolder = (child) => holds(child) && !blockCache.has(child) && !isControl(child);
+  for (let inner; (inner = childrenOf(holder).find(isInnerHolder));) holder = inner;
   return holder;
 }
 
-function excerpt(line, text) {
+function excerpt(/** @type {Line} */ line, text) {
   const at = Math.max(0, line.name.toLowerCase().indexOf(folded(text)) - EXCERPT_CHARS);
   const name = (at ? "…" : "") + shorten(line.name.slice(at), 2 * EXCERPT_CHARS + text.length);
-  return new Line(line.role, line.role === "text" ? name : line.name, line.node, holderOf(line, text), line.states, line.value);
+  const { role, node, states, value } = line;
+  return new Line(role, role === "text" ? name : line.name, node, holderOf(line, text), states, value);
 }
 
-function findLines({ text, role, budget }) {
+const rowLineOf = (items) => (isLine(items[0]) && items[0].role === "row" ? items[0] : null);
+
+export function findLines({ text, role, budget }) {
   const { hits, frames } = search(text, role);
   const lines = [];
-  const said = new Set();
+  const listed = new Set();
   let shown = 0;
   let bytes = 0;
   for (const { line, items } of hits) {
     // A row and its controls only make sense together.
-    const group = (items[0].role === "row" ? items : [line]).filter((one) => !said.has(one));
+    const group = (rowLineOf(items) ? items.filter(isLine) : [line]).filter((one) => !listed.has(one));
     const excerpts = group.map((one) => excerpt(one, text));
     const size = excerpts.reduce((sum, one) => sum + one.bytes + 1, 0);
     if (bytes + size > budget) break;
     bytes += size;
-    group.forEach((one) => said.add(one));
+    group.forEach((one) => listed.add(one));
     lines.push(...excerpts);
     shown++;
   }
@@ -125,17 +131,18 @@ function findLines({ text, role, budget }) {
 }
 
 /** The best matches for a `text` target. A lower rank is better: exact before partial, controls before plain text. */
-function matchTarget({ text, most }) {
+export function matchTarget({ text, most }) {
   const { hits, frames } = search(text, "");
   const ranked = new Map();
   for (const { line, items } of hits) {
     const element = line.role === "row" && !line.element ? cellOf(line.node, text) : holderOf(line, text);
     const exact = folded(line.element ? line.name : textOf(element)) === folded(text);
-    const acts = line.element && !SECTIONS.has(line.role) && !NAMED_SECTIONS.has(line.role);
+    const acts = line.element && !isSectionRole(line.role);
     if (line.role === "options" || (!exact && !folded(line.name).includes(folded(text)))) continue;
     const rank =
       (exact ? 0 : 4) + (acts ? 0 : line.element ? 3 : 2) + (exact && line.element && line.name !== tidy(text) ? 1 : 0);
-    const row = items[0].role === "row" && items[0] !== line ? shorten(items[0].name, SUMMARY_CHARS_MAX) : "";
+    const rowLine = rowLineOf(items);
+    const row = rowLine && rowLine !== line ? shorten(rowLine.name, SUMMARY_CHARS_MAX) : "";
     if (!(ranked.get(element)?.rank < rank)) ranked.set(element, { rank, line, row });
   }
   const rank = [...ranked.values()].reduce((least, match) => Math.min(least, match.rank), 99);

@@ -1,23 +1,27 @@
 // Waiting until what an action set off is over. The page's hook counts its timers and requests.
-/* global closest, inRoots, isRendered, isUnseen, log, mutationCount, roleOf, shadowRoots, tellHook, watchDocument */
-/* exported beginAction, hasHabit, listenForActivity, nextFrame, parsed, settle */
+import { changeLog, mutationCount, watchDocument } from "./change-log.js";
+import { closest, inRoots, isRendered, shadowRoots } from "./dom.js";
+import { commandHook } from "./events.js";
+import { roleOf } from "./roles.js";
+import { EVENTS } from "./shared.js";
+import { isUnseen } from "./text.js";
 
 const FRAME_WAIT_MS = 100; // a hidden or throttled frame never paints
 const LATE_FRAME_WAIT_MS = 1500; // one that should paint is only held up, as on a busy machine
 const ANIMATION_MS_MAX = 700;
 const ICON_SIDE_MAX_PX = 48;
 const HOOKLESS_FRAMES_MAX = 12;
-const REVEALING =
-  /^(opacity|visibility|display|transform|translate|scale|(max)?(height|width)|gridTemplateRows|left|top|right|bottom)$/i;
+const REVEALING = /^(opacity|visibility|display|transform|translate|scale|gridTemplateRows)$/i;
+const MOVING = /^((max)?(height|width)|left|top|right|bottom)$/i;
 const VANISHED = /^(0(px)?$|hidden|none|scale\w*\(0[,)])/;
-const HABITS_IN_MARKUP = {
+const INLINE_HANDLERS = {
   frames: "dialog, iframe, [onscroll], [onanimationstart], [onmessage], [autofocus]",
   keys: "[onkeydown], [onkeypress], [onkeyup], [oninput], [onbeforeinput]",
   fields: "[onfocus], [onfocusin], [onblur], [onfocusout], [onchange], [onselect]",
 };
 
 let earlierAnimations = new WeakSet();
-let pendingWork = null; // the hook's last word; null without a hook
+let pendingWork = null; // the hook's last report; null without a hook
 let onIdle = null;
 let scrollCount = 0;
 let throttled = false;
@@ -47,7 +51,7 @@ function intersectionsReported() {
 }
 
 /** A frame inside the page may be out of sight, where it does not paint, so by default it gets no longer wait. */
-async function nextFrame(lateMs = window === top ? LATE_FRAME_WAIT_MS : 0) {
+export async function nextFrame(lateMs = window === top ? LATE_FRAME_WAIT_MS : 0) {
   const frame = Promise.all([new Promise(requestAnimationFrame), intersectionsReported()]);
   frame.then(() => (hasStoppedPainting = false));
   throttled = !(await within(FRAME_WAIT_MS, frame));
@@ -56,70 +60,62 @@ async function nextFrame(lateMs = window === top ? LATE_FRAME_WAIT_MS : 0) {
   await nextTask();
 }
 
-function listenForActivity() {
+export function listenForActivity() {
   addEventListener("scroll", () => scrollCount++, { capture: true, passive: true });
-  addEventListener("reins:pending", (event) => {
+  addEventListener(EVENTS.pendingWork, (/** @type {any} */ event) => {
     pendingWork = String(event.detail);
     if (!pendingWork) onIdle?.();
   });
 }
 
-/** Whether the page may have one of the habits that the hook lists. Without a hook, it may. */
-function hasHabit(habit) {
-  let habits = habit;
-  const hear = (event) => (habits = String(event.detail));
-  addEventListener("reins:habits", hear);
-  tellHook("habits");
-  removeEventListener("reins:habits", hear);
-  return habits.includes(habit) || (habit in HABITS_IN_MARKUP && inRoots(HABITS_IN_MARKUP[habit]).length > 0);
+/** Whether the page may have listeners of this kind, by the hook's listener hints. Without a hook, it may. */
+export function mayListenFor(kind) {
+  let kinds = kind;
+  const hear = (event) => (kinds = String(event.detail));
+  addEventListener(EVENTS.listenerHints, hear);
+  commandHook("listeners");
+  removeEventListener(EVENTS.listenerHints, hear);
+  return kinds.includes(kind) || (kind in INLINE_HANDLERS && inRoots(INLINE_HANDLERS[kind]).length > 0);
 }
 
-function askHook() {
+function askPendingWork() {
   pendingWork = null;
-  tellHook("report");
+  commandHook("report");
   return pendingWork;
 }
 
 const allAnimations = () => [document, ...shadowRoots].flatMap((root) => root.getAnimations());
 
-function beginAction() {
+export function beginAction() {
   earlierAnimations = new WeakSet(allAnimations());
-  tellHook("begin");
+  commandHook("begin");
 }
+
+const canReveal = (property) => REVEALING.test(property) || MOVING.test(property);
+const isLabelOrButton = (element) => ["label", "legend"].includes(element.localName) || roleOf(element) === "button";
 
 /** New, short animations that may be showing or hiding something to read. A ripple or a tint is not one. */
 function revealingAnimations() {
   return allAnimations().filter((animation) => {
     const { effect } = animation;
-    if (
-      earlierAnimations.has(animation) ||
-      animation.playState !== "running" ||
-      !effect?.target ||
-      effect.pseudoElement
-    )
-      return false;
+    if (earlierAnimations.has(animation) || animation.playState !== "running") return false;
+    if (!effect?.target || effect.pseudoElement) return false;
     if (!(effect.getComputedTiming().endTime <= ANIMATION_MS_MAX)) return false;
     if (!effect.target.textContent.trim() && !effect.target.querySelector("slot, input, button")) return false;
-    if (
-      closest(
-        effect.target,
-        (element) => element.localName === "label" || element.localName === "legend" || roleOf(element) === "button",
-      )
-    )
-      return false;
-    return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => REVEALING.test(property)));
+    if (closest(effect.target, isLabelOrButton)) return false;
+    return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => canReveal(property)));
   });
 }
 
-/** Whether a script is taking the element away, which is news only once it has gone. */
+/** Whether a script is taking the element away, which can be reported only once it has gone. */
 function isDismissal({ effect }) {
   const end = Object.entries(effect.getKeyframes().at(-1));
-  const vanishes = end.some(([property, value]) => REVEALING.test(property) && VANISHED.test(value));
-  return vanishes && !!closest(effect.target, (element) => log.restyled.has(element));
+  const vanishes = end.some(([property, value]) => canReveal(property) && VANISHED.test(value));
+  return vanishes && !!closest(effect.target, (element) => changeLog.restyled.has(element));
 }
 
 /** An icon that slides in as the mouse passes can be read from its first frames. Anything else has to arrive. */
-async function shownBy(animation) {
+async function untilShown(animation) {
   const { target } = animation.effect;
   const isSmall = Math.max(target.offsetWidth, target.offsetHeight) <= ICON_SIDE_MAX_PX;
   const isIcon = isSmall && !target.textContent.trim() && !target.querySelector("slot, input");
@@ -131,24 +127,23 @@ async function shownBy(animation) {
   while (animation.playState === "running" && (!isRendered(target) || isUnseen(target, getComputedStyle(target))));
 }
 
+export const navigationTiming = () => performance.getEntriesByType("navigation")[0];
+
 /** Whether the document has been parsed, and its DOMContentLoaded handlers have run, within `ms`. */
-function parsed(ms) {
-  if (document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.domContentLoadedEventEnd)
-    return true;
+export function parsed(ms) {
+  if (document.readyState === "complete" || navigationTiming()?.domContentLoadedEventEnd) return true;
   const done = new Promise((resolve) => {
     document.addEventListener("DOMContentLoaded", resolve);
     document.addEventListener("readystatechange", () => document.readyState === "complete" && resolve());
   });
-  return within(
-    ms,
-    done.then(nextTask).then(() => true),
-  );
+  return within(ms, done.then(nextTask).then(() => true));
 }
 
 /** Returns after a quiet frame, or after `ms` with what is still pending. */
-async function settle(ms, frames, mayHurry) {
+export async function settle(ms, frames, mayHurry = false) {
   // Where no frame is asked for, as in a new document, an observer's first report still comes only with one.
-  const reactsInFrame = () => (frames ? !mayHurry || hasHabit("frames") : window === top && hasHabit("observers"));
+  const reactsInFrame = () =>
+    frames ? !mayHurry || mayListenFor("frames") : window === top && mayListenFor("observers");
   let needsFrame = reactsInFrame();
   const end = performance.now() + ms;
   const left = () => end - performance.now();
@@ -156,15 +151,15 @@ async function settle(ms, frames, mayHurry) {
   let waited = false;
   let quietFrom; // tasks that were queued by then have had their turn
   for (let round = 0; ; round++) {
-    waited ||= !!askHook();
+    waited ||= !!askPendingWork();
     if (pendingWork === null) watchDocument(); // without a hook, mutations are the only sign of work
     if (pendingWork) await within(left(), new Promise((resolve) => (onIdle = resolve)));
     const [scrollsBefore, mutationsBefore] = [scrollCount, mutationCount];
     quietFrom = performance.now();
     await (needsFrame ? nextFrame(Math.min(left() - FRAME_WAIT_MS, LATE_FRAME_WAIT_MS)) : nextTask());
     const animations = revealingAnimations();
-    if (animations.length) await within(left(), Promise.allSettled(animations.map(shownBy)));
-    const pending = askHook();
+    if (animations.length) await within(left(), Promise.allSettled(animations.map(untilShown)));
+    const pending = askPendingWork();
     if (left() <= 0) return result(pending ?? "");
     const mutating = pending === null && mutationCount !== mutationsBefore && round < HOOKLESS_FRAMES_MAX;
     const scrolling = scrollCount !== scrollsBefore && left() > ms - ANIMATION_MS_MAX;

@@ -1,21 +1,21 @@
 // What a page does not declare: things to click that have no role, and icons that have no name.
-/* global NAMED_SECTIONS, SECTIONS, childrenOf, descendant, isControl, isElement, isRendered, nameOf, parentOf,
-   roleOf, shorten, styleOf, words */
-/* exported iconIn, isClickable, isHiddenButton, isIconInSentence, listening, markupOf */
+import { boxOf, childrenOf, descendant, isElement, isPage, isRendered, parentOf, styleOf, wordSet } from "./dom.js";
+import { nameOf } from "./names.js";
+import { NAMED_SECTIONS, SECTIONS, isControl, roleOf } from "./roles.js";
+import { shorten } from "./text.js";
 
 const MARKUP_CHARS_MAX = 80;
 const ICON_SIDE_MIN_PX = 6;
-const INVITING_CURSORS = words("pointer grab move");
+const CLICK_CURSORS = wordSet("pointer grab move");
 const LISTS = "ul, ol, menu, tbody, [role=list]";
 
 // Elements that the page's hook saw being given a click handler.
-const listening = new WeakSet();
+export const clickHandled = new WeakSet();
 
-const listens = (element) => listening.has(element) || element.hasAttribute("onclick");
+const listens = (element) => clickHandled.has(element) || element.hasAttribute("onclick");
 const isTarget = (element) => isControl(element) || listens(element);
 const setsCursor = (element, style) =>
-  INVITING_CURSORS.has(style.cursor) && styleOf(parentOf(element) ?? element).cursor !== style.cursor;
-const isPage = (element) => element === document.body || element === document.documentElement;
+  CLICK_CURSORS.has(style.cursor) && styleOf(parentOf(element) ?? element).cursor !== style.cursor;
 
 /** Whether a handler or a cursor on the element is meant for each of its children. */
 function isList(element) {
@@ -25,7 +25,7 @@ function isList(element) {
   const second = first?.nextElementSibling;
   const alike = (next) => next?.classList[0] === kind && /\S/.test(next.textContent);
   if (!kind || ![second, second?.nextElementSibling, element.lastElementChild].every(alike)) return false;
-  return first.getBoundingClientRect().bottom <= second.getBoundingClientRect().top + 1; // side by side, they are a row's cells
+  return boxOf(first).bottom <= boxOf(second).top + 1; // side by side, they are a row's cells
 }
 
 /** Whether all that the element shows belongs to things inside it that have lines of their own. */
@@ -44,10 +44,8 @@ function onlyWraps(element) {
 
 function labelsAControl(element) {
   if (element.localName !== "label") return false;
-  return (
-    element.control ||
-    (element.id && element.getRootNode().querySelector(`[aria-labelledby~="${CSS.escape(element.id)}"]`))
-  );
+  const { control, id } = element;
+  return control || (id && element.getRootNode().querySelector(`[aria-labelledby~="${CSS.escape(id)}"]`));
 }
 
 // Panels and code blocks take the focus only so that keys can scroll them.
@@ -55,14 +53,14 @@ const takesFocus = (element) =>
   element.getAttribute("tabindex") === "0" && element.localName !== "pre" && !NAMED_SECTIONS.has(roleOf(element));
 
 /** Whether an element without a control's role still invites a click or a drag. */
-function isClickable(element, style) {
+export function isClickable(element, style) {
   if (isPage(element)) return false;
   if (element.getAttribute("draggable") === "true") return true;
   const parent = parentOf(element);
-  const lends = (invites) => invites && !isPage(parent) && !isControl(parent) && isList(parent);
-  const pointed =
-    setsCursor(element, style) || lends(INVITING_CURSORS.has(style.cursor) && setsCursor(parent, styleOf(parent)));
-  if (!pointed && !listens(element) && !takesFocus(element) && !lends(listens(parent))) return false;
+  const isListItem = () => !isPage(parent) && !isControl(parent) && isList(parent);
+  const inheritsCursor = () => CLICK_CURSORS.has(style.cursor) && setsCursor(parent, styleOf(parent));
+  const pointed = setsCursor(element, style) || (inheritsCursor() && isListItem());
+  if (!pointed && !listens(element) && !takesFocus(element) && !(listens(parent) && isListItem())) return false;
   if (labelsAControl(element) || isList(element)) return false;
   // A handler on something that holds other targets only listens on their behalf.
   const standsAlone = (inner) =>
@@ -71,7 +69,7 @@ function isClickable(element, style) {
 }
 
 /** An icon to click that the page hides from screen readers alone, such as a data grid's filter button. */
-function isHiddenButton(element, style) {
+export function isHiddenButton(element, style) {
   if (element.ariaHidden !== "true" || element.inert || style.cursor !== "pointer" || style.opacity === "0")
     return false;
   return listens(element) && isRendered(element) && !element.textContent.trim();
@@ -89,36 +87,34 @@ function isIcon(element) {
 }
 
 /** An icon with words on both sides stands for a word. At either end it only decorates them. */
-function isIconInSentence(element) {
+export function isIconInSentence(element) {
   if (element.firstChild && element.localName !== "svg") return false;
   const isWords = (node) => node?.nodeType === Node.TEXT_NODE && /\p{L}/u.test(node.data);
   return isWords(element.previousSibling) && isWords(element.nextSibling) && !element.alt && isIcon(element);
 }
 
 /** What a table cell without text shows, such as a tick. Controls in it have their own lines. */
-function iconIn(cell) {
+export function iconIn(cell) {
   const icon = descendant(cell, (inner) => isTarget(inner) || isIcon(inner));
   return icon && !isTarget(icon) && styleOf(icon).cursor !== "pointer" ? nameOf(icon, "img") || markupOf(icon) : "";
 }
 
-function marksOf(element, classesMax) {
+function selectorOf(element, classesMax) {
   const classes = [...element.classList].slice(0, classesMax).map((name) => `.${name}`);
   return `${element.id && `#${element.id}`}${classes.join("")}`;
 }
 
 /** For something without words, such as an icon: what its markup says about it. */
-function markupOf(element) {
+export function markupOf(element) {
   const image = element.localName === "img" ? element : element.querySelector("img");
   const icon = element.querySelector("i[class], svg[class], svg[data-testid], [class*=icon]");
   const inner =
     (image?.src.startsWith("http") && new URL(image.src).pathname.split("/").at(-1)) ||
     element.querySelector("use")?.href.baseVal.split("#").at(-1) ||
-    (icon && (icon.dataset.testid ?? marksOf(icon, 3)));
-  const own = marksOf(element, inner ? 1 : 3);
-  const outer =
-    !own && !inner && element.parentElement && !isPage(element.parentElement) && marksOf(element.parentElement, 2);
-  return shorten(
-    `<${element.localName}${own}${inner ? ` ${inner}` : ""}${outer ? ` in ${outer}` : ""}>`,
-    MARKUP_CHARS_MAX,
-  );
+    (icon && (icon.dataset.testid ?? selectorOf(icon, 3)));
+  const own = selectorOf(element, inner ? 1 : 3);
+  const parent = element.parentElement;
+  const outer = !own && !inner && parent && !isPage(parent) && selectorOf(parent, 2);
+  const markup = `<${element.localName}${own}${inner ? ` ${inner}` : ""}${outer ? ` in ${outer}` : ""}>`;
+  return shorten(markup, MARKUP_CHARS_MAX);
 }

@@ -1,7 +1,10 @@
 // Scrolling, and the geometry and labels of screenshots.
-/* global NAMED_SECTIONS, Refusal, SECTIONS, closest, descendant, elementOf, idOf, inRoots, observer, openModal,
-   probe, record, refOf, say, scrolls, search, styleOf, surfacesOf, surveyOnce */
-/* exported controlsInSight, drawLabels, scrollPlace, scrollStep, spotAt, viewportMetrics */
+import { hitTest, openModal, surfacesOf } from "./aim.js";
+import { Refusal, elementOf, frameIds, idOf, refOf, say } from "./answers.js";
+import { scanOnce } from "./change-log.js";
+import { closest, descendant, inRoots, scrollToShow, styleOf } from "./dom.js";
+import { isSectionRole, scrolls } from "./roles.js";
+import { search } from "./search.js";
 
 const LABEL_STYLE =
   "position:absolute;font:bold 11px/13px sans-serif;padding:0 2px;color:#fff;background:#c2185b;white-space:nowrap";
@@ -18,48 +21,37 @@ function scrollerFor(element, sideways) {
   const inModal = modal && (closest(modal, moves) ?? descendant(modal, moves));
   if (inModal || room(page)) return inModal || page;
   const area = (one) => one.clientWidth * one.clientHeight;
-  surveyOnce();
-  return (
-    inRoots("*")
-      .filter(moves)
-      .sort((a, b) => area(b) - area(a))[0] ?? page
-  );
+  scanOnce();
+  return inRoots("*").filter(moves).sort((a, b) => area(b) - area(a))[0] ?? page;
 }
 
-function scrollStep({ id, dx, dy, y, pages }) {
+export function scrollStep({ id, dx, dy, y, pages }) {
   const element = id && elementOf(id);
   const scroller = scrollerFor(element, dx && !dy);
   const [left, top] = [scroller.scrollLeft, scroller.scrollTop];
   if (dx || dy || pages || y !== null) {
     scroller.scrollTo({ left: left + dx, top: (y ?? top) + dy + pages * scroller.clientHeight, behavior: "instant" });
   } else {
-    element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+    scrollToShow(element, "center");
   }
   return { scroller: idOf(scroller), moved: left !== scroller.scrollLeft || top !== scroller.scrollTop };
 }
 
-function scrollPlace(scroller) {
+export function scrollPlace(scroller) {
   const [x, y] = [scroller.scrollLeft, scroller.scrollTop].map(Math.round);
   const end = scroller.scrollHeight - scroller.clientHeight;
   const what = scroller === document.scrollingElement ? "the page" : refOf(scroller);
   return { said: say`${what} is at ${x ? `x=${x}, ` : ""}y=${y} of ${end}`, atEnd: y >= end - 1 };
 }
 
-function viewportMetrics() {
+export function viewportMetrics() {
   const { scrollWidth, scrollHeight } = document.scrollingElement ?? document.documentElement;
-  return {
-    x: scrollX,
-    y: scrollY,
-    width: innerWidth,
-    height: innerHeight,
-    ratio: devicePixelRatio,
-    scrollWidth,
-    scrollHeight,
-  };
+  const viewport = { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight };
+  return { ...viewport, ratio: devicePixelRatio, scrollWidth, scrollHeight };
 }
 
 /** A point of the last screenshot in the viewport, scrolled to if the screenshot went beyond it. */
-function spotAt({ x, y, ofDocument }) {
+export function spotAt({ x, y, ofDocument }) {
   const inSight = () => (ofDocument ? { x: x - scrollX, y: y - scrollY } : { x, y });
   const outside = (point) => point.x < 0 || point.y < 0 || point.x >= innerWidth || point.y >= innerHeight;
   if (ofDocument && outside(inSight()))
@@ -73,50 +65,37 @@ function spotAt({ x, y, ofDocument }) {
 function mayBeInSight() {
   const holders = new Set();
   for (const element of inRoots("*")) {
-    if (element.offsetParent === null && element.offsetHeight) closest(element, (above) => !holders.add(above)); // fixed
+    const isFixed = element.offsetParent === null && element.offsetHeight;
+    if (isFixed) closest(element, (above) => !holders.add(above));
   }
   return (block) => {
-    const box = block.getBoundingClientRect();
-    return (
-      holders.has(block) ||
-      !box.height ||
-      (box.top < innerHeight && box.top + Math.max(box.height, block.scrollHeight) > 0)
-    );
+    const { top, height } = block.getBoundingClientRect();
+    return holders.has(block) || !height || (top < innerHeight && top + Math.max(height, block.scrollHeight) > 0);
   };
 }
 
 /** The controls that a screenshot shows, and the frames in it. */
-function controlsInSight({ wholePage }) {
-  const inSight = ({ line }) => {
-    if (!line.element || SECTIONS.has(line.role) || NAMED_SECTIONS.has(line.role)) return false;
-    return wholePage || probe(line.node, line.element).point;
-  };
-  const lines = search("", "", wholePage ? {} : { among: mayBeInSight() })
-    .hits.filter(inSight)
-    .map(({ line }) => line);
-  return {
-    controls: lines,
-    frames: lines.filter((line) => line.role === "iframe").map((line) => idOf(line.element)),
-  };
+export function controlsInSight({ wholePage }) {
+  const { hits } = search("", "", { among: wholePage ? null : mayBeInSight() });
+  const listed = hits.map(({ line }) => line).filter((line) => line.element && !isSectionRole(line.role));
+  const controls = listed.filter((line) => wholePage || hitTest(line.node, line.element).point);
+  return { controls, frames: frameIds(controls) };
 }
 
 /** Draw each [id, label] pair; with none, remove the labels. */
-function drawLabels(labels) {
-  record(observer.takeRecords());
+export function drawLabels(labels) {
   labelLayer?.remove();
   labelLayer = null;
-  if (labels.length) {
-    labelLayer = Object.assign(document.createElement("div"), { popover: "manual" });
-    labelLayer.style.cssText = "all:initial;position:absolute;left:0;top:0;pointer-events:none";
-    const root = labelLayer.attachShadow({ mode: "closed" });
-    for (const [id, text] of labels) {
-      const box = (surfacesOf(elementOf(id))[0] ?? elementOf(id)).getBoundingClientRect();
-      const label = Object.assign(document.createElement("span"), { textContent: text });
-      label.style.cssText = `${LABEL_STYLE};left:${box.left + scrollX}px;top:${Math.max(0, box.top - 9) + scrollY}px`;
-      root.append(label);
-    }
-    document.documentElement.append(labelLayer);
-    labelLayer.showPopover(); // the top layer, above any modal
+  if (!labels.length) return;
+  labelLayer = Object.assign(document.createElement("div"), { popover: "manual" });
+  labelLayer.style.cssText = "all:initial;position:absolute;left:0;top:0;pointer-events:none";
+  const root = labelLayer.attachShadow({ mode: "closed" });
+  for (const [id, text] of labels) {
+    const box = (surfacesOf(elementOf(id))[0] ?? elementOf(id)).getBoundingClientRect();
+    const label = Object.assign(document.createElement("span"), { textContent: text });
+    label.style.cssText = `${LABEL_STYLE};left:${box.left + scrollX}px;top:${Math.max(0, box.top - 9) + scrollY}px`;
+    root.append(label);
   }
-  observer.takeRecords();
+  document.documentElement.append(labelLayer);
+  labelLayer.showPopover(); // the top layer, above any modal
 }

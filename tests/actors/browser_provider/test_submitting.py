@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from reins.actors.browser_provider.page.scripts import link
 from tests.support.keyring import private_keyring
 from tests.support.packages import NODE
 
@@ -51,7 +52,7 @@ DIFFERENT = [
 
 
 def test_formatting_is_no_difference():
-    source = (Path(__file__).parents[3] / "actors/browser_provider/page/sameness.js").read_text()
+    source = link(Path(__file__).parents[3] / "actors/browser_provider/page/compare-text.js")
     judge = f"console.log(JSON.stringify({json.dumps(SAME + DIFFERENT)}.filter((pair) => isSameValue(...pair))))"
     assert json.loads(subprocess.check_output([NODE], input=source + judge, text=True)) == [*map(list, SAME)]
 

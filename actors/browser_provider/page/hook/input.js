@@ -1,10 +1,9 @@
-// Whose input is this? While the agent drives, the person's keys stay out, and nothing takes their pointer or focus.
-/* global Signal, afterPage, capture, dispatch, listenFirst, now, onCommand, settings, swallow, tell, wrap */
-/* exported isAgentDriving */
+// While the agent drives, the person's keys are kept out of the page, and nothing takes their pointer or focus.
+import { EVENTS, GUARDED_EVENTS, swallow } from "../shared.js";
+import { afterPage, capture, listenFirst, now, onCommand, sendEvent, signal, wrap } from "./base.js";
 
-const ACTING_MS_MAX = 3000; // in case an action's end is never told, as when the link is cut
+const ACTING_MS_MAX = 3000; // in case an action's end is never reported, as when the link is cut
 const MODIFIERS = new Set(["Alt", "Control", "Meta", "Shift"]);
-const GUARDED = "pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu submit keyup".split(" ");
 
 let isHeld = false; // the session is stopped or taken over
 let wasTouched = false; // in their own browser, the person has used the page since the agent did
@@ -16,12 +15,12 @@ const swallowedKeys = new Set();
 const isActing = () => now() < actingUntil;
 
 /** A frame that the page has just made, as for printing, goes by its parent. */
-function isAgentDriving() {
+export function isAgentDriving() {
   if (isHeld || wasTouched) return false;
-  return isActing() || !window.frameElement || dispatch.call(parent, new Signal("reins:who", { cancelable: true }));
+  return isActing() || !window.frameElement || !signal(parent, EVENTS.isAgentDriving);
 }
 
-listenFirst("reins:who", (event) => isAgentDriving() || event.preventDefault());
+listenFirst(EVENTS.isAgentDriving, (event) => isAgentDriving() || event.preventDefault());
 onCommand("held", (held) => (isHeld = held));
 onCommand("touched", () => (wasTouched = !settings.isPrivate));
 onCommand("acting", () => {
@@ -40,7 +39,7 @@ onCommand("keys", (keys) => {
 function noteTouch() {
   if (wasTouched || settings.isPrivate || !settings.hasWindow || isActing()) return;
   wasTouched = true;
-  tell("touched", true);
+  sendEvent("touched", true);
 }
 
 /** The browser does not say who pressed a key, so the provider announces the agent's, in order. */
@@ -72,7 +71,7 @@ if (settings.hasWindow) {
       afterPage(event, () => {
         event.preventDefault();
         if (type === "mousedown") target.focus();
-        tell("prompt", popup);
+        sendEvent("prompt", popup);
       });
     });
   const hasList = (target) => target.localName === "select" && !target.multiple && target.size <= 1;
@@ -81,10 +80,12 @@ if (settings.hasWindow) {
   withoutPopup("contextmenu", () => true, "menu");
   withoutPopup("mousedown", hasList);
   withoutPopup("click", hasPicker);
-  withoutPopup("keydown", (target, event) => (hasList(target) ? opens(event) || event.key === "Enter" : hasPicker(target) && opens(event)));
+  withoutPopup("keydown", (target, event) =>
+    hasList(target) ? opens(event) || event.key === "Enter" : hasPicker(target) && opens(event),
+  );
   for (const { prototype } of [HTMLInputElement, HTMLSelectElement]) {
     wrap(prototype, "showPicker", (native, self, values) =>
-      isAgentDriving() && self.type !== "file" ? tell("prompt", "picker") : Reflect.apply(native, self, values),
+      isAgentDriving() && self.type !== "file" ? sendEvent("prompt", "picker") : Reflect.apply(native, self, values),
     );
   }
 
@@ -97,10 +98,9 @@ if (settings.hasWindow) {
 
 // The isolated world's guards listen later than the page does. Asked from here, they come first.
 if (document.readyState === "loading") {
-  for (const type of GUARDED) {
+  for (const type of GUARDED_EVENTS) {
     capture(type, (event) => {
-      const detail = `${type} ${event.clientX} ${event.clientY}`;
-      if (!dispatch.call(window, new Signal("reins:input", { detail, cancelable: true }))) swallow(event);
+      if (signal(window, EVENTS.input, `${type} ${event.clientX} ${event.clientY}`)) swallow(event);
     });
   }
 }
