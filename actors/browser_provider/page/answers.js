@@ -93,4 +93,5 @@ export class Line {
 /** @returns {item is Line} */
 export const isLine = (item) => item instanceof Line;
 export const nodeOf = (item) => (isLine(item) ? item.node : item);
+/** @param {Line[]} lines */
 export const frameIds = (lines) => lines.filter((line) => line.role === "iframe").map((line) => idOf(line.element));

@@ -5,6 +5,7 @@ mean something else.
 """
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def link(entry: Path) -> str:
         body = _DECLARATION.sub(lambda found: found[0].replace("export ", "", 1), _IMPORT.sub("", source))
         _check_syntax(path, body)
         for names, relative in _IMPORT.findall(source):
-            imported = (path.parent / relative).resolve()
+            imported = Path(os.path.normpath(path.parent / relative))
             add(imported, [*importers, path])
             if missing := {name.strip() for name in names.split(",")} - exports[imported] - {""}:
                 raise LinkError(f"{path}: {relative} has no export {min(missing)!r}; an import cannot be renamed")
@@ -46,7 +47,7 @@ def link(entry: Path) -> str:
         exports[path] = {name for is_exported, name in declarations if is_exported}
         bodies[path] = body
 
-    add(entry.resolve(), [])
+    add(entry, [])
     return "".join(bodies.values()).lstrip()
 
 
