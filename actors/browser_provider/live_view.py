@@ -27,21 +27,20 @@ class _View:
     jpeg: bytes = b""
     width: int = 1280
     height: int = 720
-    taking: tuple[Sent[Any], Sent[bytes]] | None = None  # the size, and the picture
+    taking: Sent[tuple[Any, bytes]] | None = None
     taking_since: float = 0
 
     async def refresh(self, commands: Commands) -> None:
-        """A picture that outlasts one look is taken up by the next."""
-        if self.taking is None or trio.current_time() - self.taking_since > timing.PICTURE_GIVE_UP_S:
-            self.taking = commands.viewport_size(), commands.screenshot(PICTURE_QUALITY)
-            self.taking_since = trio.current_time()
-        size, picture = self.taking
-        try:
-            shape, self.jpeg = await size.result(), await picture.result()
-        finally:
-            if picture.is_done:
-                self.taking = None
-        match shape:
+        if self.taking and self.taking.is_done:  # it may have outlasted the last look
+            with suppress(BrowserError):
+                await self._show(self.taking)
+        if not self.taking or self.taking.is_done or trio.current_time() - self.taking_since > timing.PICTURE_GIVE_UP_S:
+            self.taking, self.taking_since = commands.size_and_screenshot(PICTURE_QUALITY), trio.current_time()
+        await self._show(self.taking)
+
+    async def _show(self, taking: Sent[tuple[Any, bytes]]) -> None:
+        size, self.jpeg = await taking.result()
+        match size:
             case [int(width), int(height)] if 0 < min(width, height) <= max(width, height) < 2**16:
                 self.width, self.height = width, height
 
@@ -79,9 +78,10 @@ class LiveView:
                     tab.page.commands.keep_painting()
                 await view.refresh(tab.page.commands)
         titles = tuple((each.id, _well_formed(each.title)) for each in tabs.values())
-        dialog = _well_formed(tab.page.dialog.message or f"({tab.page.dialog.kind})") if tab.page.dialog else None
-        is_prompt = bool(tab.page.dialog and tab.page.dialog.kind == "prompt")
-        return LiveFrame(view.jpeg or _blank(), view.width, view.height, tab.id, tab.url, titles, dialog, is_prompt)
+        dialog = tab.page.dialog
+        text = _well_formed(dialog.message or f"({dialog.kind})") if dialog else None
+        is_prompt = bool(dialog and dialog.kind == "prompt")
+        return LiveFrame(view.jpeg or _blank(), view.width, view.height, tab.id, tab.url, titles, text, is_prompt)
 
     async def send(self, event: PersonInput) -> None:
         tab = self._browser.tabs.get(event.tab)
@@ -99,18 +99,17 @@ class LiveView:
     async def _send_in_turn(self, tab: Tab, event: PersonInput) -> None:
         async with self._turn:
             if event.kind == "down" or (event.kind == "key" and event.text.endswith(("Enter", "Tab"))):
-                await remember_passwords(tab)
+                await _remember_passwords(tab)
             await tab.page.connected()
             sending = tab.page.input.send_for_person(event, tab.page.wake)
-            with trio.move_on_after(
-                timing.PERSON_INPUT_S
-            ):  # input that opens a dialog is not confirmed until it is answered
+            # Input that opens a dialog is not confirmed until that is answered.
+            with trio.move_on_after(timing.PERSON_INPUT_S):
                 await tab.page.until(lambda: sending.is_done or tab.page.dialog)
             if sending.is_done:
                 await sending.result()
 
 
-async def remember_passwords(tab: Tab) -> None:
+async def _remember_passwords(tab: Tab) -> None:
     """What the person has typed into password fields must not reach the agent if the page repeats it."""
     with trio.move_on_after(timing.PICTURE_S), suppress(Refusal, BrowserError):
         await tab.page.ready()

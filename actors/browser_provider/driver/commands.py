@@ -1,5 +1,6 @@
 """What can be asked of a tab as a whole."""
 
+import asyncio
 import base64
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -66,20 +67,20 @@ class Commands:
 
     def screenshot(self, quality: int, clip: dict[str, float] | None = None, beyond: bool = False) -> Sent[bytes]:
         """A JPEG. `beyond` says that the clip reaches beyond the viewport."""
-        options: dict[str, Any] = {"format": "jpeg", "optimizeForSpeed": True, "quality": quality}
-        if clip:
-            options |= {"clip": clip, "captureBeyondViewport": beyond}
+        return Sent(self._capture(quality, {"clip": clip, "captureBeyondViewport": beyond} if clip else {}))
 
-        async def take() -> bytes:
-            return base64.b64decode((await self._session.send("Page.captureScreenshot", options))["data"])
+    def size_and_screenshot(self, quality: int) -> Sent[tuple[Any, bytes]]:
+        """The size is the viewport's, and the page can forge it."""
+
+        async def take() -> tuple[Any, bytes]:
+            request = {"expression": "[innerWidth, innerHeight]", "returnByValue": True}
+            size, jpeg = await asyncio.gather(
+                self._session.send("Runtime.evaluate", request), self._capture(quality, {})
+            )
+            return size["result"].get("value"), jpeg
 
         return Sent(take())
 
-    def viewport_size(self) -> Sent[Any]:
-        """The page can forge it."""
-
-        async def ask() -> Any:
-            request = {"expression": "[innerWidth, innerHeight]", "returnByValue": True}
-            return (await self._session.send("Runtime.evaluate", request))["result"].get("value")
-
-        return Sent(ask())
+    async def _capture(self, quality: int, options: dict[str, Any]) -> bytes:
+        options |= {"format": "jpeg", "optimizeForSpeed": True, "quality": quality}
+        return base64.b64decode((await self._session.send("Page.captureScreenshot", options))["data"])

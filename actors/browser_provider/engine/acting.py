@@ -1,6 +1,5 @@
 """Around every action: `begin` before its input, and `finish` after it, which settles and says what changed."""
 
-from functools import partial
 from typing import Any
 
 import trio
@@ -13,7 +12,6 @@ from .access import require_access
 from .call import BrowserCall
 from .cursors import Unread
 from .document import Document, Element, Question
-from .documents import in_frame
 from .reading import REPLY_BYTES, SILENT_FRAME, read_parts, shows_text, snapshot
 from .settling import ACTION_CHANGES, settle
 from .tab import Tab
@@ -35,10 +33,9 @@ async def catch_up(call: BrowserCall, *then: Question, method: str = "changes") 
         answers = await documents.in_each(lambda document: document.ask(Question(method, {}), *predicted))
     if tab.shown.document is main and answers.get(main):
         changes = _lines_of(tab, answers)
-        for document, frame_id in await _take_unread_frames(tab):
-            changes.append(
-                Remark(f"the frame {document.ref(frame_id)} has new content; its snapshot shows it", "frame")
-            )
+        for document, frame_id in await tab.documents.take_unread_frames():
+            text = f"the frame {document.ref(frame_id)} has new content; its snapshot shows it"
+            changes.append(Remark(text, "frame"))
         tab.shown.note_earlier(changes)
     elif tab.shown.document:
         tab.shown.note_earlier(None)
@@ -93,10 +90,8 @@ async def _changes(call: BrowserCall) -> list[Item] | None:
         return None
     tab.note_title(answers[tab.shown.document]["title"])
     lines = _lines_of(tab, answers)
-    added = [
-        Element(document, frame) for document, changes in answers.items() if changes for frame in changes["frames"]
-    ]
-    for frame in dict.fromkeys([*added, *await _take_unread_frames(tab)]):
+    added = [Element(one, frame) for one, changes in answers.items() if changes for frame in changes["frames"]]
+    for frame in dict.fromkeys([*added, *await tab.documents.take_unread_frames()]):
         if frame not in added:
             lines.append(Remark(f"the frame {frame.document.ref(frame.id)} now holds only this:", "frame"))
         child = await tab.documents.enter(frame)
@@ -108,21 +103,10 @@ async def _changes(call: BrowserCall) -> list[Item] | None:
 
 
 def _lines_of(tab: Tab, answers: dict[Document, Any]) -> list[Item]:
-    tab.documents.unread_frames |= {
-        document.frame for document, changes in answers.items() if document.frame and not changes
-    }
+    tab.documents.note_unread(one.frame for one, changes in answers.items() if one.frame and not changes)
     return [
         Remark(f"selected: {quoted(what)}") if kind == "selected" else Change(kind, document.line(what))
         for document, changes in answers.items()
         if changes
         for kind, what in changes["lines"]
     ]
-
-
-async def _take_unread_frames(tab: Tab) -> list[Element]:
-    shown = []
-    while tab.documents.unread_frames:
-        frame = tab.documents.unread_frames.pop()
-        if await in_frame(partial(frame.document.call, "isShown", id=frame.id)):
-            shown.append(frame)
-    return shown

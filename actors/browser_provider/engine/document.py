@@ -130,12 +130,12 @@ class Document:
         self._early.clear()
 
     def line(self, fields: list[Any]) -> Line:
-        """From a `Line` of the page script."""
+        """From a `Line` of page/answers.js."""
         role, name, element_id, value, states = fields
         return Line(role, name, self.ref(element_id) if element_id else "", value, tuple(states))
 
     def sentence(self, parts: list[Any]) -> str:
-        """From what the page script's `say` makes."""
+        """From what `say` in page/answers.js makes."""
         return "".join(map(self._words, parts))
 
     def _words(self, part: Any) -> str:

@@ -1,7 +1,7 @@
 """A tab's documents: the main one, and those of the frames that have been entered."""
 
 import math
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -36,7 +36,7 @@ async def in_frame(work: Callable[[], Awaitable[T]]) -> T | None:
 
 class Documents:
     def __init__(self, page: Page, refs: Refs, tab_id: Callable[[], int]) -> None:
-        self.unread_frames: set[Element] = set()  # what was shown of them is out of date
+        self._unread_frames: set[Element] = set()  # what was shown of them is out of date
         self._page = page
         self._refs = refs
         self._tab_id = tab_id
@@ -134,6 +134,21 @@ class Documents:
         pending, now = self._page.navigation.pending_by_frame, trio.current_time()
         return any(frame_id in self._by_frame and going.lapses_at > now for frame_id, going in pending.items())
 
+    def note_unread(self, frames: Iterable[Element]) -> None:
+        self._unread_frames.update(frames)
+
+    def forget_unread_frames(self) -> None:
+        self._unread_frames.clear()
+
+    async def take_unread_frames(self) -> list[Element]:
+        """Those that are still shown."""
+        shown = []
+        while self._unread_frames:
+            frame = self._unread_frames.pop()
+            if await in_frame(partial(frame.document.call, "isShown", id=frame.id)):
+                shown.append(frame)
+        return shown
+
     def void_refs(self) -> None:
         for document in self:
             document.refs.clear()
@@ -160,7 +175,7 @@ class Documents:
         world.on_gone.append(partial(self._drop, document))
         if frame:
             self._frames[world.frame_id] = frame
-            self.unread_frames.discard(frame)
+            self._unread_frames.discard(frame)
         try:
             await document.install()
         except BaseException:
@@ -181,6 +196,6 @@ class Documents:
     def _on_left(self, frame_id: str) -> None:
         self._drop(self._by_frame.get(frame_id))
         if frame := self._frames.pop(frame_id, None):
-            self.unread_frames.add(frame)
+            self._unread_frames.add(frame)
         if frame_id == self._page.navigation.frame_id:
             self._frames.clear()

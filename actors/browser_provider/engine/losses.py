@@ -47,6 +47,5 @@ async def rule_out_crash(browser: Browser, tab: Tab) -> None:
 async def require_tab(browser: Browser, tab: Tab) -> None:
     if tab.page.lost:
         await rule_out_crash(browser, tab)
-        raise Refusal(
-            "NO_ACTIVE_TAB", f"Tab {tab.id} was closed. Open tabs:", observation=Observation(await browser.listing())
-        )
+        listing = Observation(await browser.listing())
+        raise Refusal("NO_ACTIVE_TAB", f"Tab {tab.id} was closed. Open tabs:", observation=listing)

@@ -48,7 +48,7 @@ def fitting(items: Sequence[Item], more: str) -> list[Item]:
 async def snapshot(call: BrowserCall, *, limit: int | None = None) -> list[Item]:
     async def read(document: Document) -> list[Item]:
         call.tab.shown.take_earlier()
-        call.tab.documents.unread_frames.clear()
+        call.tab.documents.forget_unread_frames()
         unread = [Unread(document)]
         items = await read_parts(call, unread, fresh=True, limit=limit)
         call.tab.shown.note_snapshot(document, is_whole=not unread)
@@ -113,9 +113,8 @@ def _origin_of(document: Document) -> Origin | None:
 
 async def shows_text(tab: Tab, text: str) -> bool:
     async def look(document: Document) -> bool:
-        return any(
-            [answer["found"] async for _, answer in tab.documents.ask_everywhere("contains", document, text=text)]
-        )
+        answers = tab.documents.ask_everywhere("contains", document, text=text)
+        return any([answer["found"] async for _, answer in answers])
 
     return await tab.documents.read_main(look)
 

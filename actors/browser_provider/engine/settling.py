@@ -66,9 +66,8 @@ async def settle(
         else:
             is_simple = tab.shown.document is main and not tab.documents.has_frames and not _is_loading(tab)
             predicted = [*then, ACTION_CHANGES] if then is not None and is_simple else []
-            answers = await _settle_once(
-                call, max(0, deadline - trio.current_time()), frames, predicted, mayHurry=frames == 1 and not may_scroll
-            )
+            left_s = max(0, deadline - trio.current_time())
+            answers = await _settle_once(call, left_s, frames, predicted, mayHurry=frames == 1 and not may_scroll)
         if missed := next((answer["missed"] for answer in answers.values() if answer.get("missed")), None):
             return str(missed)
         if (main.is_gone or tab.navigation.pending) and trio.current_time() < load_deadline:
@@ -114,9 +113,8 @@ async def _settle_once(
     answers: dict[Document, Any] = {}
 
     async def stop_at_navigation() -> None:
-        await tab.page.until(
-            lambda: tab.navigation.pending
-        )  # the browser would hold the call until the new page arrives
+        """The browser would hold the question until the new page arrives."""
+        await tab.page.until(lambda: tab.navigation.pending)
         nursery.cancel_scope.cancel()
 
     async with trio.open_nursery() as nursery:

@@ -35,7 +35,7 @@ class Tab:
         self.events = PageEvents(page, self.notices, clipboard, self.lock.locked)
         self.failures = Failures(page, self.may_show)
         self._visibility = visibility
-        self._title = ""
+        self.title = ""
         self._titled_url = ""  # the browser can know a new page's title before the event that changes `url`
         self._chooser: tuple[FileChooser, int] | None = None  # with the count of commits when it opened
         self._running: trio.CancelScope | None = None
@@ -49,18 +49,14 @@ class Tab:
     def url(self) -> str:
         return self.page.url
 
-    @property
-    def title(self) -> str:
-        return self._title
-
     def note_title(self, title: str) -> None:
-        self._title = title
+        self.title = title
 
     async def refresh_title(self) -> None:
         with suppress(BrowserError):  # between two documents, or gone: the last title stands
             await self.page.connected()
             if entry := await self.page.commands.history_entry():
-                self._title, self._titled_url = entry.title, entry.url
+                self.title, self._titled_url = entry.title, entry.url
 
     def may_show(self, url: str) -> bool:
         return not self._visibility.hides(self.page, url)
@@ -75,7 +71,7 @@ class Tab:
         if not (self.may_show(self.url) and self.may_show(self._titled_url)):
             return TabHeader(self.id, is_shared=self.page.is_shared, is_hidden=True)
         # A page without a title may be named after its address.
-        title = (self._title if " " in self._title else address(self._title))[:TITLE_CHARS_MAX]
+        title = (self.title if " " in self.title else address(self.title))[:TITLE_CHARS_MAX]
         return TabHeader(self.id, title, address(self.url), self.page.is_shared)
 
     def renumber(self, number: int) -> None:
@@ -143,6 +139,6 @@ class Tab:
 
     def _on_document_left(self, frame_id: str) -> None:
         if frame_id == self.navigation.frame_id:
-            self._title = self._titled_url = ""
+            self.title = self._titled_url = ""
             self.shown.forget_screenshot()
             self.events.forget_document()

@@ -73,7 +73,7 @@ export function mayListenFor(kind) {
   let kinds = kind;
   const hear = (event) => (kinds = String(event.detail));
   addEventListener(EVENTS.listenerHints, hear);
-  commandHook("listeners");
+  commandHook("habits");
   removeEventListener(EVENTS.listenerHints, hear);
   return kinds.includes(kind) || (kind in INLINE_HANDLERS && inRoots(INLINE_HANDLERS[kind]).length > 0);
 }

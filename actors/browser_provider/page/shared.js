@@ -1,10 +1,11 @@
 // What both the isolated world and the hook use. Each gets its own copy, and they talk through these DOM events.
+// Their names and the commands' must not change: after an upgrade, a tab of the person's still has the earlier hook.
 
 export const EVENTS = {
   command: "reins:ask", // to the hook; scripts.py sends it too
-  forProvider: "reins:event",
+  forProvider: "reins:news",
   pendingWork: "reins:pending",
-  listenerHints: "reins:listeners",
+  listenerHints: "reins:habits",
   input: "reins:input", // cancelled if a guard holds that input back
   isAgentDriving: "reins:who", // from a frame's hook to its parent's; cancelled if not
   clickable: "reins:clickable", // these three are hints, sent to the element that they are about

@@ -88,11 +88,8 @@ async def _watch_for_hang(call: BrowserCall, hang_errors: list[Refusal]) -> None
     while silent_s < limit_s:
         await trio.sleep(0 if silent_s else timing.PING_EVERY_S)
         # The browser holds calls back during a navigation.
-        silent_s = (
-            0
-            if await tab.page.answers(timing.REVIVE_S / 2) or tab.navigation.pending
-            else silent_s + timing.REVIVE_S / 2
-        )
+        is_alive = await tab.page.answers(timing.REVIVE_S / 2) or tab.navigation.pending
+        silent_s = 0 if is_alive else silent_s + timing.REVIVE_S / 2
         asking = next((other for other in call.browser.tabs.values() if other.page.dialog), None)
         if asking and silent_s >= timing.REVIVE_S:  # a dialog blocks every tab that shares its process
             hang_errors.append(Refusal("DIALOG_OPEN", f"A dialog in tab {asking.id} blocks this tab. Answer it first."))

@@ -78,7 +78,7 @@ async def _leave(call: BrowserCall, tool: Navigate, limit_s: float, exits: Async
 
 async def _prepare_entry(call: BrowserCall, tool: Navigate, url: str, exits: AsyncExitStack) -> None:
     """The destination's grant, an exception for its certificate, and its HTTP credentials until `exits` closes."""
-    guard, page = call.browser.guard, call.tab.page
+    guard, secrets, page = call.browser.guard, call.browser.secrets, call.tab.page
     if tool.url:
         guard.sign_ins.forget(page)  # the agent's own address is no step of a sign-in
     await require_access(call, url)
@@ -88,9 +88,7 @@ async def _prepare_entry(call: BrowserCall, tool: Navigate, url: str, exits: Asy
         await require_access(call, url, "bad_certificate")
         await guard.excuse_certificate(page, origin)
     if tool.username is not None:
-        username, password = [
-            await call.browser.secrets.fill(one or "", origin) for one in (tool.username, tool.password)
-        ]
+        username, password = [await secrets.fill(one or "", origin) for one in (tool.username, tool.password)]
         redactor.add(password, PASSWORD)
         await exits.enter_async_context(page.interceptor.offering(Credentials(origin, username, password)))
     elif tool.password is not None:

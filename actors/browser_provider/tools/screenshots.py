@@ -31,9 +31,8 @@ async def screenshot(call: BrowserCall, tool: Screenshot) -> list[Item]:
     early = tab.page.commands.screenshot(QUALITIES[0]) if is_likely_plain else None
     commits = tab.navigation.commits
     await catch_up(call, Question("metrics", {}))
-    return await take_screenshot(
-        call, tool, early if tab.navigation.commits == commits and not tab.navigation.pending else None
-    )
+    is_same_page = tab.navigation.commits == commits and not tab.navigation.pending
+    return await take_screenshot(call, tool, early if is_same_page else None)
 
 
 async def take_screenshot(call: BrowserCall, tool: Screenshot, early: Sent[bytes] | None = None) -> list[Item]:
@@ -101,8 +100,7 @@ async def _box(call: BrowserCall, ref: str) -> dict[str, float]:
 async def _label(tab: Tab, main: Document, whole_page: bool, labelled: list[Document]) -> list[Item]:
     legend: list[Line] = []
     async for document, answer in tab.documents.ask_everywhere("controls", main, wholePage=whole_page):
-        lines = [document.line(control) for control in answer["controls"]]
+        legend += map(document.line, answer["controls"])
         labelled.append(document)
-        await document.call("label", labels=[(control[2], document.ref(control[2])) for control in answer["controls"]])
-        legend += lines
+        await document.call("label", labels=[(id_, document.ref(id_)) for _, _, id_, *_ in answer["controls"]])
     return fitting(legend, "more labels; browser_snapshot lists them")

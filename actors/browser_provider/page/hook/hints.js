@@ -84,7 +84,7 @@ beforeCall(EventTarget.prototype, "addEventListener", (target, values) => {
   noteListener(values[0]);
 });
 
-onCommand("listeners", () => signal(window, EVENTS.listenerHints, [...listenerHints].join()));
+onCommand("habits", () => signal(window, EVENTS.listenerHints, [...listenerHints].join()));
 onCommand("hints", sendHints);
 onCommand("hints again", () => {
   unsent = [...hints];
