@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
 
-Policy = Literal["allow", "ask", "deny"]
+GrantSetting = Literal["allow", "ask", "deny"]
 Span = Literal["once", "session", "always"]
 Grant = Literal[
     "browse",
@@ -27,7 +27,7 @@ Grant = Literal[
 
 class Rules(NamedTuple):
     description: str  # completes "The agent wants to …"
-    default: Policy | None = "ask"  # None: it has no setting, and always asks
+    default: GrantSetting | None = "ask"  # None: it has no setting, and always asks
     family: str = ""  # one answer can give any others of the same family, for the same scope
     span: Span = "once"  # of an answer that names none; "session" for what every step needs
 
@@ -55,14 +55,14 @@ SESSION_BY_DEFAULT = frozenset(grant for grant, rules in GRANTS.items() if rules
 # An approval of these covers one transfer and never lasts.
 TRANSFERS: frozenset[Grant] = frozenset({"upload", "download"})
 
-_FIELDS = [(grant, Policy, GRANTS[grant].default) for grant in get_args(Grant) if GRANTS[grant].default]
+_FIELDS = [(grant, GrantSetting, GRANTS[grant].default) for grant in get_args(Grant) if GRANTS[grant].default]
 _Fields: Any = msgspec.defstruct("_Fields", _FIELDS, frozen=True, forbid_unknown_fields=True)
 
 
 class Policies(_Fields):  # type: ignore[misc]
     """The `[grants]` table of the settings, with a field for each grant."""
 
-    def of(self, grant: Grant) -> Policy:
+    def of(self, grant: Grant) -> GrantSetting:
         return getattr(self, grant, "ask")
 
 

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from .grants import Policies
 
-Backend = Literal["playwright", "chrome", "electron", "remote"]
+BackendName = Literal["playwright", "chrome", "electron", "remote"]
 ProfileName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z")]
 Port = Annotated[int, Meta(ge=1024, le=65_535)]
 TtlSeconds = Annotated[int, Meta(ge=1, le=86_400)]
@@ -16,7 +16,7 @@ IDLE_TTL_SECONDS = 600
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    backend: Backend = "playwright"
+    backend: BackendName = "playwright"
     headless: bool = False
     executable_path: str | None = None
     endpoint: str | None = None

@@ -5,7 +5,6 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import trio
 
@@ -27,19 +26,17 @@ class _View:
     jpeg: bytes = b""
     width: int = 1280
     height: int = 720
-    taking: Sent[tuple[Any, bytes]] | None = None
+    taking: Sent[None] | None = None
     taking_since: float = 0
 
     async def refresh(self, commands: Commands) -> None:
-        if self.taking and self.taking.is_done:  # it may have outlasted the last look
-            with suppress(BrowserError):
-                await self._show(self.taking)
+        """A picture that outlasts this wait is still kept."""
         if not self.taking or self.taking.is_done or trio.current_time() - self.taking_since > timing.PICTURE_GIVE_UP_S:
-            self.taking, self.taking_since = commands.size_and_screenshot(PICTURE_QUALITY), trio.current_time()
-        await self._show(self.taking)
+            self.taking, self.taking_since = commands.take_picture(PICTURE_QUALITY, self._keep), trio.current_time()
+        await self.taking.result()
 
-    async def _show(self, taking: Sent[tuple[Any, bytes]]) -> None:
-        size, self.jpeg = await taking.result()
+    def _keep(self, size: object, jpeg: bytes) -> None:
+        self.jpeg = jpeg
         match size:
             case [int(width), int(height)] if 0 < min(width, height) <= max(width, height) < 2**16:
                 self.width, self.height = width, height
@@ -115,7 +112,7 @@ async def _remember_passwords(tab: Tab) -> None:
         await tab.page.ready()
         await tab.documents.enter_main()
         for document in tab.documents:
-            for value in await document.call("passwordValues"):
+            for value in await document.ask("passwordValues"):
                 redactor.add(value, PASSWORD)
 
 

@@ -86,33 +86,37 @@ class _Value:
         text = (self.in_page_text if is_page_text else self.in_message).sub(lambda _: self.label, text)
         if not self.cut_forms:
             return text
-        return self._hide_at_cuts(text) if is_page_text else "\n".join(map(self._hide_at_cuts, text.split("\n")))
+        if is_page_text:
+            return self._hide_at_cuts(text, closing="")
+        return "\n".join(self._hide_at_cuts(line, closing='"') for line in text.split("\n"))
 
-    def _hide_at_cuts(self, line: str) -> str:
-        for tail in self.tails:
+    def _hide_at_cuts(self, line: str, closing: str) -> str:
+        for tail in sorted(self.tails, key=len, reverse=True):
             line = re.sub(rf'^((?:[-+~] )?text ")?{re.escape(tail)}', lambda found: (found[1] or "") + self.label, line)
         if "…" not in line and len(line) < SPLIT_LINE_CHARS:
             return line
         *parts, last = line.split("…")
-        parts = [self._without_head(part)[0] for part in parts]
+        parts = [self._without_head(part) for part in parts]
         if len(last) >= SPLIT_LINE_CHARS:
-            body = last.removesuffix('"')
-            hidden, tail = self._without_head(body)
-            # A head too short to hide still gives the rest away as the start of the next line.
-            tails = [form[size:] for form in self.cut_forms for size in (1, 2, 3) if body.endswith(form[:size])]
-            self.tails |= {each.lstrip() for each in (tail, *tails) if len(each.strip()) >= EDGE_CHARS_MIN}
-            last = hidden + last[len(body) :]
+            body = last.removesuffix(closing)
+            # Even a head too short to hide gives the rest away as the start of the next line.
+            tails = {form[size:].lstrip() for form, size in self._heads(body, 1)}
+            self.tails |= {tail for tail in tails if len(tail) >= EDGE_CHARS_MIN}
+            last = self._without_head(body) + last[len(body) :]
         first, *rest = [*parts, last]
         return "…".join([first, *map(self._without_tail, rest)])
 
-    def _without_head(self, text: str) -> tuple[str, str]:
-        """For a text that ends with the start of the value: that text with it hidden, and the value's remainder."""
+    def _heads(self, text: str, size_min: int) -> Iterator[tuple[str, int]]:
+        """Each form of the value that the text ends with the start of, and the size of that start."""
         for form in self.cut_forms:
             at = max(0, len(text) - len(form)) - 1
-            while (at := text.find(form[:EDGE_CHARS_MIN], at + 1)) >= 0:
+            while (at := text.find(form[:size_min], at + 1)) >= 0:
                 if form.startswith(text[at:]):
-                    return text[:at] + self.label, form[len(text) - at :]
-        return text, ""
+                    yield form, len(text) - at
+
+    def _without_head(self, text: str) -> str:
+        size = max((size for _, size in self._heads(text, EDGE_CHARS_MIN)), default=0)
+        return text[:-size] + self.label if size else text
 
     def _without_tail(self, text: str) -> str:
         for form in self.cut_forms:

@@ -59,8 +59,7 @@ def render(item: Item) -> str:
 
 def _tab_title(title: str) -> str:
     """It is not quoted, so it must not hold our own marks."""
-    title = " ".join("".join(char if char.isprintable() else " " for char in title).split())
-    return re.sub(r"\[(shared|needs approval)]", r"(\1)", title).replace("[ref=", "[ref ") or "untitled"
+    return re.sub(r"\[(shared|needs approval)]", r"(\1)", one_line(title)).replace("[ref=", "[ref ") or "untitled"
 
 
 def size_of(items: Iterable[Item]) -> int:

@@ -5,8 +5,14 @@ from typing import get_args
 
 import pytest
 
+import reins.actors.browser_provider.tools.dispatch  # noqa: F401 - it fills the table of handlers
+from reins.actors.browser_provider.backends import BACKENDS
+from reins.actors.browser_provider.tools.handlers import HANDLERS as BROWSER_HANDLERS
+from reins.actors.desktop_driver.tools.handlers import HANDLERS as DESKTOP_HANDLERS
+from reins.actors.mcp_front.programs import PROGRAMS
 from reins.protocol.errors import Code, Refusal
-from reins.protocol.settings import Settings
+from reins.protocol.grants import GRANTS, Grant
+from reins.protocol.settings import BackendName, Settings
 from reins.protocol.tools import TOOLS, collect, describe, parse
 from reins.protocol.tools.base import BrowserTool
 from tests.support.reference import PAGE, render
@@ -26,6 +32,14 @@ def test_schemas_are_flat_and_typed(name):
     for node in nodes(listed["inputSchema"]):
         assert not node.keys() & {"oneOf", "anyOf", "allOf", "$defs", "$ref"}
         assert (node.get("type") == "array") == ("items" in node)
+
+
+def test_no_tool_backend_or_grant_is_only_half_added():
+    handlers = {*BROWSER_HANDLERS, *DESKTOP_HANDLERS, *PROGRAMS, TOOLS["browser_tabs"], TOOLS["request_takeover"]}
+    assert handlers == set(TOOLS.values())
+    assert set(BACKENDS) == set(get_args(BackendName))
+    control = PAGE.with_name("control.md").read_text()
+    assert [grant for grant in get_args(Grant) if grant not in GRANTS or f"`{grant}`" not in control] == []
 
 
 def test_the_list_is_small():

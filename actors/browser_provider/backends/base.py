@@ -69,11 +69,11 @@ class Backend(ABC):
     async def await_returning_tabs(self) -> None:  # noqa: B027
         """A tab was lost during a call. If it may be back at once, wait for it."""
 
-    def loss(self) -> Refusal:
+    def loss_error(self) -> Refusal:
         """For a call during which the context closed."""
         return Refusal("ACTOR_CRASHED", "The browser closed or crashed. The next call starts a new one.")
 
-    def after_loss(self) -> str:
+    def loss_remark(self) -> str:
         """The remark for the first reply from the next connection."""
         return "the browser had closed, so its tabs are gone; this is a new one"
 

@@ -53,7 +53,7 @@ class LinkedBrowser(Backend):
             await self._send_profile()
             claimed = await wait(session.send("Reins.claim", {"downloads": str(downloads)}))
         except BrowserError:
-            raise self.loss() from None
+            raise self.loss_error() from None
         context = browser.contexts[0]
         self._returned = trio.Event()
         context.on("page", lambda _: self._returned.set())
@@ -79,13 +79,13 @@ class LinkedBrowser(Backend):
         if context.browser:
             await wait(context.browser.close())
 
-    def loss(self) -> Refusal:
+    def loss_error(self) -> Refusal:
         message = (
             "The link to the browser was cut. The next call connects again, and finds the tabs that are still open."
         )
         return Refusal("BRIDGE_DISCONNECT", message)
 
-    def after_loss(self) -> str:
+    def loss_remark(self) -> str:
         return "the link to the browser had been cut; tabs that are still open have new numbers and refs"
 
 

@@ -83,7 +83,7 @@ class RemoteBrowser(Backend):
         if context.browser:
             await wait(context.browser.close())  # ends the connection; a browser that was there before stays
 
-    def loss(self) -> Refusal:
+    def loss_error(self) -> Refusal:
         return Refusal(
             "BRIDGE_DISCONNECT", "The connection to the remote browser was cut. The next call makes a new one."
         )

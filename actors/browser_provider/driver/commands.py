@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -69,15 +70,15 @@ class Commands:
         """A JPEG. `beyond` says that the clip reaches beyond the viewport."""
         return Sent(self._capture(quality, {"clip": clip, "captureBeyondViewport": beyond} if clip else {}))
 
-    def size_and_screenshot(self, quality: int) -> Sent[tuple[Any, bytes]]:
-        """The size is the viewport's, and the page can forge it."""
+    def take_picture(self, quality: int, keep: Callable[[object, bytes], None]) -> Sent[None]:
+        """`keep` gets the viewport's size, which the page can forge, and a JPEG."""
 
-        async def take() -> tuple[Any, bytes]:
+        async def take() -> None:
             request = {"expression": "[innerWidth, innerHeight]", "returnByValue": True}
             size, jpeg = await asyncio.gather(
                 self._session.send("Runtime.evaluate", request), self._capture(quality, {})
             )
-            return size["result"].get("value"), jpeg
+            keep(size["result"].get("value"), jpeg)
 
         return Sent(take())
 

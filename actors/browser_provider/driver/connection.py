@@ -29,7 +29,6 @@ class Connection:
         disconnect: Callable[[playwright.BrowserContext], Awaitable[None]],
     ) -> None:
         self.on_page = Listeners[[Page]]()
-        self.on_popup = Listeners[[Page, list[Page]]]()  # with the pages that may have opened it
         self.on_navigation_request = Listeners[[Request]]()  # of any frame
         self.on_closed = Listeners[[]]()
         self._context = context
@@ -91,7 +90,7 @@ class Connection:
             if named or not is_expected:
                 # The browser names no opener for a link that was opened with a modifier or the middle button.
                 openers = [one for raw, one in self._pages.items() if (raw is named if named else one.popups_expected)]
-                self.on_popup.tell(popup, openers)
+                popup.on_popup.tell(openers)
                 for opener in openers[:1]:
                     opener.note_popup()
 

@@ -20,8 +20,12 @@ class ContextGone(BrowserError):
     """What the command was for has gone: a document's scripts, an object or a frame."""
 
 
-class TargetClosed(ContextGone):
-    """The tab or the whole browser has closed or crashed."""
+class TargetLost(BrowserError):
+    """The tab or the whole browser has closed, crashed or been cut off."""
+
+
+class TargetClosed(TargetLost, ContextGone):
+    pass
 
 
 class UnknownKey(BrowserError):
@@ -36,7 +40,8 @@ class DocumentGone(Refusal):
 
 
 _KINDS = {
-    TargetClosed: re.compile("(?<!navigated or )closed|crashed|Detached|Debugger is not attached"),
+    TargetClosed: re.compile("has been closed"),
+    TargetLost: re.compile("(?<!navigated or )closed|crashed|Detached|Debugger is not attached"),
     ContextGone: re.compile(r"context|Could not find object|navigated|No frame|\bSession|detached"),
     UnknownKey: re.compile("Unknown key"),
 }

@@ -1,7 +1,6 @@
 """Pausing requests before they leave, and answering HTTP challenges and bad certificates."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from playwright.async_api import CDPSession
@@ -62,17 +61,11 @@ class Interceptor:
         await wait(self._session.send("Network.emulateNetworkConditionsByRule", rules))
         await wait(self._session.send("Network.setBypassServiceWorker", {"bypass": True}))
 
-    @asynccontextmanager
-    async def offering(self, credentials: Credentials) -> AsyncIterator[None]:
-        """Answer their origin's HTTP challenge with them. The browser then remembers the answer."""
+    def offer(self, credentials: Credentials | None) -> Sent[Any]:
+        """Answer their origin's HTTP challenge with them, or stop that. The browser remembers an answer."""
         self._credentials = credentials
         self._challenged.clear()
-        try:
-            await self._update().result()
-            yield
-        finally:
-            self._credentials = None
-            self._update()
+        return self._update()
 
     async def excuse_certificate(self, origin: Origin, on_refused: OnBadCertificate) -> None:
         """For this origin only. The browser's plain switch would excuse every origin."""

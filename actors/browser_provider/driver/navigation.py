@@ -28,6 +28,7 @@ class Navigation:
         self.redirected_to = ""  # where a server last sent it on to, since then
         self.pending_by_frame: dict[str, PendingNavigation] = {}
         self.on_document_left = Listeners[[str]]()  # with its frame's id
+        self.on_replaced = Listeners[[]]()  # the main frame has another document
         self._fetched_by: str | None = None
         self._request: playwright.Request | None = None  # of the navigation that has yet to commit
         self._requested_url = ""
@@ -75,6 +76,7 @@ class Navigation:
             self.shows_error_page = "unreachableUrl" in frame
             self.method = self._fetched_by = self._request.method if self._request else None
             self._request = None
+            self.on_replaced.tell()
 
     def on_routed(self, event: Any) -> None:
         if event["frameId"] == self.frame_id:

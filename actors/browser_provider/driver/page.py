@@ -48,6 +48,7 @@ class Page:
         self.popups_expected = 0
 
         self.on_blocked = Listeners[[]]()  # by a dialog, or because it is lost
+        self.on_popup = Listeners[[list[Page]]]()  # it is one, of one of these pages or of an unknown page
         self.on_closed = Listeners[[]]()
         self.on_shared = Listeners[[]]()
         self.on_script_event = Listeners[[str]]()

@@ -10,7 +10,7 @@ from ....protocol.errors import Refusal
 from ...runtime.rendering import quoted
 from ..page.scripts import RESULT_FUNCTION
 from .bridge import Sent, wait
-from .errors import BrowserError, ContextGone, TargetClosed
+from .errors import BrowserError, ContextGone, TargetLost
 
 _OBJECTS = "reins-script"
 _LEFT = "Reins: the page left"
@@ -51,7 +51,7 @@ async def evaluate(session: CDPSession, source: str, origin: str, await_promise:
         call = {"objectId": value["objectId"], "functionDeclaration": RESULT_FUNCTION, "arguments": arguments}
         call |= {"awaitPromise": True, "returnByValue": True}
         return _value_of(await wait(session.send("Runtime.callFunctionOn", call)))["value"]
-    except TargetClosed:
+    except TargetLost:
         raise
     except ContextGone:
         message = "The page was replaced before the script gave its value. Take a snapshot."

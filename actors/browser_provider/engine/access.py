@@ -34,7 +34,7 @@ async def _signing_in_for(call: BrowserCall, origin: Origin) -> Origin | None:
 
     async def asks_to_sign_in() -> bool:
         with suppress(Refusal):
-            return bool(await (await tab.documents.enter_main()).call("asksToSignIn"))
+            return bool(await (await tab.documents.enter_main()).ask("asksToSignIn"))
         return False
 
     tab, sign_ins = call.tab, call.browser.guard.sign_ins
@@ -46,6 +46,6 @@ async def _signing_in_for(call: BrowserCall, origin: Origin) -> Origin | None:
 
 async def true_origin(document: Document) -> str:
     """The origin whose rights a document has. A blank one has those of the page that opened it."""
-    if origin := origin_in(await document.call("origin")) or origin_in(document.url or document.page.url):
+    if origin := origin_in(await document.ask("origin")) or origin_in(document.url or document.page.url):
         return str(origin)
     return BLANK

@@ -23,14 +23,14 @@ TO_APPLICATION = (
 )
 
 
-async def catch_up(call: BrowserCall, *then: Question, method: str = "changes") -> None:
-    """Keep what changed since the last call for the start of the reply. `then` predicts the main document's calls."""
+async def catch_up(call: BrowserCall, *predicted: Question, method: str = "changes") -> None:
+    """Keep what changed since the last call for the start of the reply. `predicted` go to the main document."""
     tab, documents = call.tab, call.tab.documents
     main = await documents.main()
     answers = {}
     if tab.shown.document is main or method != "changes":
-        predicted = () if documents.has_frames else then
-        answers = await documents.in_each(lambda document: document.ask(Question(method, {}), *predicted))
+        predicted = () if documents.has_frames else predicted
+        answers = await documents.in_each(lambda document: document.ask_ahead(Question(method, {}), *predicted))
     if tab.shown.document is main and answers.get(main):
         changes = _lines_of(tab, answers)
         for document, frame_id in await tab.documents.take_unread_frames():
@@ -41,9 +41,9 @@ async def catch_up(call: BrowserCall, *then: Question, method: str = "changes") 
         tab.shown.note_earlier(None)
 
 
-async def begin(call: BrowserCall, *then: Question) -> None:
+async def begin(call: BrowserCall, *predicted: Question) -> None:
     """From here on, the timers and requests that start belong to this action."""
-    await catch_up(call, *(() if call.tab.navigation.pending else then), method="begin")
+    await catch_up(call, *(() if call.tab.navigation.pending else predicted), method="begin")
     call.start_action()
 
 
@@ -67,7 +67,7 @@ async def report(call: BrowserCall, expect: str | None = None) -> list[Item]:
 
 
 async def finish(call: BrowserCall, expect: str | None = None, *, may_scroll: bool = False) -> list[Item]:
-    await settle(call, may_scroll=may_scroll, then=None if expect else ())
+    await settle(call, may_scroll=may_scroll, predicted=None if expect else ())
     return await report(call, expect)
 
 
@@ -85,7 +85,7 @@ async def _await_text(call: BrowserCall, text: str) -> None:
 
 async def _changes(call: BrowserCall) -> list[Item] | None:
     tab = call.tab
-    answers = await tab.documents.in_each(lambda document: document.ask(ACTION_CHANGES))
+    answers = await tab.documents.in_each(lambda document: document.ask_ahead(ACTION_CHANGES))
     if tab.shown.document is None or not answers.get(tab.shown.document):
         return None
     tab.note_title(answers[tab.shown.document]["title"])

@@ -1,5 +1,7 @@
 """The session's browser and its tabs. It is started on first use, and again after it has died."""
 
+from functools import partial
+
 import trio
 
 from ....protocol.errors import Refusal
@@ -61,7 +63,6 @@ class Browser:
         await self.guard.guard(connection)
         self.connection = connection
         connection.on_page.append(self._on_page)
-        connection.on_popup.append(self._on_popup)
         connection.on_closed.append(lambda: self._on_disconnected(connection))
         had_tabs = self._last_number > 0  # the agent may still have those in mind
         for page in connection.announce_pages():
@@ -86,7 +87,7 @@ class Browser:
     async def _open(self, connection: Connection) -> Tab:
         if tab := self.tab_of(await connection.open_page()):
             return tab
-        raise self.backend.loss()
+        raise self.backend.loss_error()
 
     async def tab(self, call: Call, number: int | None) -> Tab:
         """The tab with this number, or the one that a call without a number means."""
@@ -145,14 +146,14 @@ class Browser:
         self.backend.channel.tell(TabNumbered(self._last_number))
         tab = self.tabs[self._last_number] = Tab(self._last_number, page, self.refs, self.visibility, self.clipboard)
         page.on_closed.append(lambda: self._on_tab_closed(tab))
+        page.on_popup.append(partial(self._on_popup, tab))
         self.downloads.watch(tab)
         self.handover.watch(tab)
 
-    def _on_popup(self, page: Page, openers: list[Page]) -> None:
-        if popup := self.tab_of(page):
-            opener = self.tab_of(openers[0]) if len(openers) == 1 else None
-            text = f"tab {popup.id} opened at {popup.address}; give its tabId to use it"
-            (opener or self).notices.add(text, "tab_opened", popup.id)
+    def _on_popup(self, popup: Tab, openers: list[Page]) -> None:
+        opener = self.tab_of(openers[0]) if len(openers) == 1 else None
+        text = f"tab {popup.id} opened at {popup.address}; give its tabId to use it"
+        (opener or self).notices.add(text, "tab_opened", popup.id)
 
     def _on_tab_closed(self, tab: Tab) -> None:
         if self.tabs.get(tab.id) is tab:
@@ -163,7 +164,7 @@ class Browser:
     def _on_disconnected(self, connection: Connection) -> None:
         if connection is self.connection:
             self.connection = None
-            self.notices.add(self.backend.after_loss())
+            self.notices.add(self.backend.loss_remark())
             for tab in self.tabs.values():
                 tab.page.lose("closed")
             self.tabs.clear()

@@ -102,27 +102,27 @@ class Document:
         if self.frame:
             yield from self.frame.document.with_parents()
 
-    async def call(self, method: str, /, **request: Any) -> Any:
+    async def ask(self, method: str, /, **request: Any) -> Any:
         """Run one of the methods of page/api.js."""
-        return await self.ask(Question(method, request))
+        return await self.ask_ahead(Question(method, request))
 
-    async def ask(self, question: Question, *then: Question) -> Any:
-        """`then` predicts the next calls. The page answers those that it can along with this one, and each then costs
-        no round trip. An answer that is not asked for next, and at once, is dropped."""
+    async def ask_ahead(self, question: Question, *predicted: Question) -> Any:
+        """`predicted` are the next questions. The page answers those that it can along with this one, and each then
+        costs no round trip. An answer that is not asked for next, and at once, is dropped."""
         early, self._early = self._early, []
         if early and early[0].question == question and trio.current_time() < early[0].lapses_at and not self.is_gone:
             self._early, self._last_used = early[1:], early[0].number
             return early[0].value
         for rounds_left in range(SHADOW_ROUNDS_MAX, -1, -1):
-            answer = await self.world.call([question, then, self._last_used])
+            answer = await self.world.call([question, predicted, self._last_used])
             if "code" in answer:
                 raise Refusal(answer["code"], self.sentence(answer["said"]))
             found = "hosts" in answer and await self.world.adopt_closed_roots()
             if answer.get("hosts") == "before" or (answer.get("hosts") == "after" and found and rounds_left):
                 continue
             lapses_at = trio.current_time() + timing.EARLY_ANSWER_KEPT_S
-            for predicted, (number, value) in zip(then, () if found else answer["early"], strict=False):
-                self._early.append(_EarlyAnswer(predicted, value, number, lapses_at))
+            for later, (number, value) in zip(predicted, () if found else answer["early"], strict=False):
+                self._early.append(_EarlyAnswer(later, value, number, lapses_at))
             return answer.get("value")
         raise Refusal("TIMEOUT", "The page keeps adding shadow roots. Try again.")
 
@@ -143,7 +143,7 @@ class Document:
             case list():
                 return render(self.line(part))
             case {"quote": text}:
-                return quoted(text)
+                return quoted(text, None)
             case {"ref": element_id}:
                 return ref_mark(self.ref(element_id))
         return str(part)

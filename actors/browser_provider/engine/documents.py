@@ -43,6 +43,7 @@ class Documents:
         self._by_frame: dict[str, Document] = {}
         self._frames: dict[str, Element] = {}  # that have been asked for, by the browser's id
         page.navigation.on_document_left.append(self._on_left)
+        page.navigation.on_replaced.append(self._frames.clear)
 
     def __iter__(self) -> Iterator[Document]:
         return iter([*self._by_frame.values()])
@@ -88,7 +89,7 @@ class Documents:
 
         async def loaded() -> Document:
             document = next((one for one in self if one.frame == frame), None) or await self._enter_frame(frame)
-            await document.call("arrived", ms=timing.FRAME_ANSWER_S * 500)
+            await document.ask("arrived", ms=timing.FRAME_ANSWER_S * 500)
             return document
 
         return await in_frame(loaded)
@@ -98,7 +99,7 @@ class Documents:
     ) -> AsyncGenerator[tuple[Document, Any], None]:
         """Ask the main document and, in turn, each frame that an answer lists."""
         document = start or await self.main()
-        ask = partial(document.call, method, **request)
+        ask = partial(document.ask, method, **request)
         if answer := await (in_frame(ask) if document.frame else ask()):
             yield document, answer
             for frame_id in answer["frames"]:
@@ -145,7 +146,7 @@ class Documents:
         shown = []
         while self._unread_frames:
             frame = self._unread_frames.pop()
-            if await in_frame(partial(frame.document.call, "isShown", id=frame.id)):
+            if await in_frame(partial(frame.document.ask, "isShown", id=frame.id)):
                 shown.append(frame)
         return shown
 
@@ -159,7 +160,7 @@ class Documents:
 
     async def _enter_frame(self, frame: Element) -> Document:
         parent = frame.document
-        await parent.call("isShown", id=frame.id)  # refuses one that has left the page
+        await parent.ask("isShown", id=frame.id)  # refuses one that has left the page
         frame_id = await parent.world.frame_id_of(frame.id)
         if frame_id is None:
             raise DocumentGone
@@ -197,5 +198,3 @@ class Documents:
         self._drop(self._by_frame.get(frame_id))
         if frame := self._frames.pop(frame_id, None):
             self._unread_frames.add(frame)
-        if frame_id == self._page.navigation.frame_id:
-            self._frames.clear()

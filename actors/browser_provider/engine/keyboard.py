@@ -15,7 +15,7 @@ async def announce(call: BrowserCall, chords: Iterable[str], **more: object) -> 
     if more or call.browser.backend.has_window:
         keys = [key for chord in chords if (key := _as_the_page_sees(chord))]
         if len(keys) > 1 and call.tab.documents.has_frames:  # the page may move the focus to another frame meanwhile
-            await call.tab.documents.in_each(lambda document: document.call("expectKeys", keys=keys))
+            await call.tab.documents.in_each(lambda document: document.ask("expectKeys", keys=keys))
         async for _ in call.tab.documents.ask_everywhere("expectKeys", keys=keys, **more):
             pass
 
@@ -42,7 +42,7 @@ async def type_text(call: BrowserCall, text: str, keystrokes: int) -> None:
     """Type at the focus. The last `keystrokes` characters are key presses, for pages that listen to keys."""
     if isinstance(text, SecretText):
         with call.sending():
-            await text.document.call("insertSecret", text=str(text))
+            await text.document.ask("insertSecret", text=str(text))
         await send_chord(call, "Shift")  # for pages that listen to keys
         return
     head = text[: max(0, len(text) - keystrokes)]

@@ -7,7 +7,7 @@ import trio
 from ....protocol.errors import Refusal
 from ....protocol.observations import Observation
 from .. import timing
-from ..driver.errors import BrowserError, TargetClosed
+from ..driver.errors import BrowserError, TargetLost
 from .browser import Browser
 from .tab import Tab
 
@@ -19,7 +19,7 @@ async def await_loss_event(probe: Callable[[], Awaitable[object]], has_come: Cal
         try:
             await probe()
         except BrowserError as error:
-            while isinstance(error, TargetClosed) and not has_come():
+            while isinstance(error, TargetLost) and not has_come():
                 await trio.sleep(timing.LOSS_EVENT_S)
 
 
@@ -32,7 +32,7 @@ async def require_browser(browser: Browser) -> None:
 
     await await_loss_event(probe, lambda: browser.connection is None)
     if browser.connection is None:
-        raise browser.backend.loss()
+        raise browser.backend.loss_error()
 
 
 async def rule_out_crash(browser: Browser, tab: Tab) -> None:

@@ -12,7 +12,7 @@ from .settling import settle
 
 PRESS_TRIES_MAX = 3
 
-# By what endGuard in page/guards.js says. Such a press is not repeated.
+# By what endGuard in page/input-guards.js says. Such a press is not repeated.
 _DOUBTS = {
     "heard": "The target moved or was covered as the mouse was pressed, and the page may have heard that press.",
     "unseen": "The press did not reach the target: a frame or a prompt of the browser's came over it. "
@@ -32,11 +32,11 @@ async def find_target(call: BrowserCall, ref: str | None, text: str | None, x: f
         return element
     shot = call.tab.shown.screenshot
     request = {"x": shot.x + (x or 0) * shot.scale, "y": shot.y + (y or 0) * shot.scale, "ofDocument": shot.of_document}
-    point = await (await call.tab.documents.main()).call("spot", **request)
+    point = await (await call.tab.documents.main()).ask("screenshotPoint", **request)
     return Point(point["x"], point["y"])
 
 
-def aiming(target: Element, *, press: bool = True, scroll: bool = True) -> Question:
+def aim_question(target: Element, *, press: bool = True, scroll: bool = True) -> Question:
     return Question("aim", {"id": target.id, "press": press, "scroll": scroll})
 
 
@@ -45,20 +45,20 @@ async def aim(call: BrowserCall, target: Target, *, press: bool = False, scroll:
     if isinstance(target, Point):
         return target
     document = call.acted_in = target.document
-    point = await document.ask(aiming(target, press=press, scroll=scroll))
+    point = await document.ask_ahead(aim_question(target, press=press, scroll=scroll))
     scrolled = point["scrolled"]
     call.target = document.line(point["target"]) if point["target"] else None
     try:
         while document.frame:
             document, frame = document.frame
-            point = await document.call("through", id=frame, x=point["x"], y=point["y"], scroll=scroll)
+            point = await document.ask("pointThrough", id=frame, x=point["x"], y=point["y"], scroll=scroll)
             scrolled |= point["scrolled"]
     except Refusal:
-        await target.document.call("unguard")
+        await target.document.ask("endPressGuard")
         raise
     if call.tab.documents.has_frames and (scrolled or not target.document.world.shares_process_with(document.world)):
         # The browser routes input between processes by what was last painted.
-        await document.call("frames", count=2)
+        await document.ask("frames", count=2)
         if scrolled and target.document.frame:
             return await aim(call, target, press=press, scroll=False)
     return Point(point["x"], point["y"])
@@ -72,7 +72,7 @@ async def click(
     modifiers: Iterable[str] = (),
     *,
     settles: bool = True,
-    is_last: bool = False,
+    report_follows: bool = False,
 ) -> None:
     outcome = call.outcome
     for _ in range(PRESS_TRIES_MAX):
@@ -80,9 +80,9 @@ async def click(
         with call.sending():
             await call.tab.page.input.click(point, button, clicks, modifiers)
         if settles:
-            missed = await settle(call, then=() if is_last else None)
+            missed = await settle(call, predicted=() if report_follows else None)
         else:
-            missed = "" if isinstance(target, Point) else await target.document.call("unguard")
+            missed = "" if isinstance(target, Point) else await target.document.ask("endPressGuard")
         if not missed:
             return
         if missed in _DOUBTS:

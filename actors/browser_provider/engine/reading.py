@@ -72,9 +72,9 @@ async def read_parts(
         document = part.document
         question = _reading(budget, limit, markdown, fresh, part)
         if document.frame:
-            answer = await in_frame(partial(document.ask, question)) or {}
+            answer = await in_frame(partial(document.ask_ahead, question)) or {}
         else:
-            answer = await document.ask(question)
+            answer = await document.ask_ahead(question)
             tab.note_title(answer["title"])
             if fresh and not part.reading and answer["status"] >= 400:
                 call.remarks.add(f"the server answered HTTP {answer['status']}")
@@ -85,7 +85,7 @@ async def read_parts(
             items.append(FrameOrigin(str(origin)))
         if not markdown:
             items += map(document.line, answer["lines"])
-        elif text := "\n".join(answer["lines"]).rstrip("\n"):
+        elif text := "\n".join(answer["lines"]):
             items.append(Text(text if items else text.lstrip("\n")))
         budget -= answer["bytes"]
         limit = limit and limit - len(answer["lines"])
@@ -103,6 +103,8 @@ async def read_parts(
         tool = "browser_view" if markdown else "browser_snapshot"
         cursor = call.browser.cursors.keep(Cursor(tab.id, tuple(parts), markdown))
         items.append(Omission(f"more {sides}: browser_find, or {tool}", cursor))
+    elif items and isinstance(items[-1], Text):
+        items[-1] = Text(items[-1].text.rstrip("\n"))
     return items or [Remark("there is nothing to read here")]
 
 

@@ -25,6 +25,6 @@ async def with_secrets(call: BrowserCall, text: str, field: Element | None, is_p
         if len(origins) > 1:
             raise Refusal("CROSS_ORIGIN_DENIED", "The prompt may be another origin's frame's, so it gets no secret.")
         return await call.browser.secrets.fill(text, origins.pop())
-    result = SecretText(await call.browser.secrets.fill(text, origin_in(await field.document.call("origin"))))
+    result = SecretText(await call.browser.secrets.fill(text, origin_in(await field.document.ask("origin"))))
     result.document = field.document
     return result

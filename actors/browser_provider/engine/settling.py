@@ -24,12 +24,12 @@ async def settle(
     frames: int = 1,
     may_scroll: bool = False,
     navigation_s: float | None = None,
-    then: Sequence[Question] | None = None,
+    predicted: Sequence[Question] | None = None,
 ) -> str:
     """Wait until what the action set off is over, or remark on what is not. Returns how its press missed, if it did.
 
-    Giving `then` says that only those calls and the report follow, so a quiet page can answer them along.
-    Keys `may_scroll` smoothly, which shows only in the next frame.
+    Any `predicted` but None says that only those questions and the report follow, so a quiet page can answer
+    them along. Keys `may_scroll` smoothly, which shows only in the next frame.
     """
     tab = call.tab
     load_deadline = trio.current_time() + call.time_left(timing.NAVIGATION_S if navigation_s is None else navigation_s)
@@ -58,16 +58,16 @@ async def settle(
         asked_at = time.monotonic()
         if is_new:
             frames = 0
-            answers = await _settle_new(call, load_deadline, [] if then is None else [first_reading(fresh=True)])
+            answers = await _settle_new(call, load_deadline, [] if predicted is None else [first_reading(fresh=True)])
             deadline = trio.current_time() + answers.get(main, {}).get("leftMs", 0) / 1000
             is_new = main not in answers
             if is_new and trio.current_time() < load_deadline:
                 continue
         else:
             is_simple = tab.shown.document is main and not tab.documents.has_frames and not _is_loading(tab)
-            predicted = [*then, ACTION_CHANGES] if then is not None and is_simple else []
+            next_questions = [*predicted, ACTION_CHANGES] if predicted is not None and is_simple else []
             left_s = max(0, deadline - trio.current_time())
-            answers = await _settle_once(call, left_s, frames, predicted, mayHurry=frames == 1 and not may_scroll)
+            answers = await _settle_once(call, left_s, frames, next_questions, mayHurry=frames == 1 and not may_scroll)
         if missed := next((answer["missed"] for answer in answers.values() if answer.get("missed")), None):
             return str(missed)
         if (main.is_gone or tab.navigation.pending) and trio.current_time() < load_deadline:
@@ -90,25 +90,25 @@ async def settle(
     return ""
 
 
-async def _settle_new(call: BrowserCall, load_deadline: float, then: list[Question]) -> dict[Document, Any]:
+async def _settle_new(call: BrowserCall, load_deadline: float, predicted: list[Question]) -> dict[Document, Any]:
     """A new document's time to settle starts once it has been parsed."""
     parse_s = max(0, load_deadline - trio.current_time())
     all_s = call.time_left(parse_s + timing.SETTLE_S)
-    answers = await _settle_once(call, timing.SETTLE_S, 0, then, parseMs=parse_s * 1000, allMs=all_s * 1000)
+    answers = await _settle_once(call, timing.SETTLE_S, 0, predicted, parseMs=parse_s * 1000, allMs=all_s * 1000)
     if any(answer.get("unparsed") for answer in answers.values()):
         call.remarks.add("the page is still loading")
     return answers
 
 
 async def _settle_once(
-    call: BrowserCall, wait_s: float, frames: int, then: list[Question], **more: Any
+    call: BrowserCall, wait_s: float, frames: int, predicted: list[Question], **more: Any
 ) -> dict[Document, Any]:
     tab = call.tab
 
     def ask(document: Document) -> Awaitable[Any]:
         painted = not document.frame or document is call.acted_in  # a frame out of sight does not paint
         request = {"ms": wait_s * 1000, "frames": frames if painted else 0, "mayHurry": False, **more}
-        return document.ask(Question("settle", request), *then)
+        return document.ask_ahead(Question("settle", request), *predicted)
 
     answers: dict[Document, Any] = {}
 

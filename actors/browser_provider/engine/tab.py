@@ -43,7 +43,7 @@ class Tab:
         self._is_silent = False  # still, after its script was stopped
         page.on_blocked.append(self._on_blocked)
         page.on_chooser.append(self._on_chooser)
-        page.navigation.on_document_left.append(self._on_document_left)
+        page.navigation.on_replaced.append(self._on_replaced)
 
     @property
     def url(self) -> str:
@@ -72,6 +72,7 @@ class Tab:
             return TabHeader(self.id, is_shared=self.page.is_shared, is_hidden=True)
         # A page without a title may be named after its address.
         title = (self.title if " " in self.title else address(self.title))[:TITLE_CHARS_MAX]
+        title = " ".join("".join(char if char.isprintable() else " " for char in title).split())
         return TabHeader(self.id, title, address(self.url), self.page.is_shared)
 
     def renumber(self, number: int) -> None:
@@ -137,8 +138,7 @@ class Tab:
         self._chooser = chooser, self.navigation.commits
         self.notices.add("a file chooser opened; browser_upload_file without a target answers it", "chooser")
 
-    def _on_document_left(self, frame_id: str) -> None:
-        if frame_id == self.navigation.frame_id:
-            self.title = self._titled_url = ""
-            self.shown.forget_screenshot()
-            self.events.forget_document()
+    def _on_replaced(self) -> None:
+        self.title = self._titled_url = ""
+        self.shown.forget_screenshot()
+        self.events.forget_document()

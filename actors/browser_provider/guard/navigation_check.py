@@ -14,6 +14,7 @@ from ..remarks import Remarks
 class NavigationCheck:
     call: Call
     refusal: Refusal | None = None  # of a navigation of the tab itself
+    has_credentials: bool = False
     asking: dict[Origin, trio.Event] = field(default_factory=dict)
     waits: list[trio.CancelScope] = field(default_factory=list)  # for those answers; they end with the call
 

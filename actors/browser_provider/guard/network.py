@@ -15,7 +15,7 @@ from ..backends.base import Backend
 from ..driver.bridge import Sent
 from ..driver.connection import Connection
 from ..driver.errors import BrowserError
-from ..driver.interception import Interceptor, Patterns, PausedRequest
+from ..driver.interception import Credentials, Interceptor, Patterns, PausedRequest
 from ..driver.load_errors import UNKNOWN_NAME, LoadError
 from ..driver.page import Page
 from ..driver.traffic import Request
@@ -45,7 +45,7 @@ class NetworkGuard:
         self._loopback = LoopbackGuard(backend, self._approved)
         self._backend = backend
         self._nursery = backend.nursery
-        self._is_covered: dict[Page, bool] = {}  # every open page
+        self._is_attached: dict[Page, bool] = {}  # every open page
         self._checks: dict[Page, NavigationCheck] = {}  # of those in which a call is running
         self._interceptors: dict[Page | None, Interceptor] = {}  # None for the whole browser
         self._updates: list[Sent[Any]] = []  # of their patterns, the last that were sent
@@ -53,7 +53,7 @@ class NetworkGuard:
         self._reported: set[Origin] = set()
 
     async def guard(self, connection: Connection) -> None:
-        self._is_covered.clear()
+        self._is_attached.clear()
         self._interceptors.clear()
         connection.on_navigation_request.append(self._on_navigation_request)
         connection.on_page.append(self._on_page)
@@ -61,30 +61,30 @@ class NetworkGuard:
             await self._enforce(None, interceptor)
 
     def _on_page(self, page: Page) -> None:
-        async def cover() -> None:
+        async def attach() -> None:
             with suppress(BrowserError):
-                await self.cover(page)
+                await self.attach(page)
 
         def forget() -> None:
             self.sign_ins.forget(page)
-            self._is_covered.pop(page, None)
+            self._is_attached.pop(page, None)
             self._interceptors.pop(page, None)
 
-        self._is_covered[page] = False
+        self._is_attached[page] = False
         page.on_closed.append(forget)
-        self._nursery.start_soon(cover)
+        self._nursery.start_soon(attach)
 
-    async def cover(self, page: Page) -> None:
+    async def attach(self, page: Page) -> None:
         """Returns once the page's requests pass the guard."""
-        if self._is_covered.get(page):
+        if self._is_attached.get(page):
             return
         await page.connected()
         if self.policy.has_lists and not self._backend.has_proxy:
             await page.interceptor.block_sockets(self.policy.socket_rules())
         if not self._backend.owns_browser:
             await self._enforce(page, page.interceptor)
-        if page in self._is_covered:
-            self._is_covered[page] = True
+        if page in self._is_attached:
+            self._is_attached[page] = True
 
     async def _enforce(self, page: Page | None, interceptor: Interceptor) -> None:
         self._interceptors[page] = interceptor
@@ -107,6 +107,13 @@ class NetworkGuard:
             del self._checks[page]
             for waiting in check.waits:
                 waiting.cancel()
+            if check.has_credentials:
+                page.interceptor.offer(None)
+
+    async def authenticate(self, page: Page, credentials: Credentials) -> None:
+        """Until the running call ends."""
+        self._checks[page].has_credentials = True
+        await page.interceptor.offer(credentials).result()
 
     async def excuse_certificate(self, page: Page, origin: Origin) -> None:
         def on_refused(asked: Origin | None, error: LoadError) -> None:
@@ -122,7 +129,7 @@ class NetworkGuard:
             # Where every origin needs `site`, not even its name leaves before the person has answered.
             if not self.policy.networks.of(origin.host) and not self.policy.is_personal:
                 await self._resolver.look_up(origin.host)
-        if self._loopback.adjust(origin, (url for page in self._is_covered for url in page.frame_urls)):
+        if self._loopback.adjust(origin, (url for page in self._is_attached for url in page.frame_urls)):
             self._update()
 
     def _on_navigation_request(self, request: Request) -> None:
@@ -217,7 +224,7 @@ class NetworkGuard:
         self._decide(request, origin)
 
     def _decide(self, request: PausedRequest, origin: Origin) -> None:
-        page = next((page for page in self._is_covered if page.navigation.frame_id == request.frame_id), None)
+        page = next((page for page in self._is_attached if page.navigation.frame_id == request.frame_id), None)
         navigating = page if request.is_document else None
         check = navigating and self._checks.get(navigating)
         if reason := self.policy.forbids(origin):

@@ -9,7 +9,7 @@ import { closest, focusedElement, isFrame, isRendered, scrollToShow, topmost, wo
 import { commandHook, forwardHookEvent } from "./events.js";
 import { chooseOptions, customOption, differences, expectedValues, focusField, insertUnwatched, inspectField, lostInput,
   offerPaste, optionFor, pickValue, readBack, reportSecretValues, watchesFields } from "./fields.js";
-import { endGuard, guardPress, guardSubmit, listenForInput } from "./guards.js";
+import { endGuard, guardPress, guardSubmit, listenForInput } from "./input-guards.js";
 import { adoptRoot, listenForHints } from "./hints.js";
 import { readPage } from "./pager.js";
 import { isControl } from "./roles.js";
@@ -46,6 +46,7 @@ const connected = (ids) => ids.map(findElement).filter((one) => one?.isConnected
 
 const pageFacts = () => ({ title: document.title, status: navigationTiming()?.responseStatus ?? 0 });
 
+// An action gets its element from `verifiedElement`, which refuses one that no longer is what the agent was shown.
 const METHODS = {
   // Reading. These may be run again once the provider has looked for closed shadow roots.
   read(request) {
@@ -85,7 +86,7 @@ const METHODS = {
     guardSubmit([]);
     return changes;
   },
-  arm: beginAction,
+  beginAction,
   /** A new document gets `parseMs` to be parsed first, and `allMs` for both. */
   async settle({ ms, frames, mayHurry, parseMs, allMs }) {
     const missed = endGuard();
@@ -116,16 +117,16 @@ const METHODS = {
     if (press && !goesElsewhere) guardPress(overlay ?? element, element);
     return { ...point, target: shownLine(element) };
   },
-  through: ({ id, x, y, scroll }) => pointThrough(elementOf(id), x, y, scroll),
-  unguard: endGuard,
-  spot: spotAt,
+  pointThrough: ({ id, x, y, scroll }) => pointThrough(elementOf(id), x, y, scroll),
+  endPressGuard: endGuard,
+  screenshotPoint: spotAt,
   at: ({ x, y }) => idOf(closest(elementAt(x, y), isControl) ?? elementAt(x, y)),
   isInSight: ({ id }) => !!hitTest(elementOf(id), elementOf(id)).point,
   isShown: ({ id }) => isRendered(elementOf(id)),
 
   // Fields.
   fields: ({ ids }) => ({ fields: ids.map((id) => inspectField(verifiedElement(id))), watched: watchesFields() }),
-  focus: (request) => focusField(actOn(elementOf(request.id)), request),
+  focusForTyping: (request) => focusField(actOn(elementOf(request.id)), request),
   insertUnwatched({ entries }) {
     const fields = entries.map(([id, text]) => [findElement(id), text]);
     const count = insertUnwatched(fields);
@@ -169,9 +170,9 @@ const METHODS = {
 
   ...DEVELOPER_METHODS,
 };
-const REPEATABLE = wordSet("read find match contains controls");
-const READS_LINES = wordSet("read find match contains controls begin changes");
-const ACTS = wordSet("begin aim spot expectKeys settle");
+const REPEATABLE = wordSet("read find match contains controls"); // they change nothing
+const READS_LINES = wordSet("read find match contains controls begin changes"); // closed shadow roots are sought first
+const ACTS = wordSet("begin aim screenshotPoint expectKeys settle"); // the hook then takes input for the agent's
 const ENDS_ACTION = wordSet("read changes");
 const SHOWN = wordSet("read find match controls changes fileInputs"); // the agent gets the refs in their answers
 

@@ -127,7 +127,7 @@ export function findLines({ text, role, budget }) {
     lines.push(...excerpts);
     shown++;
   }
-  return { lines, shown, bytes, total: hits.length, frames };
+  return { lines, shown, total: hits.length, frames };
 }
 
 /** The best matches for a `text` target. A lower rank is better: exact before partial, controls before plain text. */

@@ -35,6 +35,7 @@ const linesIn = (answer) =>
   isLine(answer) ? [answer] : answer instanceof Object ? Object.values(answer).flatMap(linesIn) : [];
 
 export const shownLine = (element) => shownLines.get(element) ?? null;
+/** The next diff looks again around this element, and does not report that it took the focus. */
 export const actOn = (element) => (actedOn = element);
 
 /** What the row says, in order, or null if that is too much. */

@@ -89,7 +89,7 @@ async def request(call: BrowserCall, tool: Request) -> list[Item]:
         raise page_left()
     with call.sending():
         try:
-            answer = await document.call("request", **sent, ms=round(limit_s * 1000), bytesMax=RESPONSE_BYTES_MAX)
+            answer = await document.ask("request", **sent, ms=round(limit_s * 1000), bytesMax=RESPONSE_BYTES_MAX)
         except Refusal as refusal:
             refusal.outcome = "uncertain" if document.is_gone else "not_delivered"
             raise
@@ -122,7 +122,7 @@ def _content_of(tool: Request) -> tuple[dict[str, str], str | None]:
 @handles(Inspect, "reads")
 async def inspect(call: BrowserCall, tool: Inspect) -> list[Item]:
     document, element_id = call.element(tool.ref)
-    values = await document.call("inspect", id=element_id, fields=tool.fields)
+    values = await document.ask("inspect", id=element_id, fields=tool.fields)
     share = REPLY_BYTES // max(1, sum(len(value or "") > REPLY_BYTES // len(values) for value in values))
     lines: list[Item] = []
     for name, value in zip(tool.fields, values, strict=True):

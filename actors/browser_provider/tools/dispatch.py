@@ -6,12 +6,13 @@ from ....protocol.errors import Refusal
 from ....protocol.observations import Observation
 from ....protocol.tools.base import BrowserTool
 from ....protocol.tools.page import Tabs
-from ..driver.errors import BrowserError, TargetClosed
+from ..driver.errors import BrowserError, TargetLost
 from ..engine.browser import Browser
 from ..engine.call import BrowserCall
 from ..engine.losses import require_browser
 from . import developer, forms, gate, logs, navigation, observing, pointing, screenshots, tabs, transfers, waiting
 
+# A new module of handlers must be named here.
 FAMILIES = (developer, forms, logs, navigation, observing, pointing, screenshots, transfers, waiting)
 
 
@@ -23,7 +24,7 @@ async def perform(call: BrowserCall, tool: BrowserTool) -> Observation:
         return await (tabs.manage(call, tool) if isinstance(tool, Tabs) else gate.perform(call, tool))
     except (BrowserError, Refusal) as error:
         browser.backend.process.exit_if_dead()
-        if isinstance(error, TargetClosed):
+        if isinstance(error, TargetLost):
             await require_browser(browser)
         raise error if isinstance(error, Refusal) else error.as_refusal() from None
     finally:

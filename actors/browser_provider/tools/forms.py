@@ -47,7 +47,7 @@ async def _fields(elements: list[Element]) -> list[Field]:
     found = {}
     for document in dict.fromkeys(element.document for element in elements):
         own = [element for element in elements if element.document is document]
-        answer = await document.ask(_question("fields", own))
+        answer = await document.ask_ahead(_question("fields", own))
         for element, facts in zip(own, answer["fields"], strict=True):
             line = document.line(facts["line"])
             traits = (facts[name] for name in ("password", "checked", "locked", "suggests"))
@@ -76,19 +76,18 @@ async def _write(
     if field.kind == "picked":
         call.remarks.withdraw(NOT_TYPED.kind)
         with call.sending():
-            await document.call("pick", id=element_id, value=text)
+            await document.ask("pick", id=element_id, value=text)
         return field.element
-    focus = await document.call("focus", id=element_id, clear=clear, clicked=clicked, text=text)
+    focus = await document.ask("focusForTyping", id=element_id, clear=clear, clicked=clicked, text=text)
     if field.kind != "line" and (clear or field.kind == "editor") and not (focus["empty"] and field.kind != "keys"):
-        await press(
-            call, "ControlOrMeta+a" if clear else "ControlOrMeta+End"
-        )  # an editor renders only part of its text
+        # An editor renders only part of its text.
+        await press(call, "ControlOrMeta+a" if clear else "ControlOrMeta+End")
     if clear and not focus["empty"] and (not text or field.kind == "editor"):
         await press(call, "Backspace")
     call.remarks.withdraw(NOT_TYPED.kind)
     if field.kind == "editor" and "\n" in text and not isinstance(text, SecretText):
         with call.sending():
-            if await document.call("paste", text=text):
+            if await document.ask("paste", text=text):
                 return Element(document, focus["id"])
     # An editor would complete brackets and indent what arrives as keys.
     whole = (field.kind == "editor" and not text.isalnum()) or not (focus["watched"] or field.kind == "keys")
@@ -103,7 +102,7 @@ async def _read_back(call: BrowserCall, written: list[Element], method: str = "r
             with suppress(DocumentGone):
                 remarks += map(
                     document.sentence,
-                    await document.ask(_question(method, [e for e in written if e.document is document])),
+                    await document.ask_ahead(_question(method, [e for e in written if e.document is document])),
                 )
     return remarks
 
@@ -115,7 +114,7 @@ async def _submit(call: BrowserCall, written: list[Element], expect: str | None)
     if differences:
         raise Refusal("TOOL_ERROR", f"Stopped before submitting: {'; '.join(differences)}. {advice}")
     await press(call, "Enter")
-    await settle(call, then=None if expect else ())
+    await settle(call, predicted=None if expect else ())
     if held := call.tab.events.unsubmitted:
         said = (
             "Stopped before submitting" if held.is_sure else "Enter's release was held back, so it may not be submitted"
@@ -128,7 +127,7 @@ async def _submit(call: BrowserCall, written: list[Element], expect: str | None)
 async def _conclude(call: BrowserCall, written: list[Element], submit: bool, expect: str | None) -> list[Item]:
     if submit:
         return await _submit(call, written, expect)
-    await settle(call, then=None if expect else [_question("readBack", written)] * bool(written))
+    await settle(call, predicted=None if expect else [_question("readBack", written)] * bool(written))
     call.remarks += map(Remark, await _read_back(call, written))
     return await report(call, expect)
 
@@ -183,8 +182,10 @@ async def fill_form(call: BrowserCall, tool: FillForm) -> list[Item]:
             call.remarks.add(f"{entry.ref} got the text, but no option was chosen; browser_select chooses one")
     if tool.submit:
         document, last = lines[-1].element
-        then = [_question("beforeSubmit", written)] * all(one.document is document for one in written)
-        await document.ask(Question("focus", {"id": last, "clear": False, "clicked": False, "text": None}), *then)
+        predicted = [_question("beforeSubmit", written)] * all(one.document is document for one in written)
+        await document.ask_ahead(
+            Question("focusForTyping", {"id": last, "clear": False, "clicked": False, "text": None}), *predicted
+        )
     call.target = fields[0].line
     return await _conclude(call, written, tool.submit, tool.expect)
 
@@ -205,7 +206,7 @@ async def _insert_unwatched(call: BrowserCall, fields: list[Field], values: list
     call.acted_in = document
     outcome = call.outcome
     with call.sending():
-        count: int = await document.call("insertUnwatched", entries=entries)
+        count: int = await document.ask("insertUnwatched", entries=entries)
     if not count:
         call.outcome = outcome
     return count
@@ -220,7 +221,7 @@ async def _retype_masked(call: BrowserCall, fields: list[Field], values: list[st
     }
     for document in dict.fromkeys(element.document for element in short):
         if not document.is_gone and not call.tab.navigation.pending:
-            for lost in await document.call(
+            for lost in await document.ask(
                 "lost", ids=[element.id for element in short if element.document is document]
             ):
                 field, value = short[Element(document, lost)]
@@ -232,7 +233,7 @@ async def _fill(call: BrowserCall, field: Field, value: str, *, is_first: bool) 
     if not is_first and (field.locked or field.kind in ("toggle", "select")):
         # An earlier field may enable this one, tick it, or load its options.
         if field.locked or (
-            field.kind == "select" and not await document.call("offers", id=field.element.id, value=value)
+            field.kind == "select" and not await document.ask("offers", id=field.element.id, value=value)
         ):
             await settle(call)
         (field,) = await _fields([field.element])
@@ -242,7 +243,7 @@ async def _fill(call: BrowserCall, field: Field, value: str, *, is_first: bool) 
         wanted = _TRUTHS[value.lower()]
         if field.checked != wanted:
             await click(call, field.element, settles=False)
-            await document.call("expectChecked", id=field.element.id, checked=wanted)
+            await document.ask("expectChecked", id=field.element.id, checked=wanted)
             return field.element
     else:
         _require_writable(field, (*TEXT_KINDS, "picked"))
@@ -255,13 +256,13 @@ async def _choose(call: BrowserCall, field: Field, values: list[str]) -> None:
     call.acted_in = document
     if field.kind == "select":
         with call.sending():
-            await document.call("choose", id=element_id, values=values)
+            await document.ask("choose", id=element_id, values=values)
         return
     for value in values:
-        option = await document.call("option", id=element_id, value=value)
+        option = await document.ask("option", id=element_id, value=value)
         if option is None:
             await click(call, field.element)
-            option = await document.call("option", id=element_id, value=value)
+            option = await document.ask("option", id=element_id, value=value)
         if option is None:
             raise Refusal(
                 "WRONG_ELEMENT_KIND", f"{render(field.line)} showed no options when clicked. Try typing in it."
@@ -276,7 +277,7 @@ async def select(call: BrowserCall, tool: Select) -> list[Item]:
     target = await find_target(call, tool.ref, tool.text, tool.x, tool.y)
     if isinstance(target, Point):
         main = await call.tab.documents.main()
-        target = Element(main, await main.call("at", x=target.x, y=target.y))
+        target = Element(main, await main.ask("at", x=target.x, y=target.y))
     (field,) = await _fields([target])
     if field.kind not in ("select", "list") and field.line.role != "combobox":
         raise Refusal(

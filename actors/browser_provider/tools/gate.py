@@ -42,7 +42,7 @@ async def perform(call: BrowserCall, tool: BrowserTool) -> Observation:
             try:
                 await _check_state(call, handler)
                 with browser.guard.during_call(tab.page, call) as check:
-                    await browser.guard.cover(tab.page)
+                    await browser.guard.attach(tab.page)
                     if handler.kind != "navigates" and not isinstance(tool, _ABOUT_ANOTHER_ORIGIN):
                         await _require_page_access(call, tool, refs)
                     body = await _run(call, handler, tool, check)

@@ -1,7 +1,7 @@
 """Opening pages, moving through history, and answering dialogs."""
 
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 
 import trio
 
@@ -36,30 +36,29 @@ async def navigate(call: BrowserCall, tool: Navigate) -> list[Item]:
     if limit_s < min(timing.LOAD_MIN_S, tool.timeout_ms / 1000):
         raise Refusal("TIMEOUT", "Getting the browser ready took all of this call's time. Try again.")
     started = trio.current_time()
-    async with AsyncExitStack() as exits:
-        if tool.url or tool.action:
-            await _leave(call, tool, limit_s, exits)
-        tab.shown.forget_document()
-        await settle(call, navigation_s=limit_s - (trio.current_time() - started), then=None if tool.expect else ())
-        if tab.navigation.pending:
-            raise await _give_up(call, limit_s)
-        return await report(call, tool.expect)
+    if tool.url or tool.action:
+        await _leave(call, tool, limit_s)
+    tab.shown.forget_document()
+    await settle(call, navigation_s=limit_s - (trio.current_time() - started), predicted=None if tool.expect else ())
+    if tab.navigation.pending:
+        raise await _give_up(call, limit_s)
+    return await report(call, tool.expect)
 
 
-async def _leave(call: BrowserCall, tool: Navigate, limit_s: float, exits: AsyncExitStack) -> None:
+async def _leave(call: BrowserCall, tool: Navigate, limit_s: float) -> None:
     tab = call.tab
     if tab.navigation.pending:
         tab.navigation.forget_pending()  # a page that is silent from here on is stuck, not loading
         await tab.page.commands.stop_loading()
     url, destination = await _destination(call, tool)
     try:
-        await _prepare_entry(call, tool, url, exits)
+        await _prepare_entry(call, tool, url)
     except Refusal as refusal:  # the history may be the person's
         raise without_site(refusal, url, "that site") if tool.action and not tab.may_show(url) else refusal from None
     if document := tab.documents.entered_main:
         # A page that is stuck would hold the navigation up unnoticed; and a route within it starts work to wait for.
         with suppress(DocumentGone):
-            await document.call("arm")
+            await document.ask("beginAction")
     call.start_action()
     before = tab.navigation.commits
     with call.sending():
@@ -76,8 +75,8 @@ async def _leave(call: BrowserCall, tool: Navigate, limit_s: float, exits: Async
         tab.navigation.expect(url)
 
 
-async def _prepare_entry(call: BrowserCall, tool: Navigate, url: str, exits: AsyncExitStack) -> None:
-    """The destination's grant, an exception for its certificate, and its HTTP credentials until `exits` closes."""
+async def _prepare_entry(call: BrowserCall, tool: Navigate, url: str) -> None:
+    """The destination's grant, an exception for its certificate, and its HTTP credentials."""
     guard, secrets, page = call.browser.guard, call.browser.secrets, call.tab.page
     if tool.url:
         guard.sign_ins.forget(page)  # the agent's own address is no step of a sign-in
@@ -90,7 +89,7 @@ async def _prepare_entry(call: BrowserCall, tool: Navigate, url: str, exits: Asy
     if tool.username is not None:
         username, password = [await secrets.fill(one or "", origin) for one in (tool.username, tool.password)]
         redactor.add(password, PASSWORD)
-        await exits.enter_async_context(page.interceptor.offering(Credentials(origin, username, password)))
+        await guard.authenticate(page, Credentials(origin, username, password))
     elif tool.password is not None:
         raise Refusal("INVALID_ARGUMENT", "Give a username with the password.")
 
@@ -130,7 +129,7 @@ async def _failure(call: BrowserCall, url: str, error: LoadError, commits_before
     with trio.move_on_after(call.time_left(timing.ERROR_PAGE_S)), suppress(DocumentGone):
         await tab.page.until(lambda: tab.navigation.commits > commits_before)
         if error.is_http_status:
-            status = (await (await tab.documents.enter_main()).call("facts"))["status"]
+            status = (await (await tab.documents.enter_main()).ask("facts"))["status"]
     redirected_to = tab.navigation.redirected_to
     error = call.browser.guard.true_error(error, redirected_to or url)
     cause = f"the server answered HTTP {status}" if status >= 400 else error.meaning

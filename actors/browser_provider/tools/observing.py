@@ -3,6 +3,7 @@
 from ....protocol.errors import Refusal
 from ....protocol.observations import Item, Remark, omitted
 from ....protocol.tools.page import Find, Screenshot, Snapshot, View
+from ...runtime.rendering import render
 from ..engine.acting import catch_up
 from ..engine.call import BrowserCall
 from ..engine.cursors import Unread
@@ -57,13 +58,13 @@ async def find(call: BrowserCall, tool: Find) -> list[Item]:
 
     async def search(main: Document) -> list[Item]:
         lines: list[Item] = []
-        shown = total = size = 0
+        shown = total = 0
         async for document, answer in call.tab.documents.ask_everywhere("find", main, **request):
             total += answer["total"]
-            if size + answer["bytes"] <= REPLY_BYTES:
-                lines += map(document.line, answer["lines"])
+            found = [*map(document.line, answer["lines"])]
+            if not lines or sum(len(render(line)) for line in (*lines, *found)) <= REPLY_BYTES:
+                lines += found
                 shown += answer["shown"]
-                size += answer["bytes"]
             if document is main:
                 call.tab.note_title(answer["title"])
         lines += omitted(total - shown, f"more of {total} matches; narrow the search")

@@ -7,7 +7,7 @@ from ....protocol.tools.page import Click, Drag, Hover, Scroll
 from ..driver.input import Point
 from ..engine.acting import begin, finish, report
 from ..engine.call import BrowserCall
-from ..engine.mouse import Target, aim, aiming, click, find_target
+from ..engine.mouse import Target, aim, aim_question, click, find_target
 from ..engine.settling import settle
 from .handlers import handles
 
@@ -20,9 +20,9 @@ STILL_STEPS_MAX = 2
 
 @handles(Click, "acts")
 async def click_target(call: BrowserCall, tool: Click) -> list[Item]:
-    await begin(call, *([aiming(call.element(tool.ref))] if tool.ref else []))
+    await begin(call, *([aim_question(call.element(tool.ref))] if tool.ref else []))
     target = await find_target(call, tool.ref, tool.text, tool.x, tool.y)
-    await click(call, target, tool.button, 2 if tool.double else 1, tool.modifiers, is_last=not tool.expect)
+    await click(call, target, tool.button, 2 if tool.double else 1, tool.modifiers, report_follows=not tool.expect)
     return await report(call, tool.expect)
 
 
@@ -62,7 +62,7 @@ async def drag(call: BrowserCall, tool: Drag) -> list[Item]:
 
 
 async def _is_in_sight(target: Target) -> bool:
-    return isinstance(target, Point) or bool(await target.document.call("isInSight", id=target.id))
+    return isinstance(target, Point) or bool(await target.document.ask("isInSight", id=target.id))
 
 
 def _towards(origin: Point, end: Point) -> Point:
@@ -87,11 +87,11 @@ async def scroll(call: BrowserCall, tool: Scroll) -> list[Item]:
     still_steps = 0
     for count in range(1, tool.max_steps + 1):
         with call.sending():
-            moved = await document.call("scroll", id=element_id, dx=tool.dx, dy=tool.dy, y=tool.y, pages=pages)
+            moved = await document.ask("scroll", id=element_id, dx=tool.dx, dy=tool.dy, y=tool.y, pages=pages)
         element_id = moved["scroller"]
         call.remarks.clear()
         await settle(call, frames=2)
-        place = await document.call("scrollPlace", id=element_id)
+        place = await document.ask("scrollPlace", id=element_id)
         if not tool.until:
             break
         still_steps = 0 if moved["moved"] else still_steps + 1

@@ -39,7 +39,7 @@ async def take_screenshot(call: BrowserCall, tool: Screenshot, early: Sent[bytes
     tab = call.tab
     main = await tab.documents.main()
     area = await _box(call, tool.ref) if tool.ref else None
-    view = await main.call("metrics")
+    view = await main.ask("metrics")
     tab.note_title(view["title"])
     if area:
         area |= {"x": area["x"] + view["x"], "y": area["y"] + view["y"]}
@@ -71,7 +71,7 @@ async def take_screenshot(call: BrowserCall, tool: Screenshot, early: Sent[bytes
         with trio.move_on_after(timing.LABEL_REMOVAL_S, shield=True):
             for document in labelled:
                 with suppress(Refusal):
-                    await document.call("label", labels=[])
+                    await document.ask("label", labels=[])
     if area:
         tab.shown.note_screenshot(ScreenshotScale(clip["x"], clip["y"], 1 / scale, True), tab.shown.needs_clip)
     else:
@@ -84,14 +84,14 @@ async def take_screenshot(call: BrowserCall, tool: Screenshot, early: Sent[bytes
 async def _box(call: BrowserCall, ref: str) -> dict[str, float]:
     """An element's box in the tab's viewport."""
     document, element_id = call.element(ref)
-    box = await document.call("box", id=element_id)
+    box = await document.ask("box", id=element_id)
     x, y, width, height = (box[side] for side in ("x", "y", "width", "height"))
     if width < 1 or height < 1:
         raise Refusal("COVERED", f"{ref} is hidden or has no size. Take a snapshot.")
     while document.frame:
         document, frame = document.frame
-        await document.call("frames", count=2)  # scrolling reaches a frame's parent a little later
-        outer = await document.call("contentBox", id=frame)
+        await document.ask("frames", count=2)  # scrolling reaches a frame's parent a little later
+        outer = await document.ask("contentBox", id=frame)
         x, y, width, height = (outer["scale"] * length for length in (x, y, width, height))
         x, y = x + outer["x"], y + outer["y"]
     return {"x": x, "y": y, "width": min(width, PAGE_HEIGHT_MAX_PX), "height": min(height, PAGE_HEIGHT_MAX_PX)}
@@ -102,5 +102,5 @@ async def _label(tab: Tab, main: Document, whole_page: bool, labelled: list[Docu
     async for document, answer in tab.documents.ask_everywhere("controls", main, wholePage=whole_page):
         legend += map(document.line, answer["controls"])
         labelled.append(document)
-        await document.call("label", labels=[(id_, document.ref(id_)) for _, _, id_, *_ in answer["controls"]])
+        await document.ask("label", labels=[(id_, document.ref(id_)) for _, _, id_, *_ in answer["controls"]])
     return fitting(legend, "more labels; browser_snapshot lists them")

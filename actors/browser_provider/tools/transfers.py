@@ -101,7 +101,7 @@ async def _target(call: BrowserCall, tool: UploadFile) -> Target | FileChooser:
     if opened := call.tab.chooser:
         return opened
     await call.tab.documents.main()
-    inputs = [document.line(line) for document in call.tab.documents for line in await document.call("fileInputs")]
+    inputs = [document.line(line) for document in call.tab.documents for line in await document.ask("fileInputs")]
     if not inputs:
         raise Refusal("WRONG_ELEMENT_KIND", "The page has no file input. Give the button that opens a chooser.")
     if len(inputs) > 1:
@@ -112,11 +112,11 @@ async def _target(call: BrowserCall, tool: UploadFile) -> Target | FileChooser:
 
 async def _open_chooser(call: BrowserCall, target: Target) -> FileChooser:
     call.tab.forget_chooser()
-    if isinstance(target, Point) or (input_id := await target.document.call("fileInputOf", id=target.id)) is None:
+    if isinstance(target, Point) or (input_id := await target.document.ask("fileInputOf", id=target.id)) is None:
         await click(call, target, settles=False)
     else:
         call.acted_in = target.document
-        await target.document.call("isShown", id=input_id)  # refuses one that has left the page
+        await target.document.ask("isShown", id=input_id)  # refuses one that has left the page
         await target.document.world.open_chooser(input_id)
     await call.tab.await_chooser()
     if opened := call.tab.chooser:

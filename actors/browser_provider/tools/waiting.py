@@ -48,10 +48,10 @@ async def _match(call: BrowserCall, tool: WaitFor) -> str:
     with suppress(DocumentGone):
         # The page matches the patterns, since a runaway one can be stopped there and not here.
         document = await tab.documents.enter_main()
-        if tool.url_pattern and await document.call("matches", pattern=tool.url_pattern, texts=[tab.url]):
-            await document.call("parsed", ms=call.time_left(tool.timeout_ms / 1000) * 1000)
+        if tool.url_pattern and await document.ask("matches", pattern=tool.url_pattern, texts=[tab.url]):
+            await document.ask("parsed", ms=call.time_left(tool.timeout_ms / 1000) * 1000)
             return "urlPattern"
-        if tool.request_pattern and await document.call(
+        if tool.request_pattern and await document.ask(
             "matches", pattern=tool.request_pattern, texts=[*tab.page.traffic.finished]
         ):
             return "requestPattern"
@@ -61,6 +61,6 @@ async def _match(call: BrowserCall, tool: WaitFor) -> str:
         return "textGone"
     if tool.ref_exists:
         document, element_id = call.element(tool.ref_exists)
-        if await document.call("isShown", id=element_id):
+        if await document.ask("isShown", id=element_id):
             return "refExists"
     return ""

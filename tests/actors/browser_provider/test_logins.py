@@ -291,3 +291,10 @@ async def test_an_approval_for_once_opens_neither_the_logs_nor_the_history_later
             answers.append(await agent.call("navigate", action="back"))
     assert answers[-1].code == "GRANT_DENIED"
     assert not [answer.text for answer in answers if "localhost" in answer.text or "Overdraft" in answer.text]
+
+
+async def test_a_title_that_becomes_a_secret_once_it_is_tidied_is_redacted(reins, site):
+    secret = {"REINS_SECRET_WORDS": "correct horse battery", "REINS_SECRET_WORDS_ORIGINS": site.url("")}
+    async with reins.connect("--headless", env=secret) as agent:
+        page = await agent.ok("navigate", url=site.page("<title>My correct&#x200b;horse&#x200b;battery</title>"))
+    assert "· My {{secret:WORDS}} ·" in page.text

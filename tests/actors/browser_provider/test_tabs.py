@@ -8,6 +8,8 @@ import time
 import pytest
 import trio
 
+from tests.support.service import eventually
+
 
 def tab_of(answer):
     return int(answer.text.split()[1])
@@ -149,3 +151,17 @@ async def test_calls_to_one_tab_do_not_interleave(agent, pages):
             nursery.start_soon(lambda text: agent.ok("type", ref=page.ref('"F"'), text=text), letter * 4)
     await agent.ok("click", text="Go")
     assert sorted(re.findall("....", pages.told[0])) == ["aaaa", "bbbb", "cccc"]
+
+
+async def test_a_popup_that_moves_on_before_it_is_used_loses_its_first_title(agent, pages, site):
+    last = site.page("<title>Last</title><script>fetch('/arrived')</script>")
+    first = site.page("<title>First</title>")
+    page = await pages.open(f"""<button onclick="popup = window.open('{first}')">Open</button>
+      <button onclick="popup.location = '{last}'">Move</button>""")
+    popup = int(re.search(r"! tab (\d+) opened", (await agent.ok("click", ref=page.ref('"Open"'))).text)[1])
+    while "· First ·" not in (await agent.ok("tabs", action="list")).text:
+        pass
+    await agent.ok("click", ref=page.ref('"Move"'))
+    await eventually(lambda: site.received("/arrived"))
+    assert "First" not in (await agent.ok("console", tabId=popup)).text
+    await agent.ok("tabs", action="close", tabId=popup)

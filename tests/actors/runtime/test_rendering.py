@@ -77,3 +77,11 @@ def test_page_text_is_redacted_and_our_own_words_are_not(value, name, shown):
 def test_a_lone_surrogate_can_cross_the_channel():
     hidden = Redactor().apply_to_observation(Observation(one_of_each("a\ud83d")))
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(hidden), type=Observation).items == one_of_each("a\ufffd")
+
+
+@pytest.mark.parametrize("secret", ['Zx81kq"Wm93-rest-of-it', "Zx81kq\\Wm93-rest-of-it", "Zx81kq@Wm93-rest-of-it"])
+@pytest.mark.parametrize("cut", range(1, 18))
+def test_the_rest_of_a_secret_is_hidden_wherever_long_text_is_split(secret, cut):
+    lines = [Line("text", "-" * 1480 + secret[:cut]), Line("text", f"{secret[cut:]} end")]
+    first, second = hiding(secret)(Observation(lines)).items
+    assert (first.name.lstrip("-"), second.name) == (secret[:cut] if cut < 4 else "#", "# end")
