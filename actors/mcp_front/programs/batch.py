@@ -7,11 +7,11 @@ from ....protocol.observations import Observation, Omission, Remark, TabHeader, 
 from ....protocol.tools import TOOLS, parse
 from ....protocol.tools.base import BrowserTool, Tool
 from ....protocol.tools.session import BATCH_ITEMS_MAX, Batch, BatchItem
-from ...runtime.rendering import error_text, reply_text, size_of
+from ...runtime.rendering import error_text, reply_text
 from ..client_call import ClientCall
 
 REPLY_BYTES_MAX = 20_000
-SHORT_CHANGES_BYTES = 500  # these stay even once their page is left: "Saved" may be the only sign that a step worked
+SHORT_CHANGES_CHARS = 500  # these stay even once their page is left: "Saved" may be the only sign that a step worked
 # After these, no later item could start either.
 _FINAL_CODES = {"STOPPED", "TAKEN_OVER", "ACTOR_CRASHED", "GRANT_PENDING"}
 
@@ -79,7 +79,8 @@ def _is_outdated(tool: Tool, reply: Observation, later: list[Observation | Refus
     """Whether it only shows a page that a later item left. Readings, scripts and requests are run for their text."""
     if tool.effect == "read" or tool.grant != "browse" or not reply.document:
         return False
-    if not reply.is_snapshot and size_of([*reply.earlier, *reply.items]) <= SHORT_CHANGES_BYTES:
+    body = Observation(reply.items, earlier=reply.earlier)
+    if not reply.is_snapshot and len(reply_text(body)) <= SHORT_CHANGES_CHARS:
         return False
     snapshots = [one for one in later if isinstance(one, Observation) and one.is_snapshot]
     return any(_tab_of(one) == _tab_of(reply) and one.document != reply.document for one in snapshots)

@@ -8,7 +8,7 @@ import trio
 from .....protocol.errors import Refusal
 from .....protocol.tools.page import Dialog
 from .....protocol.urls import without_query
-from ....runtime.rendering import shortened
+from ....runtime.rendering import error_text, shortened
 from ...client_call import ClientCall
 from . import risk
 from .decision import decide
@@ -215,7 +215,7 @@ class Loop:
             run.history[-1] += f" (failed: {refusal.code})"
             event |= {"outcome": refusal.outcome, "code": refusal.code}
             record.trace("failure", **event)
-            event["message"] = run.privacy.mask(shortened(refusal.message, 300))
+            event["message"] = run.privacy.mask(shortened(error_text(refusal), 300))
             if run.is_unconfirmed or refusal.code not in _RECOVERABLE:
                 raise
         run.is_unconfirmed = False

@@ -77,6 +77,14 @@ async def test_a_page_that_a_later_item_left_is_not_printed(agent, site):
     assert '+ text "Saved"' in text
 
 
+async def test_a_short_change_in_any_script_outlasts_its_page(agent, site):
+    saved = "保存しました" * 40
+    await agent.ok("navigate", url=site.page(f"""<button onclick="this.after('{saved}')">Save</button>"""))
+    leave = {"name": "navigate", "input": {"url": site.page("<p>Next page")}}
+    text = (await agent.ok("batch", actions=[{"name": "click", "input": {"text": "Save"}}, leave])).text
+    assert f'+ text "{saved}"' in text
+
+
 @pytest.mark.parametrize("final", ["STOPPED", "GRANT_PENDING"])
 async def test_what_ended_a_batch_gives_its_code_and_nothing_invites_a_repeat(final):
     results = [Refusal("STALE_REF", "Gone."), Observation(), Refusal(final, "Repeat the call.")]

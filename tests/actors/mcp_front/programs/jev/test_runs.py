@@ -157,6 +157,12 @@ async def test_a_covered_target_is_a_setback_that_the_model_hears_of(jev, model,
     assert model.requests[1]["state"]["last_actions"] == ['click button "More" (failed: COVERED)']
 
 
+async def test_a_failed_step_says_how_far_it_got(jev, site):
+    page = site.page("<input aria-label=City oninput='zip.remove()'><input aria-label=Zip id=zip>")
+    result = await jev.run(startUrl=page, goal="Fill it in.", values={"city": "Oslo", "zip": "0150"}, maxSteps=1)
+    assert "\n! set 1 of 2 fields" in result["events"][0]["message"]
+
+
 async def test_a_start_page_that_does_not_load(jev, site):
     site.routes["/loop"] = lambda request: (302, {"Location": "/loop"}, "")
     result = await jev.ends("TOOL_ERROR", startUrl=site.url("/loop"), goal="Anything.")
