@@ -1,59 +1,46 @@
 """Error codes and outcomes. The relay imports this, so it uses the standard library only."""
 
 import json
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 if TYPE_CHECKING:
     from .observations import Observation
 
 Outcome = Literal["not_delivered", "delivered", "uncertain"]
 
-Code = Literal[
+# Causes that pass by themselves or with a fresh look at the page.
+PassingCode = Literal[
     "ACTOR_CRASHED",
+    "BRIDGE_DISCONNECT",
+    "BUSY",
+    "COVERED",
+    "DESKTOP_BUSY",
+    "EXTENSION_NOT_CONNECTED",
+    "GRANT_PENDING",
+    "NO_ACTIVE_TAB",
+    "OBSERVE_FIRST",
+    "STALE_REF",
+    "TIMEOUT",
+]
+Code = Literal[
+    PassingCode,
     "BATCH_EMPTY",
     "BATCH_INVALID_ITEM",
     "BATCH_NESTED",
     "BATCH_TOO_LARGE",
-    "BRIDGE_DISCONNECT",
-    "BUSY",
-    "COVERED",
     "CROSS_ORIGIN_DENIED",
-    "DESKTOP_BUSY",
     "DIALOG_OPEN",
-    "EXTENSION_NOT_CONNECTED",
     "GRANT_DENIED",
-    "GRANT_PENDING",
     "INTERNAL",
     "INVALID_ARGUMENT",
     "INVALID_URL",
     "NAVIGATION_RACE",
-    "NO_ACTIVE_TAB",
-    "OBSERVE_FIRST",
-    "STALE_REF",
     "STOPPED",
     "TABS_BAD_ACTION",
     "TAKEN_OVER",
-    "TIMEOUT",
     "TOOL_ERROR",
     "WRONG_ELEMENT_KIND",
 ]
-
-# Causes that pass by themselves or with a fresh look at the page.
-PASSING: frozenset[Code] = frozenset(
-    {
-        "ACTOR_CRASHED",
-        "BRIDGE_DISCONNECT",
-        "BUSY",
-        "COVERED",
-        "DESKTOP_BUSY",
-        "EXTENSION_NOT_CONNECTED",
-        "GRANT_PENDING",
-        "NO_ACTIVE_TAB",
-        "OBSERVE_FIRST",
-        "STALE_REF",
-        "TIMEOUT",
-    }
-)
 
 
 class Refusal(Exception):
@@ -70,6 +57,6 @@ class Refusal(Exception):
 
     def to_json(self) -> str:
         # Only input that never left is safe to send again.
-        short_term = self.code in PASSING and self.outcome == "not_delivered"
+        short_term = self.code in get_args(PassingCode) and self.outcome == "not_delivered"
         fields = {"code": self.code, "short_term": short_term, "message": self.message, "outcome": self.outcome}
         return json.dumps(fields, ensure_ascii=False)

@@ -12,7 +12,6 @@ Port = Annotated[int, Meta(ge=1024, le=65_535)]
 TtlSeconds = Annotated[int, Meta(ge=1, le=86_400)]
 
 SECRET_PREFIX = "REINS_SECRET_"
-IDLE_TTL_SECONDS = 600
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,7 +25,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     unattended: bool = False
     tool_call_timeout_ms: Annotated[int, Meta(ge=1000, le=600_000)] = 45_000
     session_ttl_seconds: TtlSeconds = 3600
-    idle_ttl_seconds: TtlSeconds = IDLE_TTL_SECONDS
+    idle_ttl_seconds: TtlSeconds = 600
     allowed_origins: tuple[str, ...] = ()
     blocked_origins: tuple[str, ...] = ()
     upload_dirs: tuple[str, ...] = ()

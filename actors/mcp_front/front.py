@@ -25,13 +25,10 @@ class _TextStream:
 
     def __init__(self, stream: trio.SocketStream) -> None:
         self._stream = stream
-        self._lines = Lines(stream, FRAME_BYTES_MAX)
 
-    def __aiter__(self) -> "_TextStream":
-        return self
-
-    async def __anext__(self) -> str:
-        return (await anext(self._lines)).decode(errors="replace")
+    async def __aiter__(self) -> AsyncIterator[str]:
+        async for line in Lines(self._stream, FRAME_BYTES_MAX):
+            yield line.decode(errors="replace")
 
     async def write(self, text: str) -> None:
         with contextlib.suppress(trio.BrokenResourceError):

@@ -22,6 +22,7 @@ READ_BYTES = 2**16
 
 T = TypeVar("T")
 Handler = Callable[[Any], Awaitable[Any]]
+_RefusalFields = tuple[Code, str, Outcome, Observation | None]
 
 log = logging.getLogger(__name__)
 encode = msgspec.msgpack.Encoder().encode
@@ -121,9 +122,7 @@ class Channel:
         if awaited.frame is None:
             raise ChannelClosed
         if awaited.frame.kind is Kind.REFUSAL:
-            raise Refusal(
-                *msgspec.msgpack.decode(awaited.frame.body, type=tuple[Code, str, Outcome, Observation | None])
-            )
+            raise Refusal(*msgspec.msgpack.decode(awaited.frame.body, type=_RefusalFields))
         return msgspec.msgpack.decode(awaited.frame.body, type=answer_type)
 
     async def run(self, inbox: Any, handle: Handler) -> None:
@@ -136,7 +135,7 @@ class Channel:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._write_backlog)
                 try:
-                    await self._read(nursery, decode, handle)
+                    await self._read(nursery, lambda body: handle(decode(body)))
                 except ChannelClosed as error:
                     log.warning("closing a channel: %s", error)
                 except OSError:
@@ -146,7 +145,7 @@ class Channel:
                     trio.lowlevel.notify_closing(self._socket)
                     self._socket.close()
 
-    async def _read(self, nursery: trio.Nursery, decode: Callable[[Raw], Any], handle: Handler) -> None:
+    async def _read(self, nursery: trio.Nursery, handle: Handler) -> None:
         buffer = bytearray()
         while True:
             await trio.lowlevel.wait_readable(self._socket)
@@ -162,7 +161,7 @@ class Channel:
                     scope = trio.CancelScope()
                     if frame.kind is Kind.REQUEST:
                         self._serving[frame.id] = scope
-                    nursery.start_soon(self._serve, frame, scope, decode, handle)
+                    nursery.start_soon(self._serve, frame, scope, handle)
                     if buffer:
                         await trio.lowlevel.checkpoint()
                 elif frame.kind is Kind.CANCEL:
@@ -172,13 +171,11 @@ class Channel:
                     awaited.frame = frame
                     awaited.arrived.set()
 
-    async def _serve(
-        self, frame: Frame, scope: trio.CancelScope, decode: Callable[[Raw], Any], handle: Handler
-    ) -> None:
+    async def _serve(self, frame: Frame, scope: trio.CancelScope, handle: Handler) -> None:
         is_request = frame.kind is Kind.REQUEST
         try:
             with scope:
-                answer = await handle(decode(frame.body))
+                answer = await handle(frame.body)
                 if is_request:
                     self._send(Kind.ANSWER, frame.id, answer)
         except Exception as error:
@@ -186,9 +183,8 @@ class Channel:
                 log.exception("a handler failed")
             refusal = error if isinstance(error, Refusal) else internal_fault(error)
             if is_request:
-                self._send(
-                    Kind.REFUSAL, frame.id, (refusal.code, refusal.message, refusal.outcome, refusal.observation)
-                )
+                fields: _RefusalFields = refusal.code, refusal.message, refusal.outcome, refusal.observation
+                self._send(Kind.REFUSAL, frame.id, fields)
         finally:
             self._serving.pop(frame.id, None)
 

@@ -12,8 +12,6 @@ from . import desktop, developer, jev, page, session, transfers
 from .base import Tool
 from .schema import coerce, input_schema
 
-FAMILIES = (page, transfers, developer, desktop, session, jev)
-
 
 def collect(*families: ModuleType) -> dict[str, type[Tool]]:
     tools = {}
@@ -27,7 +25,7 @@ def collect(*families: ModuleType) -> dict[str, type[Tool]]:
     return tools
 
 
-TOOLS = collect(*FAMILIES)
+TOOLS = collect(page, transfers, developer, desktop, session, jev)
 
 
 def describe(tool: type[Tool]) -> dict[str, Any]:
@@ -47,8 +45,7 @@ def parse(name: str, arguments: Mapping[str, Any]) -> Tool:
         return msgspec.convert(coerce(dict(arguments), schema), TOOLS[name], strict=False)
     except msgspec.ValidationError as error:
         problem = str(error)[:300]
-        choices = schema["properties"].get(problem.rpartition("$.")[2].rstrip("`"), {}).get("enum")
-        hint = (
-            f"Use one of: {', '.join(map(str, choices))}" if choices else f"It takes: {', '.join(schema['properties'])}"
-        )
+        parameters = schema["properties"]
+        choices = parameters.get(problem.rpartition("$.")[2].rstrip("`"), {}).get("enum")
+        hint = f"Use one of: {', '.join(map(str, choices))}" if choices else f"It takes: {', '.join(parameters)}"
         raise Refusal("INVALID_ARGUMENT", f"{name}: {problem}. {hint}.") from None

@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
 
+from ..errors import Refusal
 from ..grants import Grant
 
 Performer = Literal["browser-provider", "desktop-driver", "supervisor", "mcp-front"]
@@ -14,10 +15,15 @@ Effect = Literal["read", "change", "act"]
 Ref = Annotated[str, Meta(min_length=1, max_length=32)]
 
 
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise Refusal("INVALID_ARGUMENT", message)
+
+
 class Tool(Struct, kw_only=True, forbid_unknown_fields=True):
     """One tool. Its docstring is the description that models read, and its fields are the parameters.
 
-    Checks that span fields go in `__post_init__` and raise Refusal; they run in the front, before admission.
+    Checks that span fields go in `__post_init__` and use `require`; they run in the front, before admission.
     Options are not inherited, so a subclass with required fields repeats `kw_only=True`.
     """
 

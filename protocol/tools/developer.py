@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from ..errors import Refusal
 from ..urls import URL_CHARS_MAX, normalize_url
-from .base import Ref
+from .base import Ref, require
 from .page import PageTool, Phrase
 
 SCRIPT_CHARS_MAX = 100_000
@@ -56,8 +55,8 @@ class Request(PageTool, kw_only=True):
     json: Json = None
 
     def __post_init__(self) -> None:
-        if self.method in ("GET", "HEAD") and (self.body or self.json is not None):
-            raise Refusal("INVALID_ARGUMENT", f"A {self.method} request has no body. Give another method.")
+        if self.method in ("GET", "HEAD"):
+            require(not self.body and self.json is None, f"A {self.method} request has no body. Give another method.")
 
     def summary(self) -> str:
         return self.method

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from ..errors import Refusal
 from ..urls import BLANK, normalize_url
-from .base import Ref, Tool
+from .base import Ref, Tool, require
 from .page import Phrase
 
 KEY_VARIABLE = "TYPESAFE_API_KEY"
@@ -50,11 +50,10 @@ class JevRun(Tool, kw_only=True, rename="camel"):
     phase: Label | None = None
 
     def __post_init__(self) -> None:
-        if self.run_id is None and not (self.goal and self.start_url):
-            raise Refusal("INVALID_ARGUMENT", "Give goal and startUrl, or the runId of a run to continue.")
-        if self.run_id and self.start_url:
-            raise Refusal("INVALID_ARGUMENT", "A run continues where its tab is. Give runId or startUrl, not both.")
+        if self.run_id is None:
+            require(self.goal and self.start_url, "Give goal and startUrl, or the runId of a run to continue.")
         if self.start_url:
+            require(not self.run_id, "A run continues where its tab is. Give runId or startUrl, not both.")
             self.start_url = normalize_url(self.start_url)
             if self.start_url == BLANK:
                 raise Refusal("INVALID_URL", "startUrl must be an http or https address.")
@@ -73,8 +72,7 @@ def missing_setup(environ: Mapping[str, str], has_sdk: bool) -> dict[str, str]:
 
 
 def checked_values(values: dict[str, Any]) -> dict[str, str]:
-    if len(values) > VALUES_MAX:
-        raise Refusal("INVALID_ARGUMENT", f"There are {len(values)} values; the limit is {VALUES_MAX}.")
+    require(len(values) <= VALUES_MAX, f"There are {len(values)} values; the limit is {VALUES_MAX}.")
     return {name: _text_of(name, value) for name, value in values.items()}
 
 

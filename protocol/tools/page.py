@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 from ..errors import Refusal
 from ..grants import Grant
 from ..urls import normalize_url, without_query
-from .base import BrowserTool, Effect, Ref
+from .base import BrowserTool, Effect, Ref, require
 
 TYPED_CHARS_MAX = 200_000
 FORM_FIELDS_MAX = 100
@@ -23,14 +23,9 @@ Limit = Annotated[int, Meta(ge=1, le=5000, description="Most lines; over 500 lif
 Modifier = Literal["alt", "ctrl", "meta", "shift"]
 
 
-def _require(condition: object, message: str) -> None:
-    if not condition:
-        raise Refusal("INVALID_ARGUMENT", message)
-
-
 def _require_one_target(ref: str | None, text: str | None, x: float | None, y: float | None, names: str) -> None:
     given = [ref is not None, text is not None, x is not None or y is not None]
-    _require(sum(given) == 1 and (x is None) == (y is None), f"Give exactly one target: {names}.")
+    require(sum(given) == 1 and (x is None) == (y is None), f"Give exactly one target: {names}.")
 
 
 class PageTool(BrowserTool, kw_only=True):
@@ -66,10 +61,10 @@ class Navigate(PageTool, kw_only=True):
     expect: Expect | None = None
 
     def __post_init__(self) -> None:
-        _require(self.url is None or self.action is None, "Give url or action, not both.")
-        _require(not self.resubmit or self.action, "resubmit goes with an action.")
-        _require((self.width is None) == (self.height is None), "Give width and height together.")
-        _require(self.url is not None or self.action or self.width, "Give a url, an action, or width and height.")
+        require(self.url is None or self.action is None, "Give url or action, not both.")
+        require(not self.resubmit or self.action, "resubmit goes with an action.")
+        require((self.width is None) == (self.height is None), "Give width and height together.")
+        require(self.url is not None or self.action or self.width, "Give a url, an action, or width and height.")
         if self.url in ("back", "forward", "reload"):
             raise Refusal("INVALID_URL", f'To go {self.url}, give action="{self.url}" in place of url.')
         if self.url is not None:
@@ -112,7 +107,7 @@ class Find(PageTool, kw_only=True):
     role: Ref | None = None
 
     def __post_init__(self) -> None:
-        _require(self.text or self.role, "Give text, a role, or both.")
+        require(self.text or self.role, "Give text, a role, or both.")
 
 
 class Click(Pointed, kw_only=True):
@@ -249,7 +244,7 @@ class Tabs(PageTool, kw_only=True):
         if self.action == "switch" and self.tab_id is None:
             raise Refusal("TABS_BAD_ACTION", "switch needs a tabId.")
         if self.url is not None:
-            _require(self.action == "new", "url goes with the action new.")
+            require(self.action == "new", "url goes with the action new.")
             self.url = normalize_url(self.url)
 
     def summary(self) -> str:
@@ -267,7 +262,7 @@ class Screenshot(PageTool, kw_only=True):
     labels: bool = False
 
     def __post_init__(self) -> None:
-        _require(not (self.ref and self.full_page), "Give ref or fullPage, not both.")
+        require(not (self.ref and self.full_page), "Give ref or fullPage, not both.")
 
 
 class Dialog(PageTool, kw_only=True):

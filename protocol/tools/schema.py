@@ -8,18 +8,8 @@ import msgspec
 
 from .base import Tool
 
-# Validation still enforces these; in the list they would only cost the model tokens.
-_UNLISTED = {
-    "title",
-    "minLength",
-    "maxLength",
-    "minItems",
-    "maxItems",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "pattern",
-}
+# Prefixes of keywords. Validation still enforces these; in the list they would only cost the model tokens.
+_UNLISTED = ("title", "pattern", "min", "max", "exclusive")
 
 
 @cache
@@ -47,7 +37,7 @@ def _flatten(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
     for key in ("default", "required", "additionalProperties"):
         if not node.get(key):
             node.pop(key, None)
-    return {key: value for key, value in node.items() if key not in _UNLISTED}
+    return {key: value for key, value in node.items() if not key.startswith(_UNLISTED)}
 
 
 def coerce(value: Any, schema: dict[str, Any]) -> Any:

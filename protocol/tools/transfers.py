@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from ..errors import Refusal
+from .base import require
 from .page import Expect, PageTool, Pointed
 
 FILES_MAX = 100
@@ -36,8 +36,7 @@ class UploadFile(Pointed, kw_only=True):
     def __post_init__(self) -> None:
         if self.has_target:
             super().__post_init__()
-        if bool(self.paths) == bool(self.files):
-            raise Refusal("INVALID_ARGUMENT", "Give either paths or files.")
+        require(bool(self.paths) != bool(self.files), "Give either paths or files.")
 
 
 class Download(PageTool, kw_only=True):

@@ -32,9 +32,8 @@ def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
 
 
 def _allow(parser: ArgumentParser, argv: list[str]) -> Any:
-    parser.epilog = (
-        f"By default {', '.join(sorted(SESSION_BY_DEFAULT))} last for the session, and the others for one call."
-    )
+    lasting = ", ".join(sorted(SESSION_BY_DEFAULT))
+    parser.epilog = f"By default {lasting} last for the session, and the others for one call."
     spans = parser.add_mutually_exclusive_group()
     for span, meaning in _SPANS.items():
         spans.add_argument(f"--{span}", dest="span", action="store_const", const=span, help=meaning)
@@ -48,11 +47,8 @@ def _allow(parser: ArgumentParser, argv: list[str]) -> Any:
     for request in control.request("ListGrants")["pending"]:
         if request["id"] == args.id:
             also = request["relatives"] if also == ["all"] else also
-            span = (
-                "session"
-                if (also or request["grant"] in SESSION_BY_DEFAULT) and "session" in request["spans"]
-                else span
-            )
+            if (also or request["grant"] in SESSION_BY_DEFAULT) and "session" in request["spans"]:
+                span = "session"
     paths = [os.path.join(os.getcwd(), os.path.expanduser(path)) for path in args.path]
     return control.request("Allow", id=args.id, span=args.span or span, also=also, paths=paths)
 
@@ -63,7 +59,7 @@ def _render(listing: Any) -> list[str]:
         *([f"Problem: {printable(listing['problem'])}", ""] if listing["problem"] else []),
         *(render_pending(listing["pending"]) if listing["pending"] else ["No request is waiting."]),
         "",
-        *(table(("ID", "GRANT", "LASTS", "SCOPE"), rows) if rows else ["No grant is live."]),
+        *table(("ID", "GRANT", "LASTS", "SCOPE"), rows, "No grant is live."),
     ]
 
 

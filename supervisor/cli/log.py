@@ -27,10 +27,9 @@ def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
     steps = [step for step in steps if not args.session or step.session == args.session][-last:]
     if args.json:
         sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(steps))
-    elif steps:
-        print("\n".join(table(("TIME", "SESSION", "STEP", "OUTCOME", "MS", "WHAT"), map(_row, steps))))
     else:
-        print("No steps are recorded" + (" for that session." if args.session else " yet."))
+        if_empty = "No steps are recorded" + (" for that session." if args.session else " yet.")
+        print("\n".join(table(("TIME", "SESSION", "STEP", "OUTCOME", "MS", "WHAT"), [*map(_row, steps)], if_empty)))
     if unreadable:
         print(f"reins: skipped {unreadable} torn or unreadable line(s) in {journal}", file=sys.stderr)
 

@@ -19,7 +19,7 @@ def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
         print(f"Deleted the profile {args.name}.")
         return
     rows = [(profile.name, _changed(profile), profile.used_by() or "nobody") for profile in Profile.all(home)]
-    print("\n".join(table(("NAME", "CHANGED", "IN USE BY"), rows)) if rows else "No login is kept.")
+    print("\n".join(table(("NAME", "CHANGED", "IN USE BY"), rows, "No login is kept.")))
 
 
 def _changed(profile: Profile) -> str:

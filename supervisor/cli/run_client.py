@@ -62,17 +62,6 @@ def read_task(path: Path) -> dict[str, Any]:
     return task
 
 
-class Progress:
-    def __init__(self) -> None:
-        self._last = ""
-
-    async def show(self, progress: float, total: float | None, message: str | None) -> None:
-        if message and message != self._last:
-            self._last = message
-            is_request = message.startswith("waiting for the person")
-            say(f"{message} (see `reins grants`)" if is_request else message)
-
-
 async def ask_person(context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
     """Cancelled when the request is answered elsewhere."""
     choices = getattr(params, "requested_schema", {})["properties"]["answer"]["enum"]
@@ -102,7 +91,14 @@ def _result_in(reply: types.CallToolResult) -> dict[str, Any]:
 async def carry_out(task: dict[str, Any], flags: list[str]) -> dict[str, Any]:
     relay = ["-P", "-c", "from reins.supervisor.cli.main import main; main()", "mcp", *flags]
     server = StdioServerParameters(command=sys.executable, args=relay, env=dict(os.environ))
-    progress = Progress()
+    shown = ""
+
+    async def show_progress(progress: float, total: float | None, message: str | None) -> None:
+        nonlocal shown
+        if message and message != shown:
+            shown = message
+            say(f"{message} (see `reins grants`)" if message.startswith("waiting for the person") else message)
+
     async with Client(
         server,
         mode="legacy",  # there the server can withdraw its question
@@ -112,7 +108,7 @@ async def carry_out(task: dict[str, Any], flags: list[str]) -> dict[str, Any]:
         events = []
         moved_at = trio.current_time()
         while True:
-            result = _result_in(await client.call_tool(JevRun.tool, task, progress_callback=progress.show))
+            result = _result_in(await client.call_tool(JevRun.tool, task, progress_callback=show_progress))
             events += result.get("events", [])
             is_pending = result.get("code") == "GRANT_PENDING"
             if not is_pending or result["events"]:

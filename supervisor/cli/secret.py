@@ -25,7 +25,7 @@ def run(command: str, parser: ArgumentParser, argv: list[str]) -> None:
         rows = [(name, "keyring", ", ".join(origins)) for name, origins in sorted(keyring.listed().items())]
         for name, secret in from_environment(os.environ).items():
             rows.append((name, "environment", ", ".join(secret.origins) or "none, so it is never typed"))
-        print("\n".join(table(("NAME", "FROM", "ORIGINS"), rows)) if rows else "No secret is set.")
+        print("\n".join(table(("NAME", "FROM", "ORIGINS"), rows, "No secret is set.")))
         return
     name = checked_name(args.name)
     if args.action == "remove":

@@ -71,10 +71,7 @@ def render(status: Any) -> list[str]:
         (session["id"], session["client"] or "-", session["state"], session["backend"], _doing(session))
         for session in status["sessions"]
     ]
-    lines += [
-        "",
-        *(table(("SESSION", "CLIENT", "STATE", "BACKEND", "NOW"), sessions) if sessions else ["No sessions."]),
-    ]
+    lines += ["", *table(("SESSION", "CLIENT", "STATE", "BACKEND", "NOW"), sessions, "No sessions.")]
     if status["pending"]:
         lines += ["", *render_pending(status["pending"])]
     actors = [

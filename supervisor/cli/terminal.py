@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ..client import ServiceError
 
@@ -14,8 +14,10 @@ def printable(text: object) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str = "") -> list[str]:
     """Aligned lines. The last column is never shortened."""
+    if if_empty and not rows:
+        return [if_empty]
     cells = [list(header)] + [[_shortened(printable(cell)) for cell in row[:-1]] + [printable(row[-1])] for row in rows]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]

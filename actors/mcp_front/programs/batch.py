@@ -3,7 +3,7 @@
 import msgspec
 
 from ....protocol.errors import Outcome, Refusal
-from ....protocol.observations import Observation, Omission, Remark, TabHeader, Text
+from ....protocol.observations import Observation, Omission, Remark, Text
 from ....protocol.tools import TOOLS, parse
 from ....protocol.tools.base import BrowserTool, Tool
 from ....protocol.tools.session import BATCH_ITEMS_MAX, Batch, BatchItem
@@ -77,17 +77,13 @@ def _outcome(tools: list[Tool], results: list[Observation | Refusal]) -> Outcome
 
 def _is_outdated(tool: Tool, reply: Observation, later: list[Observation | Refusal]) -> bool:
     """Whether it only shows a page that a later item left. Readings, scripts and requests are run for their text."""
-    if tool.effect == "read" or tool.grant != "browse" or not reply.document:
+    if tool.effect == "read" or tool.grant != "browse" or not (reply.header and reply.document):
         return False
     body = Observation(reply.items, earlier=reply.earlier)
     if not reply.is_snapshot and len(reply_text(body)) <= SHORT_CHANGES_CHARS:
         return False
     snapshots = [one for one in later if isinstance(one, Observation) and one.is_snapshot]
-    return any(_tab_of(one) == _tab_of(reply) and one.document != reply.document for one in snapshots)
-
-
-def _tab_of(reply: Observation) -> int | None:
-    return reply.header.id if isinstance(reply.header, TabHeader) else None
+    return any(one.header and one.header.id == reply.header.id and one.document != reply.document for one in snapshots)
 
 
 def _without_page(reply: Observation) -> Observation:

@@ -12,7 +12,7 @@ from ....runtime.rendering import error_text, shortened
 from ...client_call import ClientCall
 from . import risk
 from .decision import decide
-from .model import Answers, Model, Request, estimated_tokens
+from .model import Answers, Model, Request
 from .moves import Move, answer_to_dialog, move_for
 from .page import PageView
 from .prompt import Prompt
@@ -109,40 +109,31 @@ class Loop:
                 self._run.withheld.add(origin)
 
     async def _ask(self, requests: list[Request]) -> list[Answers]:
+        if not requests:
+            return []
         record, budget = self._record, self._task.max_input_tokens
-        needed = sum(map(estimated_tokens, requests))
+        needed = sum(request.estimated_tokens for request in requests)
         if record.charged_tokens + needed > budget:
             message = f"The next decision needs about {needed} tokens; {record.charged_tokens} of {budget} are spent."
             raise End("token_limit", message)
         self._call.activity = f"waiting for the decision model to choose step {record.steps + 1}"
         answers: dict[int, Answers] = {}
-        problems: list[End | Refusal] = []
         turns = trio.Semaphore(REQUESTS_AT_ONCE_MAX)
 
         async def ask(number: int) -> None:
             async with turns:
-                try:
-                    answers[number] = await self._model.ask(requests[number], record)
-                except End as end:
-                    problems.append(end)
-            if problems or len(answers) == len(requests):
+                answers[number] = await self._model.ask(requests[number], record)
+            if len(answers) == len(requests):
                 nursery.cancel_scope.cancel()
 
-        async def watch() -> None:
-            try:
-                await self._call.raise_when_held()
-            except Refusal as refusal:
-                problems.append(refusal)
-            nursery.cancel_scope.cancel()
-
-        if requests:
+        try:
             with record.timing("api"), trio.move_on_after(max(0, min(self._call.remaining_s, self._time_left_s))):
                 async with trio.open_nursery() as nursery:
-                    nursery.start_soon(watch)
+                    nursery.start_soon(self._call.raise_when_held)
                     for number in range(len(requests)):
                         nursery.start_soon(ask, number)
-        if problems:
-            raise problems[0]
+        except ExceptionGroup as problems:
+            raise problems.exceptions[0] from None
         if len(answers) < len(requests):
             self._check_time()
             raise out_of_call_time()

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -11,9 +11,6 @@ from .....protocol.tools.jev import KEY_VARIABLE, missing_setup
 from .....protocol.urls import address_of, origin_of
 from .record import Record
 from .task import End, failure
-
-if TYPE_CHECKING:
-    from typesafe_sdk import AsyncTypeSafeClient
 
 DEFAULT_MODEL = "jev-1.13.0"  # pinned, because the thresholds belong to one model
 DEFAULT_URL = "https://api.typesafe.ai"
@@ -36,15 +33,18 @@ class Request(NamedTuple):
     def size(self) -> int:
         return len(msgspec.json.encode(self))
 
+    @property
+    def estimated_tokens(self) -> int:
+        return round(self.size / BYTES_PER_TOKEN)
+
 
 class Answers(NamedTuple):
     choices: dict[str, Ranking]
     nouls: dict[str, float]
 
 
-def _connect(environ: Mapping[str, str]) -> "AsyncTypeSafeClient":
-    if missing := missing_setup(environ, has_sdk=bool(find_spec("typesafe_sdk"))):
-        raise failure(next(iter(missing)), " ".join(missing.values()))
+def _prepare_connection(environ: Mapping[str, str]) -> str:
+    """Returns the model's address, once it is checked and the client's proxy and certificates are in place."""
     url = environ.get("TYPESAFE_BASE_URL", "").strip() or DEFAULT_URL
     origin = origin_of(url)
     is_loopback = origin and (origin.host == "localhost" or getattr(address_of(origin.host), "is_loopback", False))
@@ -55,35 +55,32 @@ def _connect(environ: Mapping[str, str]) -> "AsyncTypeSafeClient":
         os.environ.pop(name, None)
         if name in environ and not (is_loopback and name in _PROXY_VARIABLES):
             os.environ[name] = environ[name]
-
-    from typesafe_sdk import AsyncTypeSafeClient, RetryPolicy, TypeSafeError
-
-    try:
-        return AsyncTypeSafeClient(
-            api_key=environ[KEY_VARIABLE],
-            base_url=url,
-            model=environ.get("TYPESAFE_DEFAULT_MODEL", "").strip() or DEFAULT_MODEL,
-            timeout=REQUEST_TIMEOUT_S,
-            retry=RetryPolicy(api_timeout_error=False, timeout=REQUEST_TIMEOUT_S),
-        )
-    except TypeSafeError as error:
-        raise failure("NO_KEY", f"{KEY_VARIABLE} is not usable: {error}") from None
-    except (OSError, ValueError, ImportError) as error:
-        raise failure(
-            "API_URL", f"The proxy or certificate variables are not usable: {type(error).__name__}."
-        ) from None
-
-
-def estimated_tokens(request: Request) -> int:
-    return round(request.size / BYTES_PER_TOKEN)
+    return url
 
 
 class Model:
     """Lasts as long as the front, so that runs share a connection."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self._client = _connect(environ)
+        if missing := missing_setup(environ, has_sdk=bool(find_spec("typesafe_sdk"))):
+            raise failure(next(iter(missing)), " ".join(missing.values()))
+        url = _prepare_connection(environ)
+        from typesafe_sdk import AsyncTypeSafeClient, RetryPolicy, TypeSafeError
+
         self._key = environ[KEY_VARIABLE].strip()
+        try:
+            self._client = AsyncTypeSafeClient(
+                api_key=environ[KEY_VARIABLE],
+                base_url=url,
+                model=environ.get("TYPESAFE_DEFAULT_MODEL", "").strip() or DEFAULT_MODEL,
+                timeout=REQUEST_TIMEOUT_S,
+                retry=RetryPolicy(api_timeout_error=False, timeout=REQUEST_TIMEOUT_S),
+            )
+        except TypeSafeError as error:
+            raise failure("NO_KEY", f"{KEY_VARIABLE} is not usable: {error}") from None
+        except (OSError, ValueError, ImportError) as error:
+            message = f"The proxy or certificate variables are not usable: {type(error).__name__}."
+            raise failure("API_URL", message) from None
 
     async def ask(self, request: Request, record: Record) -> Answers:
         from typesafe_sdk import TypeSafeAPIResponseValidationError, TypeSafeError
@@ -103,7 +100,7 @@ class Model:
             cause = str(error).replace(self._key, "***")[:ERROR_CHARS_MAX].rstrip(".")
             raise failure("API_ERROR", f"The decision model did not answer: {cause}.{advice}") from None
         finally:
-            record.count_tokens(tokens, estimated_tokens(request))
+            record.count_tokens(tokens, request.estimated_tokens)
         return validated(request.questions, response.answers)
 
 

@@ -106,10 +106,10 @@ class RunTabs:
             page.was_changing |= _has_changes(reply)
             if len(page.lines) > PAGE_LINES_MAX:
                 raise failure("PAGE_TOO_LARGE", f"The page has over {PAGE_LINES_MAX} lines. Start from a smaller one.")
-            cursors = [item.cursor for item in reply.items if isinstance(item, Omission)]
-            if not (cursors and cursors[-1]):
+            cursor = next((item.cursor for item in reply.items if isinstance(item, Omission) and item.cursor), None)
+            if not cursor:
                 return page
-            reply = await self._submit(Snapshot(cursor=cursors[-1], limit=REPLY_LINES))
+            reply = await self._submit(Snapshot(cursor=cursor, limit=REPLY_LINES))
             page.lines += PageView.of(reply, self._privacy).lines
 
     async def _submit(self, tool: BrowserTool) -> Observation:
