@@ -3,15 +3,15 @@
 import msgspec
 
 from ....protocol.errors import Outcome, Refusal
-from ....protocol.observations import Observation, Omission, Remark, TabHeader, Text
+from ....protocol.observations import Observation, Omission, Remark, Text
 from ....protocol.tools import TOOLS, parse
 from ....protocol.tools.base import BrowserTool, Tool
 from ....protocol.tools.session import BATCH_ITEMS_MAX, Batch, BatchItem
-from ...runtime.rendering import error_text, reply_text, size_of
+from ...runtime.rendering import error_text, reply_text
 from ..client_call import ClientCall
 
 REPLY_BYTES_MAX = 20_000
-SHORT_CHANGES_BYTES = 500  # these stay even once their page is left: "Saved" may be the only sign that a step worked
+SHORT_CHANGES_CHARS = 500  # these stay even once their page is left: "Saved" may be the only sign that a step worked
 # After these, no later item could start either.
 _FINAL_CODES = {"STOPPED", "TAKEN_OVER", "ACTOR_CRASHED", "GRANT_PENDING"}
 
@@ -77,16 +77,13 @@ def _outcome(tools: list[Tool], results: list[Observation | Refusal]) -> Outcome
 
 def _is_outdated(tool: Tool, reply: Observation, later: list[Observation | Refusal]) -> bool:
     """Whether it only shows a page that a later item left. Readings, scripts and requests are run for their text."""
-    if tool.effect == "read" or tool.grant != "browse" or not reply.document:
+    if tool.effect == "read" or tool.grant != "browse" or not (reply.header and reply.document):
         return False
-    if not reply.is_snapshot and size_of([*reply.earlier, *reply.items]) <= SHORT_CHANGES_BYTES:
+    body = Observation(reply.items, earlier=reply.earlier)
+    if not reply.is_snapshot and len(reply_text(body)) <= SHORT_CHANGES_CHARS:
         return False
     snapshots = [one for one in later if isinstance(one, Observation) and one.is_snapshot]
-    return any(_tab_of(one) == _tab_of(reply) and one.document != reply.document for one in snapshots)
-
-
-def _tab_of(reply: Observation) -> int | None:
-    return reply.header.id if isinstance(reply.header, TabHeader) else None
+    return any(one.header and one.header.id == reply.header.id and one.document != reply.document for one in snapshots)
 
 
 def _without_page(reply: Observation) -> Observation:
