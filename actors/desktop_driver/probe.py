@@ -18,7 +18,7 @@ Finding = tuple[str, str]
 
 async def _x11() -> AsyncIterator[Finding]:
     from .backends.direct import atspi
-    from .backends.direct.bus import Bus, BusLost, get_property
+    from .backends.direct.bus import GET_PROPERTY, Bus, BusLost
     from .backends.x11.screen import Screen
 
     screen = Screen(os.environ)
@@ -37,7 +37,7 @@ async def _x11() -> AsyncIterator[Finding]:
     yield "ok", "the accessibility bus answers"
     with contextlib.suppress(BusLost):
         session = await Bus.open(os.environ.get("DBUS_SESSION_BUS_ADDRESS", ""))
-        if await session.call(atspi.LAUNCHER, get_property("org.a11y.Status", "IsEnabled")) is False:
+        if await session.call(atspi.LAUNCHER, GET_PROPERTY, "org.a11y.Status", "IsEnabled") is False:
             remedy = "`gsettings set org.gnome.desktop.interface toolkit-accessibility true` changes that"
             yield "note", f"Qt applications can be read only if Reins starts them; {remedy}"
 

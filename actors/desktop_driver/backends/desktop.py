@@ -1,17 +1,19 @@
 """Opens the session's desktop with the backend that its settings choose."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import psutil
 import trio
 from msgspec import Struct, structs
 
 from ....protocol.errors import Refusal
 from ....protocol.settings import Settings
 from ....protocol.system import IS_MAC
-from ..common.applications import Application, identify
-from ..common.backend import Backend, Window
-from .launchers import Launcher, LinuxLauncher, MacLauncher
+from ..common.backend import Application, Backend, Window
+from .launchers import LinuxLauncher, MacLauncher
 
 if TYPE_CHECKING:
     from .x11.input_guard import InputGuard
@@ -21,7 +23,7 @@ WAYLAND = "This is a Wayland session, where Reins reaches only X11 (XWayland) wi
 
 class Desktop(Struct, frozen=True):
     backend: Backend
-    launcher: Launcher
+    launcher: LinuxLauncher | MacLauncher
     is_wayland: bool
     disconnect_errors: tuple[type[Exception], ...] = ()  # what the backend raises once its connections have closed
     guard: "InputGuard | None" = None  # where there is an X server
@@ -29,12 +31,28 @@ class Desktop(Struct, frozen=True):
     async def identify(self, window: Window, windows: Iterable[Window]) -> Application:
         """A dialog often has a class of its own, so it goes by its process's other windows, or by what started it."""
         installed = await self.launcher.installed()
-        own = identify(window, installed)
-        others = (identify(each, installed) for each in windows if each.pid == window.pid and each.id != window.id)
+        own = _identify(window, installed)
         if own.command or not window.pid:
             return own
+        others = (_identify(each, installed) for each in windows if each.pid == window.pid and each.id != window.id)
         known = next((each for each in others if each.command), None) or self.launcher.starter_of(window.pid)
         return structs.replace(known, aliases=known.aliases | own.aliases) if known else own
+
+
+def _identify(window: Window, installed: Sequence[Application]) -> Application:
+    """An installed application if one matches, so that starting it and using it have one scope."""
+    own = [*window.classes]
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(window.pid)
+        own += [process.name(), Path(process.exe()).name]
+    names = [name.casefold() for name in own if name]
+    aliases = frozenset(names)
+    for name in names:
+        if found := [each for each in installed if each.is_called(name)]:
+            best = min(found, key=lambda each: (each.name.casefold() != name, len(each.command)))
+            return structs.replace(best, aliases=best.aliases | aliases)
+    label = "".join(filter(str.isprintable, next(filter(None, own), "an unnamed application")))
+    return Application(label[:80], aliases)
 
 
 def is_wayland(environ: Mapping[str, str]) -> bool:

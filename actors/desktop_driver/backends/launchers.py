@@ -10,27 +10,18 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from ....protocol.errors import Refusal
-from ..common.applications import Application
+from ..common.backend import Application
 
 if TYPE_CHECKING:
     from .cua.process import Cua
 
 _FILE_CODE = re.compile(r"%[fFuU]")
 _CREDENTIAL = re.compile(r"^REINS_|KEYS?(_|$)|TOKEN|SECRET|PASS(WORD|WD|PHRASE|$)|_PWD$|CREDENTIAL", re.IGNORECASE)
-
-
-class Launcher(Protocol):
-    async def installed(self) -> Sequence[Application]: ...
-
-    async def start(self, application: Application, file: Path | None) -> None: ...
-
-    def starter_of(self, pid: int) -> Application | None:
-        """The application whose start, in this lease, led to that process."""
 
 
 class LinuxLauncher:
@@ -103,6 +94,7 @@ class LinuxLauncher:
         self._started[process] = application
 
     def starter_of(self, pid: int) -> Application | None:
+        """The application whose start, in this lease, led to that process."""
         with contextlib.suppress(OSError):
             return next((each for process, each in self._started.items() if process.pid == os.getsid(pid)), None)
         return None

@@ -15,10 +15,9 @@ from ....protocol.tools.desktop import Action
 from ...runtime.calls import Call
 from ...runtime.rendering import quoted
 from ..backends.desktop import WAYLAND, Desktop
-from ..common.applications import Application
-from ..common.backend import LINE_CHARS_MAX, Backend, Reading, Target, Window
+from ..common.backend import LINE_CHARS_MAX, Application, Backend, Point, Reading, Target, Window
 from ..common.settling import AppState
-from . import off_limits, screenshots
+from . import off_limits
 from .cursors import Cursors
 from .shown import ShownWindows, line_of
 
@@ -92,10 +91,18 @@ class DesktopCall(Call):
         return reading
 
     def resolve(self, ref: str | None, x: float | None, y: float | None) -> Target:
+        """The element with that ref, or the point in the window that a pixel of its last screenshot shows."""
         if x is None or y is None:
             assert ref
             return self.shown.resolve(ref)[1]
-        return screenshots.point_at(self.shown.current(self.window), self.window, x, y)
+        window, sizes = self.window, self.shown.current(self.window).sizes
+        if not sizes or sizes[0] != (window.width, window.height):
+            why = "The window has been resized since its screenshot" if sizes else "x and y are screenshot pixels"
+            raise Refusal("OBSERVE_FIRST", f"{why}. Call desktop_observe with screenshot=true.")
+        width, height = sizes[1]
+        if not (x < width and y < height):
+            raise Refusal("INVALID_ARGUMENT", f"{x:g},{y:g} is outside the screenshot, which is {width}x{height}.")
+        return Point(int((int(x) + 0.5) * window.width / width), int((int(y) + 0.5) * window.height / height))
 
     def check_terminal(self, reading: Reading) -> None:
         if any(node.role == "terminal" for node in reading.nodes):

@@ -8,8 +8,7 @@ import psutil
 
 from ....protocol.errors import Refusal
 from ....protocol.settings import Settings
-from ..common.applications import Application
-from ..common.backend import Window
+from ..common.backend import Application, Window
 
 
 def _any_word(pattern: str) -> re.Pattern[str]:

@@ -1,5 +1,6 @@
 """The reply to a call: a window, or what an action changed in it."""
 
+import io
 from collections.abc import AsyncIterator, Iterable
 
 import trio
@@ -10,12 +11,14 @@ from ....protocol.observations import Item, Observation, Text
 from ....protocol.tools.desktop import Action
 from ...runtime.rendering import quoted, size_of
 from ..common.backend import LINE_CHARS_MAX, Reading, each_of
-from ..common.settling import NO_CHANGE_S, SETTLE_MAX_S, STARTING_S, await_tree, read_state, settle
-from . import screenshots
+from ..common.settling import FRAME_S, NO_CHANGE_S, SETTLE_MAX_S, STARTING_S, await_tree, is_busy, read_state, settle
 from .call import REPLY_S, DesktopCall
 from .shown import header_of
 
 DIFF_BYTES_MAX = 6000
+IMAGE_SIDE_MAX_PX = 1568
+IMAGE_BYTES_MAX = 700_000  # under 1 MB as base64
+REPAINT_MAX_S = 0.6
 NO_TREE_YET = (
     "This window has no accessibility tree yet, and may still be opening. Observe again, or use screenshot=true."
 )
@@ -84,9 +87,31 @@ async def show_items(
     reply = call.reply(*notes, header=header_of(call.window, call.application))
     if screenshot:
         try:
-            await screenshots.add_to(reply, call.backend, call.shown.current(call.window))
+            await _add_screenshot(call, reply)
         except Refusal as refusal:
             if refusal.code == "TIMEOUT":
                 raise
             reply.items.append(Text(f"No screenshot: {refusal.message}"))
     return await call.cursors.fill(reply, call.window.key, items)
+
+
+async def _add_screenshot(call: DesktopCall, reply: Observation) -> None:
+    """An application paints some time after it changes, so this waits until two captures agree."""
+    backend, shown = call.backend, call.shown.current(call.window)
+    deadline = trio.current_time() + REPAINT_MAX_S
+    picture = await backend.capture(shown.window)
+    while True:
+        await trio.sleep(2 * FRAME_S)
+        is_painting = is_busy(shown.window.pid)
+        earlier, picture = picture, await backend.capture(shown.window)
+        if (picture == earlier and not is_painting) or trio.current_time() > deadline:
+            break
+    picture.thumbnail((IMAGE_SIDE_MAX_PX, IMAGE_SIDE_MAX_PX))
+    shown.sizes = (shown.window.width, shown.window.height), picture.size
+    for kind, options in (("png", {"compress_level": 1}), *(("jpeg", {"quality": each}) for each in (80, 50, 20, 5))):
+        output = io.BytesIO()
+        picture.save(output, kind, **options)
+        if output.tell() <= IMAGE_BYTES_MAX:
+            break
+    reply.image, reply.image_type = output.getvalue(), f"image/{kind}"
+    reply.items.append(Text(f"screenshot {picture.width}x{picture.height}"))

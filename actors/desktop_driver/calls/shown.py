@@ -10,8 +10,7 @@ from msgspec import Struct
 from ....protocol.errors import Refusal
 from ....protocol.observations import Change, Line, WindowHeader
 from ...runtime.rendering import quoted, shortened
-from ..common.applications import Application
-from ..common.backend import LINE_CHARS_MAX, Node, Reading, Window, WindowKey, stale
+from ..common.backend import LINE_CHARS_MAX, Application, Node, Reading, Window, WindowKey, stale
 
 REFS_MAX = 100_000
 NAME_CHARS_MAX = 300

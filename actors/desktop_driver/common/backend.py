@@ -43,6 +43,16 @@ class Window(Struct, frozen=True):
 WindowKey = tuple[int, int]
 
 
+class Application(Struct, frozen=True):
+    name: str  # the scope of its grants
+    aliases: frozenset[str]  # its program, id and window classes, in lower case
+    categories: frozenset[str] = frozenset()
+    command: tuple[str, ...] = ()  # how its launcher starts it
+
+    def is_called(self, name: str) -> bool:
+        return name.strip().casefold() in {self.name.casefold(), *self.aliases}
+
+
 class Node(Struct, frozen=True):
     """One line of an observation."""
 

@@ -13,8 +13,7 @@ from ...runtime.rendering import quoted
 from ..calls import off_limits
 from ..calls.call import REPLY_S, DesktopCall
 from ..calls.replies import show_window
-from ..common.applications import Application
-from ..common.backend import LINE_CHARS_MAX, Frozen, Reading, Window
+from ..common.backend import LINE_CHARS_MAX, Application, Frozen, Reading, Window
 from ..common.settling import AppState, settle
 
 WINDOW_MAX_S = 30

@@ -14,8 +14,7 @@ from reins.actors.desktop_driver.backends.cua.tree import nodes_of
 from reins.actors.desktop_driver.backends.launchers import LinuxLauncher
 from reins.actors.desktop_driver.calls import off_limits
 from reins.actors.desktop_driver.calls.shown import ShownWindows
-from reins.actors.desktop_driver.common.applications import Application
-from reins.actors.desktop_driver.common.backend import Node, Window
+from reins.actors.desktop_driver.common.backend import Application, Node, Window
 from reins.actors.desktop_driver.common.keys import Chord, parse_chord
 from reins.actors.runtime.rendering import render
 from reins.protocol.errors import Refusal

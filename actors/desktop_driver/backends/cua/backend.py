@@ -171,9 +171,9 @@ class CuaBackend:
             raise Refusal("COVERED", f"That {target.role} is out of view. Scroll to it with desktop_scroll.")
         return Point(int(box["x"] + box["w"] / 2 - window.x), int(box["y"] + box["h"] / 2 - window.y))
 
-    async def _capture_points(self, window: Window, *spots: Target) -> list[tuple[int, int]]:
+    async def _capture_points(self, window: Window, *targets: Target) -> list[tuple[int, int]]:
         """In the pixels of a new capture, which Cua needs before it takes any."""
-        points = [await self._point(window, target) for target in spots]
+        points = [await self._point(window, target) for target in targets]
         scale = (await self._pixels(window))["screenshot_width"] / window.width
         self._elements.pop(window.key, None)  # a capture may void the tokens
         return [(round(point.x * scale), round(point.y * scale)) for point in points]

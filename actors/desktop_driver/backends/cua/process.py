@@ -1,5 +1,6 @@
 """Cua Driver as a child process that speaks JSON lines, held to the few tools that Reins maps."""
 
+import contextlib
 import itertools
 import json
 import subprocess
@@ -118,28 +119,24 @@ class Cua:
         return await self._exchange(method, parameters)
 
     async def _exchange(self, method: str, parameters: dict[str, Any]) -> dict[str, Any]:
-        if self._running:
-            process, lines, ended = self._running
-            assert process.stdin
-            request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": parameters}
-            try:
+        if not self._running:
+            raise CuaLost
+        process, lines, ended = self._running
+        assert process.stdin
+        request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": parameters}
+        try:
+            with contextlib.suppress(trio.BrokenResourceError):
                 await process.stdin.send_all(json.dumps(request).encode() + b"\n")
                 async for line in lines:
                     # Its libraries print remarks here too.
                     if line.startswith(b"{") and (answer := json.loads(line)).get("id") == request["id"]:
                         return dict(answer.get("result") or {"isError": True, "structuredContent": answer["error"]})
-            except trio.BrokenResourceError:
-                pass
-            except BaseException:
-                await self._end(process, ended)  # Cua goes on typing after a cancel
-                raise
-            await self._end(process, ended)
-        raise CuaLost
-
-    async def _end(self, process: trio.Process, ended: trio.Event) -> None:
-        process.kill()
-        with trio.CancelScope(shield=True):
-            await ended.wait()
+            raise CuaLost
+        except BaseException:
+            process.kill()  # Cua goes on typing after a cancel
+            with trio.CancelScope(shield=True):
+                await ended.wait()
+            raise
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
         """The structured result, with any image. A failure is a Refusal with a true outcome."""

@@ -3,7 +3,7 @@
 import contextlib
 
 from ..x11.screen import Screen
-from .bus import Address, Bus, BusLost, Method, get_property
+from .bus import GET_PROPERTY, Address, Bus, BusLost, Method
 
 ROOT_PATH = "/org/a11y/atspi/accessible/root"
 NULL_PATH = "/org/a11y/atspi/null"
@@ -21,7 +21,7 @@ def _method(name: str, signature: str = "", default: object = None) -> Method:
 
 def _property(name: str, default: object = None) -> Method:
     interface, member = name.split(".")
-    return get_property(PREFIX + interface, member, default)
+    return GET_PROPERTY._replace(default=default, arguments=(PREFIX + interface, member))
 
 
 GET_ATTRIBUTES = _method("Accessible.GetAttributes", "", ())

@@ -3,6 +3,7 @@
 import itertools
 import struct
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -22,15 +23,11 @@ class Method(NamedTuple):
     member: str
     signature: str = ""
     default: Any = None  # the answer of an object that refuses, or is gone
-    property: tuple[str, ...] = ()  # the interface and name of the property that it reads
+    arguments: tuple[str, ...] = ()  # if they are always the same
 
 
-def get_property(interface: str, name: str, default: object = None) -> Method:
-    return Method(_PROPERTIES, "Get", "ss", default, (interface, name))
-
-
-_PROPERTIES = "org.freedesktop.DBus.Properties"
-SET_PROPERTY = Method(_PROPERTIES, "Set", "ssv")
+GET_PROPERTY = Method("org.freedesktop.DBus.Properties", "Get", "ss")
+SET_PROPERTY = Method("org.freedesktop.DBus.Properties", "Set", "ssv")
 DAEMON: Address = ("org.freedesktop.DBus", "/org/freedesktop/DBus")
 
 _FIXED_HEADER_BYTES = 16
@@ -41,19 +38,14 @@ class BusLost(Exception):
     pass
 
 
+@dataclass(slots=True)
 class Answer:
-    """`value` is set by `Bus.gather`."""
-
-    __slots__ = ("is_variant", "value")
-
-    def __init__(self, method: Method) -> None:
-        self.value = method.default
-        self.is_variant = bool(method.property)
+    value: Any  # set by `Bus.gather`
 
 
 def _serialise(address: Address, method: Method, arguments: tuple[Any, ...]) -> bytes:
     target = DBusAddress(address[1], address[0], method.interface)
-    message = new_method_call(target, method.member, method.signature or None, method.property or arguments)
+    message = new_method_call(target, method.member, method.signature or None, method.arguments or arguments)
     return bytes(message.serialise(serial=1))
 
 
@@ -109,7 +101,7 @@ class Bus:
         self._queue(_serialise(address, method, arguments))
 
     def ask(self, address: Address, method: Method, *arguments: Any) -> Answer:
-        answer = Answer(method)
+        answer = Answer(method.default)
         if address[0]:  # Qt's reference to nothing has no name
             self._awaited[self._queue(_serialise_question(address, method, arguments))] = answer
         return answer
@@ -157,7 +149,7 @@ class Bus:
             if answer and signature and data[start + 1] == MessageType.method_return.value:
                 endianness = Endianness.little if order == "<" else Endianness.big
                 values, _ = _body_type(signature).parse_data(bytes(data[body : body + body_bytes]), 0, endianness)
-                answer.value = values[0][1] if answer.is_variant else values[0] if len(values) == 1 else values
+                answer.value = values[0][1] if signature == b"v" else values[0] if len(values) == 1 else values
             start = body + body_bytes
         del data[:start]
 

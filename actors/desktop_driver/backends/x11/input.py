@@ -1,7 +1,7 @@
 """The real mouse and keyboard, through XTEST."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import trio
 from Xlib import X
@@ -9,8 +9,8 @@ from Xlib import X
 from .....protocol.errors import Refusal
 from ...common.backend import Frozen, Point, Window
 from ...common.keys import MODIFIERS, NAMED, Chord
+from . import keymap
 from .input_guard import InputGuard
-from .keymap import Keymap
 from .popups import Popups
 from .screen import Screen
 
@@ -45,7 +45,7 @@ async def release_all(environ: Mapping[str, str]) -> None:
                 screen.display.xtest_fake_input(X.KeyRelease, index * 8 + bit)
     for button in (1, 2, 3):
         screen.display.xtest_fake_input(X.ButtonRelease, button)
-    Keymap(screen).restore()
+    keymap.restore(screen)
     await Popups(screen).close_abandoned()
 
 
@@ -56,7 +56,6 @@ class ForegroundInput:
         self._screen = screen
         self._guard = guard
         self._display = guard.screen.display
-        self._keymap = Keymap(guard.screen)
 
     async def run(self) -> None:
         """For the length of the lease."""
@@ -64,7 +63,7 @@ class ForegroundInput:
             await self._guard.run()
         finally:
             with contextlib.suppress(ConnectionError, Screen.Lost):
-                Keymap(self._screen).restore()
+                keymap.restore(self._screen)
 
     async def _hover(self, window: Window, point: Point) -> None:
         """Let the application see the pointer arrive: a tooltip that is still up would swallow a click."""
@@ -127,21 +126,16 @@ class ForegroundInput:
         """Send as many as can have a key at once, and return how many."""
         with self._guard.sending():
             self._guard.check(window, is_keys=True)
-            presses = self._keymap.prepare([keysym for _, keysym in strokes])
-            with self._without_caps_lock():
-                for (modifiers, _), codes in zip(strokes, presses, strict=False):
-                    held = [self._display.keysym_to_keycode(MODIFIERS[name]) for name in modifiers]
-                    self._tap(list(dict.fromkeys([*held, *codes])))
+            presses = keymap.prepare(self._guard.screen, [keysym for _, keysym in strokes])
+            is_locked = self._guard.screen.root.query_pointer().mask & X.LockMask
+            caps_lock = [code for code in [self._display.keysym_to_keycode(_CAPS_LOCK)] if code and is_locked]
+            self._tap(caps_lock)  # off for these keys, and on again after them
+            for (modifiers, _), codes in zip(strokes, presses, strict=False):
+                held = [self._display.keysym_to_keycode(MODIFIERS[name]) for name in modifiers]
+                self._tap(list(dict.fromkeys([*held, *codes])))
+            self._tap(caps_lock)
         await self._screen.ping(window)  # it has read these keys before any gets another meaning
         return len(presses)
-
-    @contextlib.contextmanager
-    def _without_caps_lock(self) -> Iterator[None]:
-        is_on = self._guard.screen.root.query_pointer().mask & X.LockMask
-        toggle = [code for code in [self._display.keysym_to_keycode(_CAPS_LOCK)] if code and is_on]
-        self._tap(toggle)
-        yield
-        self._tap(toggle)
 
     def _tap(self, codes: list[int]) -> None:
         for code in codes:
