@@ -51,7 +51,7 @@ class Link:
         self._listener = HostListener(self._home, nursery, self._admit)
         self._hosts: dict[HostKind, Host] = {}
         self._left_at: dict[HostKind, float] = {}
-        self._arrival = trio.Event()
+        self._arrival = trio.lowlevel.ParkingLot()
         self._tickets: dict[str, tuple[str, Host]] = {}  # by session
         self._sessions: tuple[SessionView, ...] = ()
         self._served: dict[str, str] = {}  # the kind of host of each recent session
@@ -90,7 +90,7 @@ class Link:
     async def _wait_for(self, kind: HostKind, wait_s: float) -> Host | None:
         with trio.move_on_after(max(0, wait_s)):
             while not self._paired_host(kind):
-                await self._arrival.wait()
+                await self._arrival.park()
         return self._paired_host(kind)
 
     async def _issue_ticket(self, wanted: IssueTicket) -> Ticket:
@@ -112,8 +112,7 @@ class Link:
         host = self._hosts[hello.host] = Host(peer, hello, lambda: self._listener.key() == key, self._on_person)
         host.tell("welcome", sessions=self._sessions_of(host))
         self._listener.refused.pop(host.kind, None)
-        self._arrival.set()
-        self._arrival = trio.Event()
+        self._arrival.unpark_all()
         try:
             await host.run(socket)
         finally:

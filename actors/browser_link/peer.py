@@ -1,7 +1,7 @@
 """One WebSocket connection, on which sending never blocks."""
 
 import contextlib
-from collections import deque
+import math
 from collections.abc import Awaitable, Callable
 
 import trio
@@ -23,13 +23,12 @@ class Peer(trio.abc.Stream):
         self.scope = trio.CancelScope(deadline=trio.current_time() + HANDSHAKE_S)
         self._stream = stream
         self._bytes_left: float = UNTRUSTED_BYTES_MAX
-        self._unsent: deque[str] = deque()
+        self._queue, self._unsent = trio.open_memory_channel[str](math.inf)
         self._unsent_bytes = 0
-        self._writer = trio.lowlevel.ParkingLot()
 
     @property
     def is_trusted(self) -> bool:
-        return self._bytes_left == float("inf")
+        return self._bytes_left == math.inf
 
     async def serve(self, handle: Callable[["Peer", WebSocketRequest], Awaitable[None]]) -> None:
         try:
@@ -43,15 +42,14 @@ class Peer(trio.abc.Stream):
 
     def send(self, message: object) -> None:
         """A peer that stops reading is dropped, so that it holds up nobody else."""
-        self._unsent.append(text := encode(message))
+        self._queue.send_nowait(text := encode(message))
         self._unsent_bytes += len(text)
         if self._unsent_bytes > UNSENT_BYTES_MAX:
             self.scope.cancel()
-        self._writer.unpark()
 
     async def exchange(self, socket: WebSocketConnection, receive: Callable[[str | bytes], None]) -> None:
         """Trust the peer, and pass messages until either side ends the connection."""
-        self._bytes_left = self.scope.deadline = float("inf")
+        self._bytes_left = self.scope.deadline = math.inf
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._write, socket)
             try:
@@ -61,15 +59,10 @@ class Peer(trio.abc.Stream):
                 self.scope.cancel()
 
     async def _write(self, socket: WebSocketConnection) -> None:
-        while True:
-            while not self._unsent:
-                await self._writer.park()
-            text = self._unsent.popleft()
-            self._unsent_bytes -= len(text)
-            try:
+        with contextlib.suppress(ConnectionClosed):
+            async for text in self._unsent:
+                self._unsent_bytes -= len(text)
                 await socket.send_message(text)
-            except ConnectionClosed:
-                return
 
     async def send_all(self, data: bytes | bytearray | memoryview) -> None:
         await self._stream.send_all(data)

@@ -40,7 +40,7 @@ class Broker:
         self._wanting_help: set[str] = set()
         self._moving = trio.Lock()
         self._last_sent = GrantListing()
-        self._change = trio.Event()
+        self._change = trio.lowlevel.ParkingLot()
 
     async def handle(self, message: broker.Inbox) -> object:
         self._sessions.expire(time.time())
@@ -50,8 +50,9 @@ class Broker:
                     return await self._ask(message)
                 case broker.DownloadArrived():
                     await self._receive(message)
-                case broker.Alert():
-                    self._alert(message.session, message.text)
+                case broker.Alert(session=session, text=text):
+                    self._wanting_help.add(session.id)
+                    self._nursery.start_soon(self._notify, session, text, lambda: session.id in self._wanting_help)
                 case broker.AlertEnded():
                     self._wanting_help.discard(message.session)
                 case broker.SessionIdle():
@@ -76,7 +77,7 @@ class Broker:
             next_expiry = self._sessions.expire(time.time())
             wait_s = max(0, next_expiry - time.time()) if next_expiry else float("inf")
             with trio.move_on_after(min(wait_s, REPAIR_CHECK_S) if self._stored.problem else wait_s) as timer:
-                await self._change.wait()
+                await self._change.park()
             if timer.cancelled_caught:
                 self._sessions.expire(time.time())
                 self._changed()
@@ -95,8 +96,7 @@ class Broker:
         if listing != self._last_sent:
             self._last_sent = listing
             self._channel.tell(listing)
-        self._change.set()
-        self._change = trio.Event()
+        self._change.unpark_all()
 
     async def _ask(self, ask: broker.CheckGrant) -> Approval:
         session = ask.session
@@ -115,7 +115,7 @@ class Broker:
                     self._changed()
                     self._channel.tell(broker.CallWaiting(session.id, need.call, found))
                 joined = self._sessions.requests.get(found.id)
-                await self._change.wait()
+                await self._change.park()
                 if joined and isinstance(joined.answer, Refusal):  # a denial answers every call that waits for it
                     self._sessions.requests.pop(found.id, None)
                     raise joined.answer
@@ -219,10 +219,6 @@ class Broker:
         (self._stored if given.span == "always" else self._sessions).revoke(grant_id)
         return f"Revoked: {given.grant} for {given.scope}."
 
-    def _alert(self, session: SessionInfo, text: str) -> None:
-        self._wanting_help.add(session.id)
-        self._nursery.start_soon(self._notify, session, text, lambda: session.id in self._wanting_help)
-
     def _announce(self, session: SessionInfo, pending: Pending) -> None:
         text = f"The agent wants to {pending.description}."
         self._nursery.start_soon(self._notify, session, text, lambda: self._pending(pending.id))
@@ -232,7 +228,7 @@ class Broker:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(notify, session.environ, text, lambda: self._channel.ask(broker.OpenConsole(), str))
                 while is_open():
-                    await self._change.wait()
+                    await self._change.park()
                 nursery.cancel_scope.cancel()
 
 

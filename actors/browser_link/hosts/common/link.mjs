@@ -22,7 +22,6 @@ export class Link {
   // "connecting", "open", "absent", or why the two refused each other: "unpaired", "version" or "occupied".
   state = "connecting";
   address = "";
-  serviceVersion = LINK_VERSION;
   #options;
   #socket = null;
   #isStopped = false;
@@ -114,7 +113,6 @@ export class Link {
         this.#setState("open");
         this.#options.onMessage({ ...message, kind: "overview" });
       } else {
-        this.serviceVersion = Number(message.version);
         end(["version", "occupied", "early"].includes(message.reason) ? message.reason : "unpaired");
       }
     };
