@@ -33,9 +33,12 @@ def ref_mark(ref: str) -> str:
 def render(item: Item) -> str:
     match item:
         case Line():
-            ref = item.ref and f" {ref_mark(item.ref)}"
-            value = item.value and f" = {quoted(item.value, None)}"
-            return " ".join((f"{item.role} {quoted(item.name, None)}{ref}{value}", *item.states))
+            text = f"{item.role} {one_line(encode_basestring(item.name))}"
+            if item.ref:
+                text += f" {ref_mark(item.ref)}"
+            if item.value:
+                text += f" = {quoted(item.value, None)}"
+            return " ".join((text, *item.states)) if item.states else text
         case seen.Change():
             return f"{_SIGNS[item.kind]} {render(item.line)}"
         case seen.UnreadHeading():

@@ -48,7 +48,11 @@ export const staleRef = () =>
 
 const encoder = new TextEncoder();
 export const bytesOf = (text) => (/[\x80-\uffff]/.test(text) ? encoder.encode(text).length : text.length);
-const quotedBytes = (text) => bytesOf(JSON.stringify(text).replace(/[\x7f-\x9f\u2028\u2029]/g, "\\u0000"));
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+const quotedBytes = (text) =>
+  NEEDS_NO_ESCAPE.test(text)
+    ? text.length + 2
+    : bytesOf(JSON.stringify(text).replace(/[\x7f-\x9f\u2028\u2029]/g, "\\u0000"));
 
 /** @type {WeakMap<Element, Line>} Each element's newest line, which the agent may not have been shown. */
 export const lastLines = new WeakMap();

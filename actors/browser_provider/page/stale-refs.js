@@ -31,8 +31,12 @@ let unshown = []; // answers of `begin`, which reach the agent only with the act
 let verified = new WeakSet(); // elements that this action has verified
 export let actedOn = null;
 
-const linesIn = (answer) =>
-  isLine(answer) ? [answer] : answer instanceof Object ? Object.values(answer).flatMap(linesIn) : [];
+/** Adds the ids of an answer's lines to `ids`. */
+function idsIn(answer, ids) {
+  if (isLine(answer)) answer.id && ids.push(answer.id);
+  else if (answer instanceof Object) for (const part of Object.values(answer)) idsIn(part, ids);
+  return ids;
+}
 
 export const shownLine = (element) => shownLines.get(element) ?? null;
 /** The next diff looks again around this element, and does not report that it took the focus. */
@@ -172,7 +176,7 @@ export function noteShown(answer, isShown) {
   if (!isShown) return;
   const finder = new RowFinder();
   for (const row of editedRows) rememberRow(row, finder.texts(row));
-  for (const { id } of linesIn(unshown)) {
+  for (const id of idsIn(unshown, [])) {
     const element = findElement(id);
     if (!lastLines.has(element)) continue;
     shownLines.set(element, lastLines.get(element));

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -28,13 +29,18 @@ class PageLine(Line, frozen=True):
 
     origin: str = ""
     text: str = ""  # the whole line with private values hidden, for the model
-    label: str = ""  # the same without the value, so it may be stored too
+    mask: Callable[[str], str] = str
 
     @classmethod
     def of(cls, line: Line, origin: str, privacy: Privacy) -> "PageLine":
         shown = replace(line, value=HIDDEN) if line.value and line.ref in privacy.fields else line
-        text, label = (privacy.mask(render(one)) for one in (shown, Line(line.role, line.name)))
-        return cls(line.role, line.name, line.ref, line.value, line.states, origin, text, label)
+        mask = privacy.mask
+        return cls(line.role, line.name, line.ref, line.value, line.states, origin, mask(render(shown)), mask)
+
+    @property
+    def label(self) -> str:
+        """Its text without the value, so it may be stored too."""
+        return self.mask(render(Line(self.role, self.name)))
 
     @property
     def signature(self) -> tuple[object, ...]:
