@@ -68,5 +68,6 @@ class Person:
         """The editor holds all of their keys, in order, and no others."""
         with trio.move_on_after(5):
             await eventually(lambda: self.text == self.typed)
-        same = next((at for at, key in enumerate(self.typed) if self.text[at : at + 1] != key), len(self.typed))
-        assert self.text == self.typed, f"from key {same}: {self.text[same:][:40]!r} for {self.typed[same:][:40]!r}"
+        text = self.text  # once, because it reads the editor's whole log
+        same = next((at for at, key in enumerate(self.typed) if text[at : at + 1] != key), len(self.typed))
+        assert text == self.typed, f"from key {same}: {text[same:][:40]!r} for {self.typed[same:][:40]!r}"
