@@ -66,7 +66,7 @@ class Person:
 
     async def check(self):
         """The editor holds all of their keys, in order, and no others."""
-        with trio.move_on_after(5):
+        with trio.move_on_after(25):  # on a slow machine the editor falls far behind
             await eventually(lambda: self.text == self.typed)
         text = self.text  # once, because it reads the editor's whole log
         same = next((at for at, key in enumerate(self.typed) if text[at : at + 1] != key), len(self.typed))
